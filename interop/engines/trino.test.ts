@@ -81,7 +81,7 @@ test.each([
   ["Iceberg V1", { format: "iceberg", formatVersion: 1, partitionBy: ["region"] }],
   ["Iceberg V2", { format: "iceberg", partitionBy: ["day(placed)", "bucket(2, id)"] }],
 ])(
-  "Trino reads our %s table after row changes, and after upkeep",
+  "Trino reads our %s table after row changes, and after maintenance",
   async (name, options) => {
     const schema = "id int not null, placed timestamp, amount decimal(12,2), region string";
     const table = await diskTable({ schema, ...options, rows: ordersFrom(0) });

@@ -1,5 +1,5 @@
 import { diskTable } from "../../packages/core/test/support/tables.js";
-import { SHORT } from "./care-steps.js";
+import { SHORT } from "./maintenance-steps.js";
 
 const VECTORS = { "delta.enableDeletionVectors": "true" };
 const LONG_TEXT = "x".repeat(40);

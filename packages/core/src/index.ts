@@ -67,12 +67,12 @@ export type {
 
 export type { PublishOptions, PublishResult } from "./publish/index.js";
 export type { Advice } from "./table/advice.js";
-export type { CheckpointResult } from "./table/table-upkeep.js";
+export type { CheckpointResult } from "./table/maintained-table.js";
 export type {
   OptimizeMetrics,
   OptimizeOptions,
   OptimizeResult,
 } from "./operations/optimize/optimize.js";
-export type * from "./operations/care/public.js";
+export type * from "./operations/maintenance/public.js";
 
 export * from "./changes/public.js";

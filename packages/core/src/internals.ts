@@ -5,7 +5,7 @@ export { rowsToBatch } from "./columns/from-rows.js";
 export { fitsDouble, inferFields } from "./columns/infer.js";
 export { buildColumn } from "./columns/js/build-column.js";
 export { isRecord } from "./columns/js/records.js";
-export { showValue } from "./columns/misfit.js";
+export { showValue } from "./columns/value-errors.js";
 export { parseDecimal } from "./columns/text/decimal.js";
 export { parseDate, parseTimestampInteger } from "./columns/text/temporal.js";
 export { jsonEncoder, textEncoder } from "./columns/to-json.js";

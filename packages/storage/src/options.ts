@@ -1,5 +1,5 @@
 export interface RetryOptions {
-  /** How often a request that failed for a passing reason is sent again. 8 by default. */
+  /** How often a request that failed for a transient reason is sent again. 8 by default. */
   maxRetries?: number;
   /** How long a request may go without an answer before it counts as failed. 30,000 by default. */
   timeoutMs?: number;

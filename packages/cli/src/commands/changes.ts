@@ -41,7 +41,7 @@ const consumerOnly = [
   new Option("--max-bytes <size>", "the largest batch in memory (16MB)").argParser(byteSize),
   new Option("--poll-interval <time>", "25ms on local disk, else 1s").argParser(duration),
   new Option("--expires-after <time>", "when unused, stop holding back vacuum").argParser(duration),
-  new Option("--retry-for <time>", "how long to retry passing failures (5m)").argParser(duration),
+  new Option("--retry-for <time>", "how long to retry transient failures (5m)").argParser(duration),
   new Option("--allow-schema-changes", "go on past a renamed or dropped column"),
 ];
 

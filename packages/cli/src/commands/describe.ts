@@ -9,7 +9,7 @@ import {
 
 export const describe: CommandSpec<WhenFlags & { positions?: string }> = {
   name: "describe",
-  summary: "Show a table's schema and health, and which care would help",
+  summary: "Show a table's schema and health, and which maintenance would help",
   arguments: TABLE_ARGUMENT,
   options: [positionsOption, branchOption, relocateOption, ...whenOptions],
   examples: ["varve describe orders", "varve describe orders --at-version 3 --format jsonl"],

@@ -34,9 +34,9 @@ export async function appendFiles(
     if (schema.length === 0) {
       throw new VarveError("INVALID_INPUT", "The input has no columns to make a table from.");
     }
-    // A rival may have made the table while the types were worked out.
-    const rival = await session.tables.find(url);
-    if (rival) return addTo(rival, input);
+    // A winner may have made the table while the types were worked out.
+    const winner = await session.tables.find(url);
+    if (winner) return addTo(winner, input);
     const definition = { ...session.tables.access, ...definitionOf(flags), schema };
     try {
       const result = await Table.appendTo(url, input.rows(schema), { ...definition, ...options });

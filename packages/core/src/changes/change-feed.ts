@@ -87,16 +87,16 @@ export class ChangeFeed<Row = Record<string, unknown>> extends BatchStream<Chang
     const options = this.#options;
     const range = { format: this.#format, end, signal: options.signal };
     const columns = options.columns && selection.fields;
-    const misfit = ({ state, sources }: CommitChanges) =>
+    const mismatch = ({ state, sources }: CommitChanges) =>
       sources.length > 0 &&
       incompatibility(state.definition.schema, end.definition.schema, { columns });
     yield* readVersions(range, this.#format.changes(first, end, { signal: options.signal }), {
       options,
       async selectionFor(commit) {
-        const reason = misfit(commit);
+        const reason = mismatch(commit);
         if (!reason) return selection;
         const problem = `The changes of version ${commit.state.version} do not fit the schema of version ${end.version}: ${reason}`;
-        throw await refusal("CHANGES_SCHEMA_CHANGED", problem, { range, commit }, misfit);
+        throw await refusal("CHANGES_SCHEMA_CHANGED", problem, { range, commit }, mismatch);
       },
     });
   }

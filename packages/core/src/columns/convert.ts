@@ -14,7 +14,7 @@ import type { BytesColumn, Column, ListColumn, StructColumn } from "./column.js"
 import { buildColumn, requireDistinctKeys } from "./js/build-column.js";
 import { toBytes } from "./js/coerce.js";
 import { bytesReader, valueReader } from "./js/value-reader.js";
-import { entrySite, fieldSite, locate, Misfit, rowSite, type Site } from "./misfit.js";
+import { entrySite, fieldSite, locate, ValueError, rowSite, type Site } from "./value-errors.js";
 import { constantColumn } from "./scalars.js";
 import { exactDouble, shortestFloat } from "./text/float.js";
 import { VARIANT_PARTS } from "./variant/encoding.js";
@@ -63,7 +63,7 @@ function convertNumbers(column: Column, type: DataType, site: Site): Column {
     if (kind !== "decimal") return value;
     if (!isFloating(type)) return new RawNumber(value as string);
     const double = exactDouble(value as string);
-    if (double === undefined) throw new Misfit("It would lose digits. Use a decimal column.");
+    if (double === undefined) throw new ValueError("It would lose digits. Use a decimal column.");
     return double;
   };
   return buildColumn(readEach(column, type, site, exact), type, site);
@@ -77,7 +77,7 @@ function convertBytes(column: BytesColumn, type: DataType, site: Site): Column {
   const check = (bytes: unknown) => {
     if (sized) toBytes(bytes, type);
     else if (!isUtf8(bytes as Uint8Array))
-      throw new Misfit("It is not UTF-8. Use a binary column.");
+      throw new ValueError("It is not UTF-8. Use a binary column.");
   };
   readEach(column, type, site, check, bytesReader(column));
   return { ...column, type };

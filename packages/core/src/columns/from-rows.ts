@@ -2,7 +2,7 @@ import type { Schema } from "../schema/types.js";
 import type { Batch } from "./column.js";
 import { buildFields, type BuildOptions } from "./js/build-column.js";
 import { requireRows } from "./js/records.js";
-import { rowSite } from "./misfit.js";
+import { rowSite } from "./value-errors.js";
 
 /**
  * Keys match fields without regard to case, and an absent or undefined value is null. NOT NULL is

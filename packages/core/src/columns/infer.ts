@@ -7,7 +7,7 @@ import type { DataType, Field, Schema } from "../schema/types.js";
 import { nestedTooDeeply } from "../schema/validate.js";
 import { flatten } from "./js/build-column.js";
 import { getterValue, isInstance, isRecord, requireRows, type JsRecord } from "./js/records.js";
-import { entrySite, errorAt, fieldSite, rowSite, showValue, type Site } from "./misfit.js";
+import { entrySite, errorAt, fieldSite, rowSite, showValue, type Site } from "./value-errors.js";
 import { parseDecimal } from "./text/decimal.js";
 import { exactDouble } from "./text/float.js";
 

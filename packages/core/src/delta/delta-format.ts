@@ -1,19 +1,19 @@
 import type { Folder, RequestOptions } from "#storage";
 import type { ChangeSet } from "../format/change-set.js";
 import type { CommitChanges, HistoryEntry, LatestOptions } from "../format/table-format.js";
-import type { PendingCommit, RivalCommit } from "../format/table-format.js";
+import type { PendingCommit, WinningCommit } from "../format/table-format.js";
 import type { StateSelector, TableFormat } from "../format/table-format.js";
 import type { TableDefinition, TableState } from "../format/table-state.js";
 import { CheckpointSchedule } from "./checkpoint/checkpoint-schedule.js";
 import { CheckpointWriter } from "./checkpoint/checkpoint-writer.js";
 import { DeltaCommit } from "./commit/delta-commit.js";
-import { readRivals } from "./commit/rivals.js";
+import { readWinningCommits } from "./commit/winning-commits.js";
 import { DeltaLog } from "./delta-log.js";
 import { asDeltaState, DeltaState } from "./delta-state.js";
 import { readChanges } from "./history/changes.js";
 import { readFileVersions, readHistory } from "./history/history.js";
 import { blankReplay } from "./log/replay.js";
-import { Turns } from "./log/turns.js";
+import { Mutex } from "../runtime/mutex.js";
 import { evolveConfig } from "./metadata/evolve.js";
 
 export class DeltaFormat implements TableFormat {
@@ -21,7 +21,7 @@ export class DeltaFormat implements TableFormat {
   readonly #log: DeltaLog;
   readonly #schedule: CheckpointSchedule;
   readonly #checkpoints: CheckpointWriter;
-  readonly #checkpointTurns = new Turns();
+  readonly #checkpointMutex = new Mutex();
 
   constructor(readonly folder: Folder) {
     this.#log = new DeltaLog(folder);
@@ -50,8 +50,12 @@ export class DeltaFormat implements TableFormat {
     return readFileVersions(this.folder, asDeltaState(state), options);
   }
 
-  rivals(base: TableState, head: TableState, options?: RequestOptions): AsyncIterable<RivalCommit> {
-    return readRivals(this.#log, asDeltaState(base), asDeltaState(head), options);
+  winningCommits(
+    base: TableState,
+    head: TableState,
+    options?: RequestOptions,
+  ): AsyncIterable<WinningCommit> {
+    return readWinningCommits(this.#log, asDeltaState(base), asDeltaState(head), options);
   }
 
   prepare(changes: ChangeSet): PendingCommit {
@@ -64,14 +68,14 @@ export class DeltaFormat implements TableFormat {
 
   afterCommit(committed: TableState): Promise<void> {
     const state = asDeltaState(committed);
-    return this.#checkpointTurns.take(undefined, async () => {
+    return this.#checkpointMutex.runExclusive(undefined, async () => {
       if (await this.#schedule.isDue(state)) await this.#writeCheckpoint(state);
     });
   }
 
   /** Resolves to false if the version had a checkpoint already. */
   checkpoint(state: TableState, options?: RequestOptions): Promise<boolean> {
-    return this.#checkpointTurns.take(options?.signal, () =>
+    return this.#checkpointMutex.runExclusive(options?.signal, () =>
       this.#writeCheckpoint(asDeltaState(state), options),
     );
   }

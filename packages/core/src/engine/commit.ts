@@ -155,12 +155,12 @@ async function examineWinners(
   }
   const idsOnly = reads.files.size + reads.filters.length === 0 && !reads.addsStagedFiles;
   let reason: string | undefined;
-  for await (const rival of format.rivals(base, head, { idsOnly })) {
-    if (rival.id === changes.id) {
-      const { version, snapshotId } = rival;
+  for await (const winner of format.winningCommits(base, head, { idsOnly })) {
+    if (winner.id === changes.id) {
+      const { version, snapshotId } = winner;
       return { kind: "committed", version, snapshotId, state: head };
     }
-    reason ??= rowConflict(changes, reads, rival);
+    reason ??= rowConflict(changes, reads, winner);
   }
   reason = (await stateConflict(changes, base, head, reads)) ?? reason;
   return reason === undefined ? { kind: "rebase", head } : { kind: "conflict", reason };

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ChangeSet, ReadSet } from "../format/change-set.js";
-import type { RivalCommit } from "../format/table-format.js";
+import type { WinningCommit } from "../format/table-format.js";
 import type { TableDefinition, TableState } from "../format/table-state.js";
 
 /** Everything that a transaction's result depends on. */
@@ -13,32 +13,32 @@ export interface Reads extends ReadSet {
   readonly addsStagedFiles: boolean;
 }
 
-/** Why `rival` makes `changes` wrong, or `undefined` if they can follow it as they are. */
+/** Why `winner` makes `changes` wrong, or `undefined` if they can follow it as they are. */
 export function rowConflict(
   changes: ChangeSet,
   reads: Reads,
-  rival: RivalCommit,
+  winner: WinningCommit,
 ): string | undefined {
-  const touched = rival.touched.find((path) => reads.files.has(path));
-  if (touched !== undefined) return `version ${rival.version} changed rows in ${touched}`;
+  const touched = winner.touched.find((path) => reads.files.has(path));
+  if (touched !== undefined) return `version ${winner.version} changed rows in ${touched}`;
 
   if (reads.addsStagedFiles) {
     const paths = new Set(changes.added.map(({ path }) => path));
-    const repeated = rival.added.find(({ path }) => paths.has(path));
-    if (repeated) return `version ${rival.version} committed the staged file ${repeated.path}`;
+    const repeated = winner.added.find(({ path }) => paths.has(path));
+    if (repeated) return `version ${winner.version} committed the staged file ${repeated.path}`;
   }
 
   // Compacted files keep their place in the order of deletes, so later deletes still reach them.
-  if (rival.deletesByKey && changes.dataChange && reads.files.size > 0) {
-    return `version ${rival.version} deleted rows by key`;
+  if (winner.deletesByKey && changes.dataChange && reads.files.size > 0) {
+    return `version ${winner.version} deleted rows by key`;
   }
 
   const relaxed = changes.writtenFor.capabilities.isolation === "write-serializable";
-  if (rival.blindAppend && relaxed && !reads.serializable) return undefined;
-  const added = rival.added.find(({ statistics }) =>
+  if (winner.blindAppend && relaxed && !reads.serializable) return undefined;
+  const added = winner.added.find(({ statistics }) =>
     reads.filters.some((filter) => filter.mightMatch(statistics)),
   );
-  return added && `version ${rival.version} added rows that may match, in ${added.path}`;
+  return added && `version ${winner.version} added rows that may match, in ${added.path}`;
 }
 
 /** A commit that hands out no identity values and searched no rows does not care how many others have. */
@@ -60,7 +60,7 @@ export async function stateConflict(
   const same = (a: unknown, b: unknown) => a === b || isDeepStrictEqual(a, b);
   if (base.version < 0) return "another writer created the table";
   const isRestated = base.definition !== head.definition;
-  // Under any other definition, a format may leave out the files that a rival added.
+  // Under any other definition, a format may leave out the files that a winner added.
   const isStrict = redefines || reads.filters.length > 0;
   const [before, after] = [base, head].map(({ definition }) =>
     isRestated && !isStrict ? withoutHighWaterMarks(definition) : definition,

@@ -6,7 +6,7 @@ import { randomUUID } from "node:crypto";
 import { isVarveError, VarveError } from "#errors";
 import { fromUtf8, toUtf8, type Folder, type RequestOptions } from "#storage";
 import validateLease from "#validators/lease";
-import { OWN_FOLDER } from "../format/table-care.js";
+import { OWN_FOLDER } from "../format/table-maintenance.js";
 
 const LEASE_FOLDER = `${OWN_FOLDER}leases/`;
 const FORMAT_VERSION = 1;

@@ -19,7 +19,7 @@ export interface TableContext {
   readonly user?: string;
   /** Throws READ_ONLY if the table was opened so. */
   assertWritable(): void;
-  /** Upkeep, such as checkpoints and publishing. It never fails. */
+  /** Maintenance, such as checkpoints and publishing. It never fails. */
   afterCommit(state: TableState): Promise<void>;
 }
 

@@ -7,7 +7,7 @@
  */
 import { VarveError } from "#errors";
 import type { Folder, RequestOptions } from "#storage";
-import type { Pin } from "../format/table-care.js";
+import type { Pin } from "../format/table-maintenance.js";
 import { Lease, readLeases, stands, type LeasePlace } from "./lease.js";
 
 interface FloorTerms {
@@ -24,7 +24,7 @@ export interface Floor {
   /** Announces the pins that the vacuum honours, so that others may claim those versions too. */
   honour(pins: readonly Pin[]): Promise<void>;
   /** Throws if others may have stopped heeding the floor. Call it before each delete. */
-  assertStanding(): void;
+  assertHeld(): void;
 }
 
 export function withFloor<T>(
@@ -43,7 +43,7 @@ export function withFloor<T>(
           ),
           kept: pins.map((pin) => pin.version),
         }),
-      assertStanding: () => lease.assertHeld(),
+      assertHeld: () => lease.assertHeld(),
     }),
   );
 }

@@ -22,7 +22,7 @@ export interface HistoryEntry {
 }
 
 /** What another writer's commit did, as far as conflicts go. */
-export interface RivalCommit {
+export interface WinningCommit {
   readonly version: number;
   readonly snapshotId?: bigint;
   /** The id of its ChangeSet, if Varve wrote it. */
@@ -80,7 +80,7 @@ export interface LatestOptions extends RequestOptions {
   forCommit?: boolean;
 }
 
-export interface RivalsOptions extends RequestOptions {
+export interface WinningCommitsOptions extends RequestOptions {
   /** The caller read nothing, so the commits may come without their files. */
   idsOnly?: boolean;
 }
@@ -104,9 +104,13 @@ export interface TableFormat {
    * The commits after `base` up to `head`, oldest first. Throws COMMIT_CONFLICT if they can no
    * longer be told, as after log clean-up or a rollback.
    */
-  rivals(base: TableState, head: TableState, options?: RivalsOptions): AsyncIterable<RivalCommit>;
+  winningCommits(
+    base: TableState,
+    head: TableState,
+    options?: WinningCommitsOptions,
+  ): AsyncIterable<WinningCommit>;
   prepare(changes: ChangeSet): PendingCommit;
-  /** Upkeep after a commit, such as a checkpoint that is due. A failure does not undo the commit. */
+  /** Maintenance after a commit, such as a checkpoint that is due. A failure does not undo the commit. */
   afterCommit(state: TableState): Promise<void>;
 
   /**

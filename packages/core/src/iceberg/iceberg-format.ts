@@ -5,8 +5,8 @@ import type {
   CommitChanges,
   HistoryEntry,
   PendingCommit,
-  RivalCommit,
-  RivalsOptions,
+  WinningCommit,
+  WinningCommitsOptions,
   StateSelector,
   TableFormat,
 } from "../format/table-format.js";
@@ -14,7 +14,7 @@ import type { TableDefinition, TableState } from "../format/table-state.js";
 import type { LoadedMetadata, TableCatalog } from "./catalog.js";
 import { creationUpdates } from "./definition/definition.js";
 import { changeSources, snapshotsSince } from "./history/changes.js";
-import { rivalsBetween } from "./history/rivals.js";
+import { winningCommitsBetween } from "./history/winning-commits.js";
 import { branchHead, selectSnapshot } from "./history/select-snapshot.js";
 import { IcebergState } from "./iceberg-state.js";
 import { applyUpdates, NO_METADATA } from "./metadata/apply-updates.js";
@@ -108,8 +108,12 @@ export class IcebergFormat implements TableFormat {
     );
   }
 
-  rivals(base: TableState, head: TableState, options?: RivalsOptions): AsyncIterable<RivalCommit> {
-    return rivalsBetween(base as IcebergState, head as IcebergState, options);
+  winningCommits(
+    base: TableState,
+    head: TableState,
+    options?: WinningCommitsOptions,
+  ): AsyncIterable<WinningCommit> {
+    return winningCommitsBetween(base as IcebergState, head as IcebergState, options);
   }
 
   prepare(changes: ChangeSet): PendingCommit {

@@ -20,7 +20,7 @@ export function constraintName(name: string): string {
 const storedName = (constraints: object, name: string): string | undefined =>
   Object.keys(constraints).find((stored) => stored.toLowerCase() === String(name).toLowerCase());
 
-/** Checks the rows that are there. A row that a rival adds meanwhile makes the transaction run again. */
+/** Checks the rows that are there. A row that a winner adds meanwhile makes the transaction run again. */
 export async function checkExistingRows(transaction: Transaction, check: RowCheck): Promise<void> {
   const { view, signal } = transaction;
   const used = referencedColumns(check.condition);

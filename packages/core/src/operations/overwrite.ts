@@ -40,7 +40,7 @@ export function overwrite(
         !isDeepStrictEqual(partitionBy, transaction.state.definition.partitionBy)
       ) {
         transaction.redefine({ partitionBy });
-        // A file that a rival adds meanwhile would be partitioned the old way.
+        // A file that a winner adds meanwhile would be partitioned the old way.
         await transaction.plan(undefined, { serializable: true });
       }
       await deleteWhere(transaction, where ?? "true");

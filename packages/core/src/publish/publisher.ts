@@ -5,7 +5,7 @@
  */
 import { isVarveError, messageOf, throwIfAborted, VarveError } from "#errors";
 import type { DeltaFormat } from "../delta/delta-format.js";
-import { Turns } from "../delta/log/turns.js";
+import { Mutex } from "../runtime/mutex.js";
 import { withPin } from "../engine/version-floor.js";
 import type { TableState } from "../format/table-state.js";
 import type { Snapshot } from "../iceberg/metadata/table-metadata.js";
@@ -49,7 +49,7 @@ export function publisherOf(delta: DeltaFormat): Publisher {
 class Publisher {
   readonly #delta: DeltaFormat;
   readonly #side: IcebergSide;
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
 
   constructor(delta: DeltaFormat) {
     this.#delta = delta;
@@ -60,7 +60,7 @@ class Publisher {
     checkOptions("publish", options, ["dryRun", "signal", "onProgress"]);
     checkChoice("dryRun", options.dryRun, [true, false]);
     const { signal } = options;
-    return this.#turns.take(signal, async () => {
+    return this.#mutex.runExclusive(signal, async () => {
       const current = await this.#side.load({ signal });
       if (await this.#shows(current, wanted, signal)) return this.#result(current!);
       if (options.dryRun) {
@@ -105,14 +105,14 @@ class Publisher {
         }
       } catch (error) {
         await next?.discard();
-        // Vacuum may have expired the snapshot that this try built on, once a rival replaced it.
+        // Vacuum may have expired the snapshot that this try built on, once a winner replaced it.
         const wasOvertaken =
           isVarveError(error, "FILE_NOT_FOUND") && (await this.#hasMovedOn(current));
         if (!wasOvertaken) throw error;
       }
       await backOff(attempt, BACK_OFF, signal);
       current = await this.#side.load({ signal });
-      // A commit that seems lost can be our own, so its files go only once a rival's is seen in its place.
+      // A commit that seems lost can be our own, so its files go only once a winner's is seen in its place.
       const winner = current?.loaded.metadata.snapshots.find(
         (each) => each["sequence-number"] === snapshot?.["sequence-number"],
       );

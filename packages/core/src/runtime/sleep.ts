@@ -5,7 +5,7 @@ export async function sleep(milliseconds: number, signal?: AbortSignal): Promise
   await setTimeout(milliseconds, undefined, { signal }).catch(() => throwIfAborted(signal));
 }
 
-/** A random wait that doubles its range with each attempt, so that rivals spread out. */
+/** A random wait that doubles its range with each attempt, so that winners spread out. */
 export function backOff(
   attempt: number,
   range: { firstMs: number; maxMs: number },

@@ -4,7 +4,7 @@ import { inferFields } from "../columns/infer.js";
 import type { ValueOptions } from "../columns/js/value-reader.js";
 import { BatchStream } from "../engine/batch-stream.js";
 import type { WriteResult } from "../engine/run-transaction.js";
-import type { RestoreResult, VacuumResult } from "../operations/care/public.js";
+import type { RestoreResult, VacuumResult } from "../operations/maintenance/public.js";
 import type { OptimizeResult } from "../operations/optimize/optimize.js";
 import type { AnyIterable } from "../runtime/concurrency.js";
 import { parseSchema } from "../schema/type-text.js";

@@ -1,7 +1,7 @@
 import { isVarveError } from "#errors";
 import type { ConsumerStatus } from "../changes/index.js";
 import type { DataFile } from "../format/data-file.js";
-import type { LogFacts } from "../format/table-care.js";
+import type { LogFacts } from "../format/table-maintenance.js";
 import type { TableState } from "../format/table-state.js";
 import { planBins, type Bin } from "../operations/optimize/plan-bins.js";
 import { policyFor } from "../operations/optimize/policy.js";

@@ -2,7 +2,7 @@ import type { RequestOptions } from "#storage";
 import { listConsumers, type ConsumersOptions, type ConsumerStatus } from "../changes/index.js";
 import { sumOf } from "../engine/metrics.js";
 import type { DataFile } from "../format/data-file.js";
-import type { LogFacts } from "../format/table-care.js";
+import type { LogFacts } from "../format/table-maintenance.js";
 import type { TableState } from "../format/table-state.js";
 import { checkOptions } from "../runtime/options.js";
 import { schemaToString, typeToString } from "../schema/type-text.js";
@@ -59,7 +59,7 @@ export async function describe(
   const { schema, partitionBy, properties, constraints } = structuredClone(state.definition);
   const [{ files }, log, consumers] = await Promise.all([
     state.planFiles(undefined, { signal }),
-    context.care().then((care) => care.logFacts(state, { signal })),
+    context.maintenance().then((maintenance) => maintenance.logFacts(state, { signal })),
     listConsumers(context, options),
   ]);
   return {

@@ -8,7 +8,7 @@ import {
   type StorageOptions,
 } from "#storage";
 import { DeltaFormat } from "../delta/delta-format.js";
-import type { TableCare } from "../format/table-care.js";
+import type { TableMaintenance } from "../format/table-maintenance.js";
 import type { TableFormat } from "../format/table-format.js";
 import type { IcebergFormat } from "../iceberg/iceberg-format.js";
 
@@ -76,11 +76,11 @@ export function requireDelta(format: TableFormat, what: string): DeltaFormat {
   );
 }
 
-export async function careOf(format: TableFormat): Promise<TableCare> {
+export async function maintenanceOf(format: TableFormat): Promise<TableMaintenance> {
   if (format instanceof DeltaFormat) {
-    const { PublishedCare } = await import("../publish/published-care.js");
-    return new PublishedCare(format);
+    const { PublishedMaintenance } = await import("../publish/published-maintenance.js");
+    return new PublishedMaintenance(format);
   }
-  const { IcebergCare } = await import("../iceberg/care/iceberg-care.js");
-  return new IcebergCare(format as IcebergFormat);
+  const { IcebergMaintenance } = await import("../iceberg/maintenance/iceberg-maintenance.js");
+  return new IcebergMaintenance(format as IcebergFormat);
 }

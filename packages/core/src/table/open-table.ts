@@ -1,13 +1,13 @@
 import { userInfo } from "node:os";
 import { isVarveError, messageOf, VarveError } from "#errors";
 import type { TableContext } from "../engine/run-transaction.js";
-import type { TableCare } from "../format/table-care.js";
+import type { TableMaintenance } from "../format/table-maintenance.js";
 import type { TableFormat } from "../format/table-format.js";
 import type { TableState } from "../format/table-state.js";
 import { AppendQueue } from "../operations/append-queue.js";
 import { publishIfAsked } from "../publish/index.js";
 import { checkChoice, checkText } from "../runtime/options.js";
-import { careOf, requireDelta } from "./formats.js";
+import { maintenanceOf, requireDelta } from "./formats.js";
 
 export interface AccessOptions {
   /** Refuses every write. */
@@ -33,7 +33,7 @@ function systemUser(): string | undefined {
 export class OpenTable implements TableContext {
   readonly user: string | undefined;
   readonly appends: AppendQueue = new AppendQueue(this);
-  #care: Promise<TableCare> | undefined;
+  #maintenance: Promise<TableMaintenance> | undefined;
 
   constructor(
     readonly format: TableFormat,
@@ -44,8 +44,8 @@ export class OpenTable implements TableContext {
     this.user = access.user ?? systemUser();
   }
 
-  care(): Promise<TableCare> {
-    return (this.#care ??= careOf(this.format));
+  maintenance(): Promise<TableMaintenance> {
+    return (this.#maintenance ??= maintenanceOf(this.format));
   }
 
   assertWritable(): void {
@@ -58,7 +58,10 @@ export class OpenTable implements TableContext {
 
   async afterCommit(state: TableState): Promise<void> {
     await this.format.afterCommit(state).catch((error: unknown) => {
-      this.warn(`Version ${state.version} is committed, but the upkeep after it failed`, error);
+      this.warn(
+        `Version ${state.version} is committed, but the maintenance after it failed`,
+        error,
+      );
     });
     if (this.format.name !== "delta") return;
     await publishIfAsked(requireDelta(this.format, "publish"), state).catch((error: unknown) => {

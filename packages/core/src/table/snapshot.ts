@@ -113,7 +113,7 @@ export class Snapshot<Row = Record<string, unknown>> {
     return this.state.txnVersion(appId, options);
   }
 
-  /** The table's definition and health, with the care that would help. */
+  /** The table's definition and health, with the maintenance that would help. */
   async describe(options: DescribeOptions = {}): Promise<TableDescription> {
     const { describe } = await import("./describe.js");
     return describe(this.context, this.state, options);

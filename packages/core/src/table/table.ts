@@ -31,7 +31,7 @@ import {
   type FilesOptions,
   type HistoryOptions,
 } from "./snapshot.js";
-import { TableUpkeep } from "./table-upkeep.js";
+import { MaintainedTable } from "./maintained-table.js";
 import { VERB_OPTIONS, WriteGroup } from "./write-group.js";
 import { checkInputOptions, runOptions, type CommitOptions } from "./write-options.js";
 import { BufferedWriter, type WriterOptions } from "./writer/buffered-writer.js";
@@ -44,7 +44,7 @@ export interface OpenOptions extends LocationOptions, AccessOptions {
 const LOCATION_OPTIONS = ["storage", "relocate", "signal"];
 
 /** A Delta or Iceberg table. Each call works on its latest version. Keep one for as long as you like. */
-export class Table<Row = Record<string, unknown>> extends TableUpkeep {
+export class Table<Row = Record<string, unknown>> extends MaintainedTable {
   readonly url: string;
   readonly format: FormatName;
   readonly #context: OpenTable;

@@ -95,7 +95,7 @@ describe.each(BOTH_FORMATS)("%s", (_, flavour) => {
     expect(Math.max(...costs)).toBeLessThanOrEqual(2);
   });
 
-  test("passing storage errors neither lose nor repeat a change", async () => {
+  test("transient storage errors neither lose nor repeat a change", async () => {
     const storage = new FaultyStore();
     const table = await emptyTable(flavour, storage);
     await table.append(rows(1, 6));

@@ -17,12 +17,12 @@ test.each([3, 250])("a steady append costs 4 requests after %d commits", async (
   expect(storage.count("list")).toBe(0);
 });
 
-describe("a commit of our own that looks like a rival's", () => {
+describe("a commit of our own that looks like a competitor's", () => {
   test("counts once when its reply is lost", async () => {
     const storage = new FaultyStore();
     const table = await countingTable(1, {}, storage);
-    const rival = await table.reopen();
-    storage.after(putOf(2), () => rival.append([{ id: 3 }]));
+    const competitor = await table.reopen();
+    storage.after(putOf(2), () => competitor.append([{ id: 3 }]));
     storage.inject("fail-after", putOf(2));
     expect(await table.append([{ id: 2 }])).toMatchObject({ version: 2, committed: true });
     expect(await idsOf(table)).toEqual([1, 2, 3]);
@@ -152,8 +152,8 @@ describe("a rebased commit", () => {
       "delta.enableInCommitTimestamps": "true",
     };
     const table = await countingTable(0, properties, storage);
-    const rival = await table.reopen();
-    storage.before(putOf(1), () => rival.append([{ id: 1 }, { id: 2 }]));
+    const competitor = await table.reopen();
+    storage.before(putOf(1), () => competitor.append([{ id: 1 }, { id: 2 }]));
     await table.append([{ id: 3 }]);
     const [won, rebased] = await Promise.all([1, 2].map((at) => actionsOf(storage, at)));
     expect(rebased.at(-1).add).toMatchObject({ baseRowId: 2, defaultRowCommitVersion: 2 });
@@ -165,9 +165,9 @@ describe("a rebased commit", () => {
   test("keeps a feature that the winner added", async () => {
     const storage = new FaultyStore();
     const table = await countingTable(0, {}, storage);
-    const rival = await table.reopen();
+    const competitor = await table.reopen();
     const properties = { "delta.feature.vacuumProtocolCheck": "supported" };
-    storage.before(putOf(1), () => rival.alter({ properties }));
+    storage.before(putOf(1), () => competitor.alter({ properties }));
     await table.alter({ properties: { "delta.enableChangeDataFeed": "true" } });
     const [{ writerFeatures }] = await actionsOf(storage, 2, "protocol");
     expect(writerFeatures).toEqual(
@@ -178,9 +178,9 @@ describe("a rebased commit", () => {
   test("that changes the schema gives row ids if the winner asked for them", async () => {
     const storage = new FaultyStore();
     const table = await countingTable(0, {}, storage);
-    const rival = await table.reopen();
+    const competitor = await table.reopen();
     const properties = { "delta.feature.rowTracking": "supported" };
-    storage.before(putOf(1), () => rival.alter({ properties }));
+    storage.before(putOf(1), () => competitor.alter({ properties }));
     await table.append([{ id: 1, note: "new" }], { mergeSchema: true });
     expect(await actionsOf(storage, 2, "add")).toMatchObject([
       { baseRowId: 0, defaultRowCommitVersion: 2 },
@@ -192,8 +192,8 @@ describe("a rebased commit", () => {
     const properties = { "delta.enableDeletionVectors": "true" };
     const rows = range(4).map((id) => ({ id }));
     const table = await memoryTable({ schema: "id int", properties, rows }, storage);
-    const rival = await table.reopen();
-    storage.before(putOf(1), () => rival.delete({ where: "id = 1" }));
+    const competitor = await table.reopen();
+    storage.before(putOf(1), () => competitor.delete({ where: "id = 1" }));
     await table.delete({ where: "id = 2" });
     expect(await idsOf(table)).toEqual([0, 3]);
     expect(await pathsIn(storage, "table/deletion_vector_")).toHaveLength(2);

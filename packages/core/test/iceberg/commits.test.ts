@@ -41,9 +41,9 @@ describe.each([1, 2])("on V%i", (formatVersion) => {
 
   test("a txn is stored as a property, and skipped on a replay or in a race", async () => {
     const table = await icebergTable({ formatVersion });
-    const rival = await table.reopen();
+    const competitor = await table.reopen();
     const txn = { appId: "app", version: 2n ** 60n + 1n };
-    table.storage.before(COMMIT, () => rival.append(withIds(1), { txn }));
+    table.storage.before(COMMIT, () => competitor.append(withIds(1), { txn }));
     expect((await table.append(withIds(1), { txn })).committed).toBe(false);
     expect(await idsOf(table)).toEqual([1]);
     expect((await metadataOf(table)).properties["varve.txn.app"]).toBe("1152921504606846977");
@@ -66,12 +66,12 @@ describe.each([1, 2])("on V%i", (formatVersion) => {
     );
   });
 
-  test("a delete finds its file after a rival merged the manifest that listed it", async () => {
+  test("a delete finds its file after a competitor merged the manifest that listed it", async () => {
     const properties = { "commit.manifest.min-count-to-merge": "2" };
     const table = await icebergTable({ formatVersion, properties, rows: withIds(1) });
     await table.append(withIds(2));
-    const rival = await table.reopen();
-    table.storage.before(COMMIT, () => rival.append(withIds(3)));
+    const competitor = await table.reopen();
+    table.storage.before(COMMIT, () => competitor.append(withIds(3)));
     await table.delete({ where: "id = 1" });
     expect(await idsOf(await table.reopen())).toEqual([2, 3]);
   });
@@ -79,8 +79,8 @@ describe.each([1, 2])("on V%i", (formatVersion) => {
 
 test("a commit whose reply is lost is recognised after a rollback undid it", async () => {
   const table = await icebergTable({ rows: withIds(1) });
-  const rival = await table.reopen();
-  table.storage.after(COMMIT, () => rival.restore({ version: 1 }));
+  const competitor = await table.reopen();
+  table.storage.after(COMMIT, () => competitor.restore({ version: 1 }));
   table.storage.inject("fail-after", COMMIT);
   expect(await table.append(withIds(2))).toMatchObject({ version: 2, committed: true });
   expect(await idsOf(table)).toEqual([1]);
@@ -90,8 +90,8 @@ test("a commit whose reply is lost is recognised after a rollback undid it", asy
 test("a write that races a rollback runs again on what is left", async () => {
   const table = await icebergTable({ rows: withIds(1) });
   await table.append(withIds(2));
-  const rival = await table.reopen();
-  table.storage.before(COMMIT, () => rival.restore({ version: 1 }));
+  const competitor = await table.reopen();
+  table.storage.before(COMMIT, () => competitor.restore({ version: 1 }));
   await table.update({ set: { name: "x" } });
   expect(await idsOf(table, { where: "name = 'x'" })).toEqual([1]);
 });
@@ -120,9 +120,9 @@ describe("without a catalog", () => {
 
   test("a slow writer does not leave the version hint behind", async () => {
     const table = await icebergTable();
-    const rival = await table.reopen();
+    const competitor = await table.reopen();
     table.storage.before({ method: "put", path: "version-hint" }, async () => {
-      for (const id of upTo(2)) await rival.append(withIds(id));
+      for (const id of upTo(2)) await competitor.append(withIds(id));
     });
     await table.append(withIds(2));
     const { bytes } = await table.storage.get("table/metadata/version-hint.text");
@@ -133,8 +133,8 @@ describe("without a catalog", () => {
     const storage = new FaultyStore();
     const options = { format: "iceberg", schema: "id int", properties, storage };
     storage.before(COMMIT, async () => {
-      const rival = await Table.create("memory:///table", options);
-      for (const id of upTo(6)) await rival.append(withIds(id));
+      const competitor = await Table.create("memory:///table", options);
+      for (const id of upTo(6)) await competitor.append(withIds(id));
     });
     const creating = Table.create("memory:///table", { ...options, rows: withIds(9) });
     expect(await failureOf(creating)).toMatchObject({ code: "TABLE_EXISTS" });
@@ -144,8 +144,8 @@ describe("without a catalog", () => {
 
   test("old metadata files are deleted, and an idle writer does not commit into the hole", async () => {
     const table = await icebergTable({ properties });
-    const rival = await table.reopen();
-    for (const id of upTo(6)) await rival.append(withIds(id));
+    const competitor = await table.reopen();
+    for (const id of upTo(6)) await competitor.append(withIds(id));
     expect(await pathsIn(table, "metadata/v")).toHaveLength(4);
     await table.append(withIds(6));
     expect(await idsOf(await table.reopen())).toEqual(upTo(7));
@@ -153,9 +153,9 @@ describe("without a catalog", () => {
 
   test("nor does one whose put is held up until its version has come and gone", async () => {
     const table = await icebergTable({ properties });
-    const rival = await table.reopen();
+    const competitor = await table.reopen();
     table.storage.before(COMMIT, async () => {
-      for (const id of upTo(6)) await rival.append(withIds(id));
+      for (const id of upTo(6)) await competitor.append(withIds(id));
     });
     expect((await table.append(withIds(6))).version).toBe(7);
     expect(await idsOf(await table.reopen())).toEqual(upTo(7));
@@ -164,9 +164,9 @@ describe("without a catalog", () => {
 
   test("a clean-up that fails leaves no hole above the version that it missed", async () => {
     const table = await icebergTable({ properties });
-    const rival = await table.reopen();
+    const competitor = await table.reopen();
     table.storage.inject("fail-before", { method: "delete", path: "v1.metadata" });
-    for (const id of upTo(6)) await rival.append(withIds(id));
+    for (const id of upTo(6)) await competitor.append(withIds(id));
     await table.append(withIds(6));
     expect(await idsOf(await table.reopen())).toEqual(upTo(7));
     expect(await pathsIn(table, "metadata/v1.")).toEqual([]);
@@ -174,9 +174,9 @@ describe("without a catalog", () => {
 
   test("a file that a writer left in the hole is not taken for the head", async () => {
     const table = await icebergTable({ properties });
-    const rival = await table.reopen();
+    const competitor = await table.reopen();
     const { bytes } = await table.storage.get("table/metadata/v1.metadata.json");
-    for (const id of upTo(6)) await rival.append(withIds(id));
+    for (const id of upTo(6)) await competitor.append(withIds(id));
     await table.storage.put("table/metadata/v2.metadata.json", bytes);
     await table.append(withIds(6));
     expect(await idsOf(await table.reopen())).toEqual(upTo(7));

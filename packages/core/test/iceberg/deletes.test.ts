@@ -42,8 +42,8 @@ describe("position deletes", () => {
 
   test("two deletes that race in one file both hold", async () => {
     const table = await icebergTable({ rows: withIds(1, 2, 3) });
-    const rival = await table.reopen();
-    table.storage.before(COMMIT, () => rival.delete({ where: "id = 2" }));
+    const competitor = await table.reopen();
+    table.storage.before(COMMIT, () => competitor.delete({ where: "id = 2" }));
     await table.delete({ where: "id = 1" });
     expect(await idsOf(table)).toEqual([3]);
     expect((await manifestsOf(table)).deletes).toHaveLength(1);
@@ -109,9 +109,9 @@ describe("equality deletes", () => {
 
   test("do not fail a racing change of schema when they add their spec", async () => {
     const table = await icebergTable({ partitionBy: ["name"], rows: [{ id: 1, name: "a" }] });
-    const rival = await table.reopen();
+    const competitor = await table.reopen();
     const keyed = { on: ["id"], equalityDeletes: true };
-    table.storage.before(COMMIT, () => rival.upsert([{ id: 1, name: "b" }], keyed));
+    table.storage.before(COMMIT, () => competitor.upsert([{ id: 1, name: "b" }], keyed));
     await table.append([{ id: 2, name: "c", note: "new" }], { mergeSchema: true });
     expect(await rowsOf(await table.reopen())).toEqual([
       { id: 1, name: "b", note: null },
@@ -121,8 +121,10 @@ describe("equality deletes", () => {
 
   test("make a racing update run again", async () => {
     const table = await icebergTable({ rows: withIds(1, 2) });
-    const rival = await table.reopen();
-    table.storage.before(COMMIT, () => rival.upsert(withIds(1), { ...byKey, deleteWhen: "true" }));
+    const competitor = await table.reopen();
+    table.storage.before(COMMIT, () =>
+      competitor.upsert(withIds(1), { ...byKey, deleteWhen: "true" }),
+    );
     await table.update({ set: { name: "x" } });
     expect(await rowsOf(table)).toEqual([{ id: 2, name: "x" }]);
   });
@@ -176,8 +178,8 @@ describe("compaction", () => {
 
   test("keeps its starting sequence number, so a racing delete by key reaches its output", async () => {
     const table = await twoFiles();
-    const rival = await table.reopen();
-    table.storage.before(COMMIT, () => rival.upsert([{ id: 1, name: "new" }], byKey));
+    const competitor = await table.reopen();
+    table.storage.before(COMMIT, () => competitor.upsert([{ id: 1, name: "new" }], byKey));
     await table.optimize();
     const compacted = await table.snapshot({ version: 4 });
     expect(await compacted.files()).toMatchObject([{ rows: 4, deleteFiles: 1 }, { rows: 1 }]);
@@ -189,16 +191,16 @@ describe("compaction", () => {
 
   test("brings back no row that a racing position delete removed", async () => {
     const table = await twoFiles();
-    const rival = await table.reopen();
-    table.storage.before(COMMIT, () => rival.delete({ where: "id = 1" }));
+    const competitor = await table.reopen();
+    table.storage.before(COMMIT, () => competitor.delete({ where: "id = 1" }));
     await table.optimize();
     expect(await idsOf(await table.reopen())).toEqual([2, 3, 4]);
   });
 
   test("makes a racing position delete run again on its output", async () => {
     const table = await twoFiles();
-    const rival = await table.reopen();
-    table.storage.before(COMMIT, () => rival.optimize());
+    const competitor = await table.reopen();
+    table.storage.before(COMMIT, () => competitor.optimize());
     await table.delete({ where: "id = 1" });
     expect(await idsOf(await table.reopen())).toEqual([2, 3, 4]);
   });

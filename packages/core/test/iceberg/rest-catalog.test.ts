@@ -105,11 +105,11 @@ describe("commits", () => {
   });
 
   test("that lose a race follow the winner, and a txn lands once", async () => {
-    const [table, rival] = [await newTable(), await catalog.openTable("db", "t")];
-    mock.onNextCommit(async () => void (await rival.append(withIds(1))));
+    const [table, competitor] = [await newTable(), await catalog.openTable("db", "t")];
+    mock.onNextCommit(async () => void (await competitor.append(withIds(1))));
     expect((await table.append(withIds(2))).version).toBe(2);
     const txn = { appId: "app", version: 1 };
-    mock.onNextCommit(async () => void (await rival.append([], { txn })));
+    mock.onNextCommit(async () => void (await competitor.append([], { txn })));
     expect((await table.append(withIds(3), { txn })).committed).toBe(false);
     expect(await idsOf(table)).toEqual([1, 2]);
   });

@@ -23,14 +23,18 @@ describe.each(FORMATS)("%s", (_, format) => {
   async function setUp(options = {}) {
     const table = await faultyTable({ ...format, ...options });
     await table.append([{ id: 0 }]);
-    const rival = await table.reopen({ storage: table.storage.inner });
-    return { table, rival: Object.assign(rival, { storage: table.storage }), store: table.storage };
+    const competitor = await table.reopen({ storage: table.storage.inner });
+    return {
+      table,
+      competitor: Object.assign(competitor, { storage: table.storage }),
+      store: table.storage,
+    };
   }
 
-  describe("rule 1: our own commit can look like a rival's", () => {
+  describe("rule 1: our own commit can look like a competitor's", () => {
     test("its reply is lost, and others build on it before we look", async () => {
-      const { table, rival, store } = await setUp();
-      store.after(COMMIT, () => rival.append([{ id: 2 }]));
+      const { table, competitor, store } = await setUp();
+      store.after(COMMIT, () => competitor.append([{ id: 2 }]));
       store.inject("fail-after", COMMIT);
       expect(await table.append([{ id: 1 }])).toMatchObject({ version: 2, committed: true });
       expect(await idsOf(table)).toEqual([0, 1, 2]);
@@ -71,28 +75,28 @@ describe.each(FORMATS)("%s", (_, format) => {
   });
 
   describe("rule 2: a writer can commit into a hole that clean-up left", () => {
-    async function overtake(rival) {
-      for (const id of range(2, 6)) await rival.append([{ id }]);
-      await cleanLog(rival);
+    async function overtake(competitor) {
+      for (const id of range(2, 6)) await competitor.append([{ id }]);
+      await cleanLog(competitor);
     }
 
     test("while it was idle", async () => {
-      const { table, rival } = await setUp();
-      await overtake(rival);
+      const { table, competitor } = await setUp();
+      await overtake(competitor);
       await table.append([{ id: 1 }]);
       expect(await idsOf(table)).toEqual(range(0, 6));
     });
 
     test("between its last look and its put", async () => {
-      const { table, rival, store } = await setUp();
-      store.before(COMMIT, () => overtake(rival));
+      const { table, competitor, store } = await setUp();
+      store.before(COMMIT, () => overtake(competitor));
       await table.append([{ id: 1 }]);
       expect(await idsOf(table)).toEqual(range(0, 6));
     });
 
     test("a commit that clean-up passes right after its put is not taken for one in a hole", async () => {
-      const { table, rival, store } = await setUp();
-      store.after(COMMIT, () => overtake(rival));
+      const { table, competitor, store } = await setUp();
+      store.after(COMMIT, () => overtake(competitor));
       await table.append([{ id: 1 }]);
       expect(await idsOf(table)).toEqual(range(0, 6));
     });
@@ -118,30 +122,30 @@ describe.each(FORMATS)("%s", (_, format) => {
     const increment = { set: { id: expr`id + 1` } };
 
     test("an update runs again on what the winner left", async () => {
-      const { table, rival, store } = await setUp();
-      store.before(COMMIT, () => rival.update({ set: { id: expr`id + 10` } }));
+      const { table, competitor, store } = await setUp();
+      store.before(COMMIT, () => competitor.update({ set: { id: expr`id + 10` } }));
       await table.update(increment);
       expect(await idsOf(table)).toEqual([11]);
     });
 
     test("an upsert from a stream runs again with all its rows", async () => {
-      const { table, rival, store } = await setUp();
-      store.before(COMMIT, () => rival.upsert(rowsWithIds(0, 2), { on: ["id"] }));
+      const { table, competitor, store } = await setUp();
+      store.before(COMMIT, () => competitor.upsert(rowsWithIds(0, 2), { on: ["id"] }));
       await table.upsert(streamOf(rowsWithIds(0, 3)), { on: ["id"] });
       expect(await idsOf(table)).toEqual([0, 1, 2]);
     });
 
     test("a write tied to the caller's snapshot fails instead", async () => {
-      const { table, rival, store } = await setUp();
+      const { table, competitor, store } = await setUp();
       const snapshot = await table.snapshot();
-      store.before(COMMIT, () => rival.update({ set: { id: expr`id + 10` } }));
+      store.before(COMMIT, () => competitor.update({ set: { id: expr`id + 10` } }));
       const error = await failureOf(table.update({ ...increment, basedOn: snapshot }));
       expect([error.code, await idsOf(table)]).toEqual(["COMMIT_CONFLICT", [10]]);
     });
 
     test("a streamed append outlives a new column", async () => {
-      const { table, rival, store } = await setUp();
-      store.before(COMMIT, () => rival.alter({ addColumns: "extra int" }));
+      const { table, competitor, store } = await setUp();
+      store.before(COMMIT, () => competitor.alter({ addColumns: "extra int" }));
       await table.append(streamOf([{ id: 1, note: "a" }]));
       expect((await rowsOf(table))[1]).toEqual({ id: 1, note: "a", extra: null });
     });
@@ -165,9 +169,9 @@ describe.each(FORMATS)("%s", (_, format) => {
 
 test("rule 4: files that are stored already are validated against a new constraint", async () => {
   const table = await faultyTable();
-  const rival = await table.reopen();
+  const competitor = await table.reopen();
   const staged = await table.stage([{ id: 500 }]);
-  table.storage.before(COMMIT, () => rival.addConstraint("small", "id < 100"));
+  table.storage.before(COMMIT, () => competitor.addConstraint("small", "id < 100"));
   for (const write of [
     () => table.append(streamOf([{ id: 500 }])),
     () => table.commitStaged(staged),
@@ -197,7 +201,7 @@ describe("a steady append's requests do not grow with the log", () => {
     expect(Math.max(...requests)).toBeLessThanOrEqual(4);
   });
 
-  // Iceberg needs a manifest, a manifest list and a version hint besides, and looks for rivals.
+  // Iceberg needs a manifest, a manifest list and a version hint besides, and looks for winners.
   test.each(FORMATS.slice(1))("%s: at most 12", async (_, format) => {
     const requests = await requestsOfAppends(format, 60);
     expect(Math.max(...requests)).toBeLessThanOrEqual(12);

@@ -20,8 +20,8 @@ describe.each(FORMATS)("%s", (_, format) => {
 
   test("a replay that loses the race to the original is skipped, and leaves no file", async () => {
     const table = await faultyTable(format);
-    const rival = await table.reopen();
-    table.storage.before(COMMIT, () => rival.append([{ id: 1 }], at(1)));
+    const competitor = await table.reopen();
+    table.storage.before(COMMIT, () => competitor.append([{ id: 1 }], at(1)));
     expect((await table.append([{ id: 1 }], at(1))).committed).toBe(false);
     const stored = [];
     for await (const { path } of table.storage.list("")) stored.push(path);
@@ -40,11 +40,11 @@ describe.each(FORMATS)("%s", (_, format) => {
         owner.append(rowsWithIds(100, version + 1), {
           txn: { appId: "p0", version, expected: 99 },
         });
-      const rival = await table.reopen();
+      const competitor = await table.reopen();
       // An unrelated commit wins the first race, so that the check has to be made again on a retry.
       table.storage.before(COMMIT, async () => {
-        await rival.append([{ id: 0 }]);
-        table.storage.before(COMMIT, () => commit(rival, first));
+        await competitor.append([{ id: 0 }]);
+        table.storage.before(COMMIT, () => commit(competitor, first));
       });
       expect(await failureOf(commit(table, second))).toMatchObject({
         code: "TXN_MISMATCH",
@@ -93,16 +93,16 @@ describe.each(FORMATS)("%s", (_, format) => {
   });
 
   test.each([5, 8, 12])(
-    "a writer that a rival overtakes at %d keeps only its other rows",
+    "a writer that a competitor overtakes at %d keeps only its other rows",
     async (end) => {
       const table = await faultyTable(format);
-      const [writer, rival] = [table, await table.reopen()].map((t) =>
+      const [writer, competitor] = [table, await table.reopen()].map((t) =>
         t.writer({ maxDelayMs: NEVER }),
       );
-      await writeOffsets(rival, 0, end);
+      await writeOffsets(competitor, 0, end);
       await writeOffsets(writer, 0, 8);
       await writer.write({ id: 100 });
-      table.storage.before(COMMIT, () => rival.close());
+      table.storage.before(COMMIT, () => competitor.close());
       await writer.close();
       expect(await idsOf(table)).toEqual([...range(0, Math.max(end, 8)), 100]);
     },

@@ -139,7 +139,7 @@ describe("flushing", () => {
 });
 
 describe("failures", () => {
-  test("a passing one is retried", async () => {
+  test("a transient one is retried", async () => {
     const { table, store, writer } = await setUp();
     store.inject("fail-before", { path: ".parquet" }, { times: 2 });
     await writer.write({ id: 0 });

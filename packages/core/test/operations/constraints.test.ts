@@ -143,7 +143,7 @@ test("a null for an identity column keeps the value that a row has", async () =>
   ]);
 });
 
-test("a rival's insert conflicts though it changed the table only by taking identity values", async () => {
+test("a competitor's insert conflicts though it changed the table only by taking identity values", async () => {
   const table = await memoryTable({
     schema: "id long generated always as identity, code string",
     rows: [{ code: "a" }],

@@ -49,8 +49,8 @@ describe.each(FLAVOURS)("optimize: %s", (_, flavour) => {
 
   test("a delete that wins the race costs only its bin, and stays deleted", async () => {
     const table = await fragmented();
-    const rival = await table.reopen();
-    beforeNextCommit(table, () => rival.delete({ where: "id = 4 AND p = 0" }));
+    const competitor = await table.reopen();
+    beforeNextCommit(table, () => competitor.delete({ where: "id = 4 AND p = 0" }));
     const { metrics } = await table.optimize();
     expect(metrics.commits).toBe(2);
     expect((await rowsOf(table)).map(({ id }) => id)).toEqual(range(30).filter((id) => id !== 4));
@@ -58,8 +58,8 @@ describe.each(FLAVOURS)("optimize: %s", (_, flavour) => {
 
   test("an append that wins the race is no conflict", async () => {
     const table = await fragmented();
-    const rival = await table.reopen();
-    beforeNextCommit(table, () => rival.append([{ id: 30, p: 0 }]));
+    const competitor = await table.reopen();
+    beforeNextCommit(table, () => competitor.append([{ id: 30, p: 0 }]));
     expect((await table.optimize()).metrics).toMatchObject({ commits: 1, filesRemoved: 6 });
     expect(await table.scan().count()).toBe(31);
   });
@@ -95,8 +95,8 @@ test("equality deletes are folded in, and one that wins the race still holds", a
   const table = await memoryTable({ schema: "id int, v int", rows, format: "iceberg" });
   const options = { on: ["id"], equalityDeletes: true };
   await table.upsert([{ id: 0, v: 1 }], options);
-  const rival = await table.reopen();
-  beforeNextCommit(table, () => rival.upsert([{ id: 1, v: 1 }], options));
+  const competitor = await table.reopen();
+  beforeNextCommit(table, () => competitor.upsert([{ id: 1, v: 1 }], options));
   await table.optimize();
   expect((await rowsOf(table)).map(({ v }) => v)).toEqual([1, 1, 0]);
   await table.optimize();
@@ -153,9 +153,10 @@ test.each([[[]], [["id"]]])(
   async (zOrderBy) => {
     const rows = range(3).map((id) => ({ id, v: 0 }));
     const table = await memoryTable({ schema: "id int, v int", rows, format: "iceberg" });
-    const rival = await table.reopen();
+    const competitor = await table.reopen();
     let v = 0;
-    const change = () => rival.upsert([{ id: 1, v: ++v }], { on: ["id"], equalityDeletes: true });
+    const change = () =>
+      competitor.upsert([{ id: 1, v: ++v }], { on: ["id"], equalityDeletes: true });
     await change();
     let isArmed = false;
     function onProgress() {

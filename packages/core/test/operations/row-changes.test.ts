@@ -215,14 +215,14 @@ test.each(FLAVOURS)(
       ...flavour,
     });
     const basedOn = await table.snapshot();
-    const rival = await table.reopen();
+    const competitor = await table.reopen();
     const same = { set: { v: 50 }, where: "id = 1", basedOn };
-    await rival.append([{ id: 2, v: 0 }]);
+    await competitor.append([{ id: 2, v: 0 }]);
     expect(await table.update(same)).toMatchObject({ committed: false });
     await expect(table.delete({ where: "id = 2", basedOn })).rejects.toMatchObject({
       code: "COMMIT_CONFLICT",
     });
-    await rival.update({ set: { v: 0 }, where: "id = 1" });
+    await competitor.update({ set: { v: 0 }, where: "id = 1" });
     await expect(table.update(same)).rejects.toMatchObject({ code: "COMMIT_CONFLICT" });
   },
 );

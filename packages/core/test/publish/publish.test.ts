@@ -3,8 +3,17 @@ import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
 import { Table } from "varve";
 import { FaultyStore } from "../../../storage/test/support/faulty-store.js";
-import { addAction, ALL, commitActions, DAY, idsOf, NOW, pass, pathsOf } from "../care/support.js";
-import { putFile, replacedTable, rows, SCHEMA, VECTORS } from "../care/support.js";
+import {
+  addAction,
+  ALL,
+  commitActions,
+  DAY,
+  idsOf,
+  NOW,
+  pass,
+  pathsOf,
+} from "../maintenance/support.js";
+import { putFile, replacedTable, rows, SCHEMA, VECTORS } from "../maintenance/support.js";
 import { seededRandom } from "../support/random.js";
 import { diskTable, failureOf, memoryTable, rowsOf, temporaryFolder } from "../support/tables.js";
 
@@ -273,8 +282,10 @@ describe("on each commit", () => {
 describe("racing publishers", () => {
   test("a slow one never moves the side backwards, and cleans up after itself", async () => {
     const table = await newTable({ rows: rows(1) });
-    const rival = await table.reopen();
-    table.storage.before(SIDE_COMMIT, () => rival.append(rows(2)).then(() => rival.publish()));
+    const competitor = await table.reopen();
+    table.storage.before(SIDE_COMMIT, () =>
+      competitor.append(rows(2)).then(() => competitor.publish()),
+    );
     expect(await table.publish()).toMatchObject({ version: 1, published: false });
     expect(await idsOf(await sideOf(table))).toEqual([1, 2]);
     expect(await pathsOf(table, /\.avro$/)).toHaveLength(2);
@@ -348,8 +359,10 @@ describe("vacuum", () => {
 
   test("spares the files of a publication that is under way", async () => {
     const table = await replacedTable({}, 1);
-    const rival = await table.reopen();
-    table.storage.before(SIDE_COMMIT, () => rival.overwrite(rows(2)).then(() => rival.vacuum(ALL)));
+    const competitor = await table.reopen();
+    table.storage.before(SIDE_COMMIT, () =>
+      competitor.overwrite(rows(2)).then(() => competitor.vacuum(ALL)),
+    );
     expect((await table.publish()).version).toBe(1);
     expect(await idsOf(await sideOf(table))).toEqual([1]);
   });

@@ -225,11 +225,11 @@ test("CALL runs Iceberg's procedures", async () => {
 
 test("an overwrite that was computed from the table does not replace a newer commit", async () => {
   const t = await memoryTable({ rows: [{ id: 1 }] });
-  const rival = await t.reopen();
+  const competitor = await t.reopen();
   const { putIfAbsent } = t.storage;
   t.storage.putIfAbsent = async (...args) => {
     t.storage.putIfAbsent = putIfAbsent;
-    await rival.update({ set: { id: 2 } });
+    await competitor.update({ set: { id: 2 } });
     return t.storage.putIfAbsent(...args);
   };
   const error = await failureOf(sql("INSERT OVERWRITE t SELECT id * 10 FROM t", { tables: { t } }));
@@ -238,13 +238,13 @@ test("an overwrite that was computed from the table does not replace a newer com
 });
 
 describe.each(["delta", "iceberg"])("a write on %s whose query reads its table", (format) => {
-  async function raced(statement, rivalId) {
+  async function raced(statement, winnerId) {
     const t = await memoryTable({ format, schema: "id int", rows: [{ id: 1 }] });
-    const rival = await t.reopen();
+    const competitor = await t.reopen();
     const { putIfAbsent } = t.storage;
     t.storage.putIfAbsent = async (...args) => {
       t.storage.putIfAbsent = putIfAbsent;
-      await rival.append([{ id: rivalId }]);
+      await competitor.append([{ id: winnerId }]);
       return t.storage.putIfAbsent(...args);
     };
     const failure = await sql(statement, { tables: { t } }).then(

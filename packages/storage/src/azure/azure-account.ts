@@ -3,7 +3,7 @@ import {
   checkEndpoint,
   fromEnvironment,
   invalidOption,
-  refuseRivalCredentials,
+  refuseConflictingCredentials,
 } from "../cloud/check-options.js";
 import type { Location } from "../location.js";
 import type { AzureOptions } from "../options.js";
@@ -29,7 +29,7 @@ export interface AzureAccount {
 }
 
 export async function openAccount(location: Location, given: AzureOptions): Promise<AzureAccount> {
-  refuseRivalCredentials("azure", given, [...CREDENTIALS]);
+  refuseConflictingCredentials("azure", given, [...CREDENTIALS]);
   const options = CREDENTIALS.some((name) => given[name]) ? given : withEnvironment(given);
   const account = options.connectionString
     ? fromConnectionString(options.connectionString, options)

@@ -18,9 +18,9 @@ const KINDS = new Map<string | undefined, FailureKind>([
   ["ContainerNotFound", "no-bucket"],
   ["NoAuthenticationInformation", "denied"],
   // The SDK's names for a connection that broke, or a body that broke off.
-  ["REQUEST_SEND_ERROR", "passing"],
-  ["PARSE_ERROR", "passing"],
-  ["AbortError", "passing"],
+  ["REQUEST_SEND_ERROR", "transient"],
+  ["PARSE_ERROR", "transient"],
+  ["AbortError", "transient"],
   ["AggregateAuthenticationError", "denied"],
   ["AuthenticationError", "denied"],
   ["AuthenticationRequiredError", "denied"],

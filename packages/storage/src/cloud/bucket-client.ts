@@ -38,7 +38,14 @@ export interface Upload {
 
 /** What a service's answer means, whichever service gave it. */
 export type FailureKind =
-  "missing" | "no-bucket" | "exists" | "bad-range" | "denied" | "passing" | "unsupported" | "other";
+  | "missing"
+  | "no-bucket"
+  | "exists"
+  | "bad-range"
+  | "denied"
+  | "transient"
+  | "unsupported"
+  | "other";
 
 export interface Failure {
   readonly kind: FailureKind;

@@ -80,7 +80,7 @@ export function invalidOption(message: string): VarveError {
   return new VarveError("INVALID_ARGUMENT", message);
 }
 
-export function refuseRivalCredentials<T>(
+export function refuseConflictingCredentials<T>(
   service: string,
   options: T,
   names: (keyof T & string)[],

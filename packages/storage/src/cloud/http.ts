@@ -1,17 +1,17 @@
 import type { FailureKind } from "./bucket-client.js";
 
-const PASSING_CODES =
+const TRANSIENT_CODES =
   /^(ECONN\w+|EPIPE|ETIMEDOUT|E(HOST|NET)(UNREACH|DOWN)|EAI_AGAIN|EADDRNOTAVAIL|EMFILE|ERR_STREAM_PREMATURE_CLOSE)$/;
 
 /** What HTTP alone says of a failure. With no status, `code` is the system's. */
 export function kindOf(status: number | undefined, code: string | undefined): FailureKind {
-  if (status === undefined) return PASSING_CODES.test(code ?? "") ? "passing" : "other";
+  if (status === undefined) return TRANSIENT_CODES.test(code ?? "") ? "transient" : "other";
   if (status === 401 || status === 403) return "denied";
   if (status === 404) return "missing";
   if (status === 412) return "exists";
   if (status === 416) return "bad-range";
   if (status === 501) return "unsupported";
-  return status === 408 || status === 429 || status >= 500 ? "passing" : "other";
+  return status === 408 || status === 429 || status >= 500 ? "transient" : "other";
 }
 
 /** Where a response's body lies in its object. */

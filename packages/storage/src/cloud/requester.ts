@@ -17,7 +17,7 @@ const SLOWEST_BYTES_PER_MS = 32;
 
 const OUTCOMES: Partial<Record<FailureKind, readonly [ErrorCode, string]>> = {
   denied: ["STORAGE_DENIED", "Check the credentials and what they may do."],
-  passing: ["STORAGE_UNAVAILABLE", "Check the endpoint and the network, and try again."],
+  transient: ["STORAGE_UNAVAILABLE", "Check the endpoint and the network, and try again."],
   "no-bucket": ["STORAGE_FAILED", "The bucket or container does not exist: create it first."],
 };
 const OTHER_OUTCOME = ["STORAGE_FAILED", "Check the URL and the storage options."] as const;
@@ -63,8 +63,8 @@ export class Requester {
       }
       const answer = answers?.[failure.kind];
       if (answer) return answer();
-      if (failure.kind !== "passing" || retries >= maxRetries) {
-        throw this.#error(request, failure, isCommit && retries > 0 ? "passing" : failure.kind);
+      if (failure.kind !== "transient" || retries >= maxRetries) {
+        throw this.#error(request, failure, isCommit && retries > 0 ? "transient" : failure.kind);
       }
       await waitUnlessAborted(delayMs(retries, failure), signal);
     }

@@ -4,7 +4,7 @@ import {
   checkEndpoint,
   fromEnvironment,
   invalidOption,
-  refuseRivalCredentials,
+  refuseConflictingCredentials,
 } from "../cloud/check-options.js";
 import type { GcsOptions } from "../options.js";
 
@@ -30,7 +30,7 @@ interface KeyFile {
 }
 
 export async function connectGcs(options: GcsOptions): Promise<GcsConnection> {
-  refuseRivalCredentials("gcs", options, [
+  refuseConflictingCredentials("gcs", options, [
     "credentials",
     "keyFilename",
     "accessToken",

@@ -26,12 +26,12 @@ const KINDS = new Map<string | undefined, FailureKind>([
   ["NoSuchBucket", "no-bucket"],
   ["NoSuchUpload", "other"],
   // Another conditional write to the key is under way, and may yet fail.
-  ["ConditionalRequestConflict", "passing"],
-  ["OperationAborted", "passing"],
-  ["InternalError", "passing"],
-  ["RequestTimeout", "passing"],
-  ["SlowDown", "passing"],
-  ["TimeoutError", "passing"],
+  ["ConditionalRequestConflict", "transient"],
+  ["OperationAborted", "transient"],
+  ["InternalError", "transient"],
+  ["RequestTimeout", "transient"],
+  ["SlowDown", "transient"],
+  ["TimeoutError", "transient"],
   ["AccessDenied", "denied"],
   ["CredentialsProviderError", "denied"],
   ["ExpiredToken", "denied"],
@@ -121,7 +121,7 @@ export class S3Client implements BucketClient {
     const message = messageOf(error);
     // In a vm context, as under jest, the SDK does not know Node's socket errors for errors.
     const isSocketError = message.startsWith("AWS SDK error wrapper for");
-    const kind = isSocketError ? "passing" : (KINDS.get(name) ?? kindOf(status, code));
+    const kind = isSocketError ? "transient" : (KINDS.get(name) ?? kindOf(status, code));
     const retryAfter = $response?.headers?.["retry-after"];
     return { kind, status, code, message, retryAfter };
   }

@@ -3,7 +3,7 @@ import {
   checkEndpoint,
   fromEnvironment,
   invalidOption,
-  refuseRivalCredentials,
+  refuseConflictingCredentials,
 } from "../cloud/check-options.js";
 import type { S3Options } from "../options.js";
 
@@ -18,7 +18,7 @@ export interface S3Connection {
 }
 
 export async function connectS3(options: S3Options): Promise<S3Connection> {
-  refuseRivalCredentials("s3", options, ["credentials", "profile", "anonymous"]);
+  refuseConflictingCredentials("s3", options, ["credentials", "profile", "anonymous"]);
   const { credentials, profile, anonymous } = options;
   if (
     typeof credentials === "object" &&

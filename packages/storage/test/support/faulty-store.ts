@@ -31,7 +31,7 @@ const MAX_DELAY_MS = 5;
  *     store.inject("fail-after", "putIfAbsent");          // the next commit's reply is lost
  *     store.inject("fail-before", {}, { nth: 7 });        // the 7th call of any kind fails
  *     store.injectRandomly({ seed: 1, rate: 0.1 });
- *     store.before("putIfAbsent", () => rival.append(rows));
+ *     store.before("putIfAbsent", () => competitor.append(rows));
  *     const gate = store.pause("delete"); ...; await gate.reached; ...; gate.resume();
  */
 export class FaultyStore extends WrappedStore {

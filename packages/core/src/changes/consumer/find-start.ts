@@ -8,11 +8,11 @@ import { Selection } from "../selection.js";
 import { startPosition } from "../start.js";
 import type { ConsumerOptions } from "./options.js";
 import { positionsFolder, PositionStore, type PositionsLocation } from "./position-store.js";
-import type { SavedState, Standing } from "./saved-state.js";
+import type { SavedState, ConsumerProgress } from "./saved-state.js";
 import { columnsOf } from "./unread.js";
 
 /** Overrules the saved position, for a consumer whose true position is kept elsewhere. */
-export type Resume = (saved: SavedState | undefined) => Promise<Standing | undefined>;
+export type Resume = (saved: SavedState | undefined) => Promise<ConsumerProgress | undefined>;
 
 export async function writableStore(context: TableContext, name: string, at?: PositionsLocation) {
   try {
@@ -27,7 +27,7 @@ export async function writableStore(context: TableContext, name: string, at?: Po
   return new PositionStore(await positionsFolder(context.format.folder, at), name);
 }
 
-export function chosenStanding(position: ChangePosition, head: TableState): Standing {
+export function progressAt(position: ChangePosition, head: TableState): ConsumerProgress {
   const columns = isAtHead(position, head) ? columnsOf(head) : undefined;
   return { position, columns, chosen: true };
 }
@@ -45,7 +45,7 @@ export async function findStart(
   const previous = await store.read(signal);
   if (previous) checkSameTable(previous.position, head);
   const resumed = resume ? await resume(previous) : previous;
-  if (resumed) return { previous, standing: resumed, onTrial: false };
+  if (resumed) return { previous, progress: resumed, onTrial: false };
 
   const position = await startPosition(format, head, options, signal);
   const atHead = isAtHead(position, head);
@@ -53,5 +53,5 @@ export async function findStart(
   if (needsFeed && format.name === "delta" && !head.capabilities.changeFiles) {
     throw feedIsOff(head.version);
   }
-  return { previous, standing: chosenStanding(position, head), onTrial: !atHead };
+  return { previous, progress: progressAt(position, head), onTrial: !atHead };
 }

@@ -2,7 +2,7 @@
 import { isVarveError, VarveError, type ErrorCode } from "#errors";
 import type { RequestOptions } from "#storage";
 import type { TableContext } from "../../engine/run-transaction.js";
-import type { Pin } from "../../format/table-care.js";
+import type { Pin } from "../../format/table-maintenance.js";
 import type { TableFormat } from "../../format/table-format.js";
 import type { TableState } from "../../format/table-state.js";
 import { mapConcurrently } from "../../runtime/concurrency.js";
@@ -10,7 +10,7 @@ import { checkChoice, checkOptions } from "../../runtime/options.js";
 import { commitsFrom } from "../commits.js";
 import { checkSameTable, nextVersion, type ChangePosition } from "../position.js";
 import { checkStart, START_OPTIONS, startPosition, type ConsumerStart } from "../start.js";
-import { chosenStanding, writableStore } from "./find-start.js";
+import { progressAt, writableStore } from "./find-start.js";
 import { pinOf, saveNewPin } from "./pin.js";
 import { consumerNames, positionsFolder, PositionStore } from "./position-store.js";
 import type { PositionsLocation } from "./position-store.js";
@@ -169,8 +169,8 @@ export async function resetConsumer(
   const store = await writableStore(context, name, options.positions);
   const previous = await existingState(store, signal);
   const head = await format.latest({ signal });
-  const standing = chosenStanding(await startPosition(format, head, options, signal), head);
-  const state = { ...standing, savedAt: Date.now(), expiresAfterMs: previous?.expiresAfterMs };
+  const progress = progressAt(await startPosition(format, head, options, signal), head);
+  const state = { ...progress, savedAt: Date.now(), expiresAfterMs: previous?.expiresAfterMs };
   if (!options.dryRun) await saveNewPin(format.folder, await store.claim(signal), state, previous);
   return statusOf(format, head, name, state, signal);
 }

@@ -21,7 +21,7 @@ export interface ConsumerOptions extends ConsumerStart, SelectionOptions, Reques
   expiresAfterMs?: number;
   /** Goes on past a column that was renamed, dropped or given an unrelated type. */
   allowSchemaChanges?: boolean;
-  /** How long passing failures are retried before one is thrown. Five minutes by default. */
+  /** How long transient failures are retried before one is thrown. Five minutes by default. */
   retryForMs?: number;
   onRetry?: (error: VarveError) => void;
 }

@@ -1,6 +1,6 @@
 import type { Folder } from "#storage";
 import { checkFloor } from "../../engine/version-floor.js";
-import type { Pin } from "../../format/table-care.js";
+import type { Pin } from "../../format/table-maintenance.js";
 import { snapshotIdOf, type ChangePosition } from "../position.js";
 import type { Claim } from "./position-store.js";
 import type { SavedState } from "./saved-state.js";

@@ -131,7 +131,7 @@ export class PositionStore {
       const epoch = (entries.at(-1)?.epoch ?? 0) + 1;
       const path = this.pathOf(epoch, 0);
       await this.folder.putIfAbsent(path, bytes, { signal }).catch(explainDenial);
-      // Read back, because a put that the store repeated reports our own object as a rival's.
+      // Read back, because a put that the store repeated reports our own object as a winner's.
       const stored = await this.folder.get(path, { signal });
       if (stored && Buffer.compare(stored.bytes, bytes) === 0) {
         await this.discard(entries.filter((entry) => !isSave(entry)));

@@ -5,7 +5,7 @@ import type { ConsumerOptions } from "./options.js";
 const RETRY_FOR_MS = 5 * 60_000;
 const BACK_OFF = { firstMs: 50, maxMs: 10_000 };
 
-/** Waits out a run of passing failures. */
+/** Waits out a run of transient failures. */
 export class Retries {
   #failures = 0;
   #since = 0;
@@ -21,9 +21,9 @@ export class Retries {
     const { retryForMs = RETRY_FOR_MS, onRetry, signal } = this.options;
     if (this.#failures === 0) this.#since = Date.now();
     // A write that carries a position is safe to repeat even when its outcome is unknown.
-    const passing =
+    const transient =
       isVarveError(error) && (error.retryable || error.code === "COMMIT_OUTCOME_UNKNOWN");
-    if (!passing || Date.now() - this.#since >= retryForMs) throw error;
+    if (!transient || Date.now() - this.#since >= retryForMs) throw error;
     onRetry?.(error);
     await backOff(this.#failures++, BACK_OFF, signal);
   }

@@ -5,7 +5,7 @@ import { isPosition, type ChangePosition } from "../position.js";
 const RECORD_FORMAT = 1;
 
 /** Where a consumer stands. */
-export interface Standing {
+export interface ConsumerProgress {
   readonly position: ChangePosition;
   /** The table's columns at the position, as a struct type, if they are known. */
   readonly columns?: string;
@@ -13,7 +13,7 @@ export interface Standing {
   readonly chosen?: true;
 }
 
-export interface SavedState extends Standing {
+export interface SavedState extends ConsumerProgress {
   /** Milliseconds since the epoch. */
   readonly savedAt: number;
   readonly expiresAfterMs?: number;

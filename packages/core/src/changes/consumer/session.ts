@@ -10,7 +10,7 @@ import type { ConsumerOptions } from "./options.js";
 import { pinOf, saveNewPin } from "./pin.js";
 import type { Claim } from "./position-store.js";
 import { Retries, retrying } from "./retry.js";
-import { expiryOf, type SavedState, type Standing } from "./saved-state.js";
+import { expiryOf, type SavedState, type ConsumerProgress } from "./saved-state.js";
 import { cutIntoSteps, type Step } from "./steps.js";
 import { unreadVersions } from "./unread.js";
 
@@ -45,8 +45,8 @@ export class Session {
     await retrying(options, () => findStart(format, store, options, resume));
     const claim = await retrying(options, () => store.claim(signal));
     return retrying(options, async () => {
-      const { previous, standing, onTrial } = await findStart(format, store, options, resume);
-      const state = { ...standing, savedAt: Date.now(), expiresAfterMs };
+      const { previous, progress, onTrial } = await findStart(format, store, options, resume);
+      const state = { ...progress, savedAt: Date.now(), expiresAfterMs };
       const pinned = (saved: SavedState) => pinOf(name, saved.position).version;
       if (previous && expiryOf(previous) > Date.now() && pinned(previous) <= pinned(state)) {
         await claim.save(state);
@@ -61,8 +61,8 @@ export class Session {
     return this.#saved.position;
   }
 
-  async save(standing: Standing): Promise<void> {
-    await this.#store(standing);
+  async save(progress: ConsumerProgress): Promise<void> {
+    await this.#store(progress);
     this.#onTrial = false;
   }
 
@@ -114,10 +114,10 @@ export class Session {
     }
   }
 
-  async #store(standing: Standing): Promise<void> {
+  async #store(progress: ConsumerProgress): Promise<void> {
     const { expiresAfterMs } = this.options;
     this.#saved = await retrying(this.options, async () => {
-      const state = { ...standing, savedAt: Date.now(), expiresAfterMs };
+      const state = { ...progress, savedAt: Date.now(), expiresAfterMs };
       await this.claim.save(state);
       return state;
     });

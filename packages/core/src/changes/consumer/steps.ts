@@ -8,7 +8,7 @@ import { positionAfter, positionInside } from "../position.js";
 import type { Selection } from "../selection.js";
 import type { ChangeChunk } from "../version-reader.js";
 import type { ConsumerOptions } from "./options.js";
-import type { Standing } from "./saved-state.js";
+import type { ConsumerProgress } from "./saved-state.js";
 import type { UnreadVersion } from "./unread.js";
 
 const MAX_ROWS = 10_000;
@@ -17,7 +17,7 @@ const MAX_BYTES = 16 * 2 ** 20;
 export interface Step {
   /** Absent where the commits that it passes changed nothing of interest. */
   readonly changes: Batch | undefined;
-  readonly end: Standing;
+  readonly end: ConsumerProgress;
 }
 
 class Pile {
@@ -31,7 +31,7 @@ class Pile {
     this.bytes += batchBytes(chunk.changes);
   }
 
-  toStep(selection: Selection, end: Standing): Step {
+  toStep(selection: Selection, end: ConsumerProgress): Step {
     const batches = this.chunks.map(({ changes }) => changes);
     const changes = batches.length > 0 ? selection.finish(concatBatches(batches)) : undefined;
     return { changes: changes?.length ? changes : undefined, end };
@@ -42,7 +42,7 @@ export async function* cutIntoSteps(
   versions: AsyncIterable<UnreadVersion>,
   { maxRows = MAX_ROWS, maxBytes = MAX_BYTES, signal }: ConsumerOptions,
 ): AsyncGenerator<Step> {
-  let whole: { pile: Pile; selection: Selection; end: Standing } | undefined;
+  let whole: { pile: Pile; selection: Selection; end: ConsumerProgress } | undefined;
   function* flushWhole() {
     const flushed = whole;
     whole = undefined;

@@ -13,7 +13,7 @@ import type { Txn } from "../../engine/app-transactions.js";
 import type { TableFormat } from "../../format/table-format.js";
 import type { TableState } from "../../format/table-state.js";
 import { positionAfter, positionInside, type ChangePosition } from "../position.js";
-import type { SavedState, Standing } from "./saved-state.js";
+import type { SavedState, ConsumerProgress } from "./saved-state.js";
 
 const LOW_BITS = 34n;
 const WHOLE_VERSION = (1n << LOW_BITS) - 1n;
@@ -92,7 +92,7 @@ export class TargetPosition {
   }
 
   /** The target decides, unless the consumer was reset to a later place. */
-  async resume(saved: SavedState | undefined): Promise<Standing | undefined> {
+  async resume(saved: SavedState | undefined): Promise<ConsumerProgress | undefined> {
     const { stored, source, tableId } = await this.#read();
     if (this.options.follow !== false) await this.#refuseOwnTable(tableId);
     this.#stored = stored;

@@ -13,7 +13,7 @@ import { incompatibility } from "../schema-changes.js";
 import { Selection } from "../selection.js";
 import { VersionReader } from "../version-reader.js";
 import type { ConsumerOptions } from "./options.js";
-import type { Standing } from "./saved-state.js";
+import type { ConsumerProgress } from "./saved-state.js";
 
 export interface UnreadVersion extends VersionChanges {
   readonly inSnapshot: boolean;
@@ -45,15 +45,15 @@ function selections(head: TableState, options: ConsumerOptions) {
 
 export async function* unreadVersions(
   format: TableFormat,
-  standing: Standing,
+  progress: ConsumerProgress,
   head: TableState,
   options: ConsumerOptions,
 ): AsyncGenerator<UnreadVersion> {
   const { signal } = options;
   const selectionAt = selections(head, options);
-  let { position, columns } = standing;
+  let { position, columns } = progress;
   if (position.inSnapshot) {
-    const { state, shown } = await snapshotAsBegun(format, standing, head, signal);
+    const { state, shown } = await snapshotAsBegun(format, progress, head, signal);
     const selection = selectionAt(shown);
     checkColumnsKept(columns, shown, selection, options);
     columns = columnsOf(shown);
@@ -84,7 +84,7 @@ export async function* unreadVersions(
  */
 async function snapshotAsBegun(
   format: TableFormat,
-  { position, columns }: Standing,
+  { position, columns }: ConsumerProgress,
   head: TableState,
   signal?: AbortSignal,
 ): Promise<{ state: TableState; shown: TableState }> {

@@ -4,7 +4,15 @@ import { INTEGER } from "../../schema/data-types.js";
 import type { ArrayType, DataType, MapType, Schema } from "../../schema/types.js";
 import type { Column, ListColumn } from "../column.js";
 import { KeyIndex } from "../key-index.js";
-import { entrySite, errorAt, fieldSite, locate, Misfit, showValue, type Site } from "../misfit.js";
+import {
+  entrySite,
+  errorAt,
+  fieldSite,
+  locate,
+  ValueError,
+  showValue,
+  type Site,
+} from "../value-errors.js";
 import { buildPrimitive, validityOf } from "./build-primitive.js";
 import type { EpochUnit } from "./coerce.js";
 import { isRecord, splitRecords, type JsRecord } from "./records.js";
@@ -95,12 +103,12 @@ export function requireDistinctKeys({ offsets, length, children }: ListColumn, s
 
 function toRecord(value: unknown): JsRecord {
   if (isRecord(value)) return value;
-  throw new Misfit("Pass an object with a key for each field.");
+  throw new ValueError("Pass an object with a key for each field.");
 }
 
 function toElements(value: unknown): ArrayLike<unknown> {
   if (Array.isArray(value) || types.isTypedArray(value)) return value;
-  throw new Misfit("Pass an array.");
+  throw new ValueError("Pass an array.");
 }
 
 function toEntries(value: unknown, textKeys: boolean): Values[] {
@@ -109,9 +117,11 @@ function toEntries(value: unknown, textKeys: boolean): Values[] {
   }
   const entries = types.isMap(value) || Array.isArray(value) ? [...(value as Values)] : undefined;
   if (!entries?.every((entry): entry is Values => Array.isArray(entry) && entry.length === 2)) {
-    throw new Misfit(`Pass a Map${textKeys ? ", an object" : ""} or a list of [key, value] pairs.`);
+    throw new ValueError(
+      `Pass a Map${textKeys ? ", an object" : ""} or a list of [key, value] pairs.`,
+    );
   }
-  if (entries.some(([key]) => key == null)) throw new Misfit("A map key cannot be null.");
+  if (entries.some(([key]) => key == null)) throw new ValueError("A map key cannot be null.");
   return entries;
 }
 

@@ -6,7 +6,7 @@ import type { DataType } from "../../schema/types.js";
 import { wordsOf } from "../buffers.js";
 import type { BytesColumn, Column, NumberArray, Scalar } from "../column.js";
 import { setSafeInteger } from "../long-words.js";
-import { locate, Misfit, type Site } from "../misfit.js";
+import { locate, ValueError, type Site } from "../value-errors.js";
 import { columnOf } from "../scalars.js";
 import { encodeVariant } from "../variant/write.js";
 import * as coerce from "./coerce.js";
@@ -90,7 +90,7 @@ function build(values: Values, type: DataType, at: Cursor, epochUnit?: coerce.Ep
       return scalars(encodeVariant);
     default:
       return scalars(() => {
-        throw new Misfit("This type holds only nulls.");
+        throw new ValueError("This type holds only nulls.");
       });
   }
 }

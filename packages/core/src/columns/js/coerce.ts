@@ -1,8 +1,8 @@
-/** What each primitive type accepts from JavaScript. Each function throws a Misfit otherwise. */
+/** What each primitive type accepts from JavaScript. Each function throws a ValueError otherwise. */
 import { types } from "node:util";
 import { RawNumber } from "../../runtime/exact-json.js";
 import type { DataType, DecimalType } from "../../schema/types.js";
-import { Misfit } from "../misfit.js";
+import { ValueError } from "../value-errors.js";
 import { hasLoneSurrogate, parseBase64, parseUuid } from "../text/bytes.js";
 import { fitsPrecision, parseDecimal, rescale } from "../text/decimal.js";
 import { exactDouble } from "../text/float.js";
@@ -20,7 +20,7 @@ const MILLIS_PER_DAY = 86_400_000;
 const UNSAFE_NUMBER = "A number past 2^53 may have lost digits. Pass a bigint or a string.";
 
 function refuse(reason: string): never {
-  throw new Misfit(reason);
+  throw new ValueError(reason);
 }
 
 export function toBoolean(value: unknown): boolean {

@@ -2,7 +2,7 @@
 import { RawNumber } from "../../runtime/exact-json.js";
 import { findField } from "../../schema/lookup.js";
 import type { Schema } from "../../schema/types.js";
-import { errorAt, fieldSite, showValue, type Site } from "../misfit.js";
+import { errorAt, fieldSite, showValue, type Site } from "../value-errors.js";
 
 export type JsRecord = Record<string, unknown>;
 

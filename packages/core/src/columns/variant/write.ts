@@ -3,7 +3,7 @@ import { RawNumber } from "../../runtime/exact-json.js";
 import { MAX_DECIMAL_PRECISION } from "../../schema/data-types.js";
 import { millisOf, toText } from "../js/coerce.js";
 import { isRecord } from "../js/records.js";
-import { Misfit, showValue } from "../misfit.js";
+import { ValueError, showValue } from "../value-errors.js";
 import { fitsPrecision, parseDecimal } from "../text/decimal.js";
 import { exactDouble } from "../text/float.js";
 import { BASIC, MAX_VARIANT_DEPTH, PRIMITIVE, VARIANT_VERSION } from "./encoding.js";
@@ -45,14 +45,16 @@ function encode(value: unknown, dictionary: Dictionary, depth: number): Uint8Arr
   if (types.isDate(value)) return signed(PRIMITIVE.timestamp, BigInt(millisOf(value)) * 1000n, 8);
   if (depth >= MAX_VARIANT_DEPTH) {
     const reason = `It nests more than ${MAX_VARIANT_DEPTH} levels deep, or contains itself.`;
-    throw new Misfit(reason, "LIMIT_EXCEEDED");
+    throw new ValueError(reason, "LIMIT_EXCEEDED");
   }
   if (Array.isArray(value)) {
     return container(Array.from(value, (item) => encode(item, dictionary, depth + 1)));
   }
   if (types.isMap(value)) return encodeObject([...value], dictionary, depth + 1);
   if (isRecord(value)) return encodeObject(Object.entries(value), dictionary, depth + 1);
-  throw new Misfit(`A variant cannot hold ${showValue(value)}. Pass JSON values, Dates or bytes.`);
+  throw new ValueError(
+    `A variant cannot hold ${showValue(value)}. Pass JSON values, Dates or bytes.`,
+  );
 }
 
 function encodeObject(entries: [unknown, unknown][], dictionary: Dictionary, depth: number) {
@@ -67,7 +69,8 @@ function encodeObject(entries: [unknown, unknown][], dictionary: Dictionary, dep
 }
 
 function intern(name: unknown, dictionary: Dictionary) {
-  if (typeof name !== "string") throw new Misfit(`The key ${showValue(name)} must be a string.`);
+  if (typeof name !== "string")
+    throw new ValueError(`The key ${showValue(name)} must be a string.`);
   let key = dictionary.get(name);
   if (!key) dictionary.set(name, (key = { id: dictionary.size, bytes: Buffer.from(toText(name)) }));
   return key;
@@ -124,7 +127,9 @@ function encodeExact(unscaled: bigint, scale: number): Uint8Array | undefined {
 }
 
 function tooManyDigits(value: unknown): never {
-  throw new Misfit(`${showValue(value)} has over ${MAX_DECIMAL_PRECISION} digits. Pass a string.`);
+  throw new ValueError(
+    `${showValue(value)} has over ${MAX_DECIMAL_PRECISION} digits. Pass a string.`,
+  );
 }
 
 /** The caller fills the `size` bytes after the first. */

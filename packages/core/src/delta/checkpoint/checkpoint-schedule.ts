@@ -30,9 +30,9 @@ export class CheckpointSchedule {
       return false;
     }
     if (version > boundary) {
-      // A rival that has just committed the boundary is probably still writing its checkpoint.
-      const leftToRival = boundary > this.#firstCommit && this.#lastDue < boundary;
-      if (leftToRival && version - boundary < interval / 2) return false;
+      // A winner that has just committed the boundary is probably still writing its checkpoint.
+      const leftToWinner = boundary > this.#firstCommit && this.#lastDue < boundary;
+      if (leftToWinner && version - boundary < interval / 2) return false;
       const newest = (await listLog(this.#folder, boundary)).checkpoints.at(-1);
       this.#newestKnown = newest?.version ?? this.#newestKnown;
       if (newest) return false;

@@ -19,7 +19,7 @@ import { checkAction, parseActions } from "../log/commit-file.js";
 import type { ListedCheckpoint } from "../log/listing.js";
 import { corruptLog } from "../log/log-errors.js";
 import { SIDECAR_FOLDER } from "../log/log-paths.js";
-import { Lazy } from "../log/turns.js";
+import { Lazy } from "../../runtime/mutex.js";
 import { jsonReader } from "./action-columns.js";
 import { collectAdds, lacksStatistics } from "./checkpoint-adds.js";
 import { ADD_TYPE, REMOVE_FIELD, TABLE_FIELDS, V2_FIELDS } from "./checkpoint-schema.js";

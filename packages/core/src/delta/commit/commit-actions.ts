@@ -40,7 +40,7 @@ export async function commitActions(
   ];
 }
 
-/** A rival may have raised the protocol without changing the definition, and its features bind us too. */
+/** A winner may have raised the protocol without changing the definition, and its features bind us too. */
 function withFeaturesOf(base: TableConfig, wanted: TableConfig): TableConfig {
   const protocol = mergeProtocols(wanted.protocol, base.protocol);
   if (protocol === wanted.protocol) return wanted;
@@ -110,7 +110,7 @@ function tableActions(base: DeltaState, config: TableConfig, time: number | unde
   const old = base.config;
   if (config === old) return [];
   const actions: Action[] = [];
-  // A rival may have raised the protocol, or renamed the table, without changing its definition.
+  // A winner may have raised the protocol, or renamed the table, without changing its definition.
   const protocol = mergeProtocols(old.protocol, config.protocol);
   if (protocol !== old.protocol) actions.push({ protocol });
   if (!isDeepStrictEqual(config.definition, old.definition)) {

@@ -12,7 +12,7 @@ import { commitPath } from "../log/log-paths.js";
 import { VectorWriter } from "../vectors/vector-files.js";
 import { commitActions } from "./commit-actions.js";
 import { fileActions, type FileActions } from "./file-actions.js";
-import { commitStanding } from "./standing.js";
+import { confirmCommit } from "./confirm-commit.js";
 
 interface Proposal {
   readonly base: DeltaState;
@@ -94,10 +94,10 @@ export class DeltaCommit implements PendingCommit {
     if (follows && !file) return { kind: "lost" };
     if (!follows) {
       log.head.distrust();
-      const standing = await commitStanding(log.folder, base, actions, file);
-      if (standing !== "committed") {
+      const verdict = await confirmCommit(log.folder, base, actions, file);
+      if (verdict !== "committed") {
         if (file) await log.folder.delete([file.path]);
-        return { kind: standing };
+        return { kind: verdict };
       }
     }
     const stored = file ?? {

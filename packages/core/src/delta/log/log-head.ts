@@ -14,7 +14,7 @@ import { versionsBetween, type Commit } from "./commit-file.js";
 import { listLog } from "./listing.js";
 import { loadReplay, replayListing } from "./load-replay.js";
 import { advance, type Replay } from "./replay.js";
-import { Turns } from "./turns.js";
+import { Mutex } from "../../runtime/mutex.js";
 
 const TRUSTED_FOR_MS = 60_000;
 /** Past this many new commits, a listing finds the end, or a checkpoint near it, sooner. */
@@ -26,7 +26,7 @@ const RECENT_ACTIONS = 20_000;
 
 export class LogHead {
   readonly #folder: Folder;
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
   #replay: Replay | undefined;
   /** By the wall clock, which unlike a monotonic one runs while the process is frozen. */
   #confirmedAt = -Infinity;
@@ -44,7 +44,7 @@ export class LogHead {
 
   latest({ forCommit = false, signal }: LatestOptions = {}): Promise<Replay> {
     const call = ++this.#calls;
-    return this.#turns.take(signal, async () => {
+    return this.#mutex.runExclusive(signal, async () => {
       if (call > (forCommit ? this.#answered.forCommit : this.#answered.forRead)) {
         const calls = this.#calls;
         await this.#refresh(forCommit, { signal });

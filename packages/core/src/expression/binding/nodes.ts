@@ -1,6 +1,6 @@
 /** Builds bound nodes, with their operands in the right types and their constant parts worked out. */
 import { VarveError } from "#errors";
-import { showValue } from "../../columns/misfit.js";
+import { showValue } from "../../columns/value-errors.js";
 import { BOOLEAN, isIntegral, sameType } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
 import { constantOf, literal, operandsOf, type BoundExpression, type CastMode } from "../bound.js";

@@ -1,6 +1,6 @@
 /** Spark's ANSI CAST, a value at a time. */
 import type { Scalar } from "../../columns/column.js";
-import { showValue } from "../../columns/misfit.js";
+import { showValue } from "../../columns/value-errors.js";
 import { formatDecimal, parseDecimal, powerOfTen } from "../../columns/text/decimal.js";
 import { floorDiv, MICROS_PER_DAY } from "../../columns/text/temporal.js";
 import * as t from "../../schema/data-types.js";

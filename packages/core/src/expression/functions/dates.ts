@@ -1,6 +1,6 @@
 /** The parts of dates and timestamps, and their conversion to and from text and numbers. */
 import type { Scalar } from "../../columns/column.js";
-import { showValue } from "../../columns/misfit.js";
+import { showValue } from "../../columns/value-errors.js";
 import { civilFromDays, floorDiv } from "../../columns/text/temporal.js";
 import {
   DATE,

@@ -1,7 +1,7 @@
 /** Digests, bytes as text, and JSON. */
 import { createHash, randomUUID } from "node:crypto";
 import { crc32 } from "node:zlib";
-import { showValue } from "../../columns/misfit.js";
+import { showValue } from "../../columns/value-errors.js";
 import { asBuffer } from "../../columns/text/bytes.js";
 import { encodeVariant } from "../../columns/variant/write.js";
 import { parseExactJson } from "../../runtime/exact-json.js";

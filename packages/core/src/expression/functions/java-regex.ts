@@ -1,6 +1,6 @@
 /** Spark's regular expressions are Java's. What JavaScript would read differently is rewritten or refused. */
 import { messageOf } from "#errors";
-import { showValue } from "../../columns/misfit.js";
+import { showValue } from "../../columns/value-errors.js";
 import { invalid } from "../errors.js";
 
 const LINE_END = String.raw`\n\r\x85\u2028\u2029`;

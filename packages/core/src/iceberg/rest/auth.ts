@@ -1,7 +1,7 @@
 import { VarveError } from "#errors";
 import type { RequestOptions } from "#storage";
 import { checkOptions, checkText } from "../../runtime/options.js";
-import { checkUrl, type Http, isPassing, isSuccess, malformed } from "./http.js";
+import { checkUrl, type Http, isTransient, isSuccess, malformed } from "./http.js";
 import { type Lease, Renewed } from "./renewed.js";
 import { sendWithRetries } from "./retry.js";
 
@@ -71,7 +71,7 @@ function clientCredentials(http: Http, catalogUrl: string, oauth: OAuthOptions):
   } as const;
   return new Renewed(async (): Promise<Lease<string>> => {
     const reply = await sendWithRetries(http, request, { repeatable: true });
-    if (!isSuccess(reply) && !isPassing(reply)) {
+    if (!isSuccess(reply) && !isTransient(reply)) {
       throw http.failure(reply, "Check the OAuth client's id, secret, scope and token URL.");
     }
     const { access_token: token, expires_in: seconds } = http.json(reply);

@@ -78,7 +78,7 @@ export class Http {
     const said = [message, description, error].find((text) => typeof text === "string");
     const reason = this.#redact(said ?? reply.text).replace(/\.$/, "");
     return new VarveError(
-      isPassing(reply) ? "CATALOG_UNAVAILABLE" : "CATALOG_FAILED",
+      isTransient(reply) ? "CATALOG_UNAVAILABLE" : "CATALOG_FAILED",
       `${request} failed${status ? ` with status ${status}` : ""}${reason && `: ${reason}`}. ${advice}`,
       { details: { status, ...(typeof type === "string" && { type: this.#redact(type) }) } },
     );
@@ -99,7 +99,7 @@ export function isSuccess({ status }: Reply): boolean {
 }
 
 /** Whether the same request may get another answer later. */
-export function isPassing({ status }: Reply): boolean {
+export function isTransient({ status }: Reply): boolean {
   return status === 0 || status === 408 || status === 429 || (status >= 500 && status !== 501);
 }
 
@@ -123,7 +123,7 @@ export function checkUrl(name: string, text: unknown): string {
 }
 
 function adviceFor(reply: Reply): string {
-  if (isPassing(reply)) return "Try again later.";
+  if (isTransient(reply)) return "Try again later.";
   if (reply.status === 401 || reply.status === 419) return "Check the catalog's credentials.";
   if (reply.status === 403) return "Ask for the privilege in the catalog.";
   if (reply.status < 400) return "Redirects are not followed: give the catalog's final URL.";

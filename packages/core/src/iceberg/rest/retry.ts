@@ -1,5 +1,5 @@
 import { backOff, sleep } from "../../runtime/sleep.js";
-import { type Http, type HttpRequest, isPassing, type Reply } from "./http.js";
+import { type Http, type HttpRequest, isTransient, type Reply } from "./http.js";
 
 const MAX_TRIES = 5;
 const BACK_OFF = { firstMs: 50, maxMs: 2000 };
@@ -13,7 +13,7 @@ export async function sendWithRetries(
 ): Promise<Reply> {
   for (let tries = 1; ; tries++) {
     const reply = await http.send(request);
-    const again = isPassing(reply) && (repeatable || !mayHaveActed(reply));
+    const again = isTransient(reply) && (repeatable || !mayHaveActed(reply));
     if (!again || tries === MAX_TRIES) return reply;
     const seconds = Math.min(Number(reply.headers.get("retry-after")), MAX_RETRY_AFTER_S);
     const { signal } = request;
@@ -23,5 +23,5 @@ export async function sendWithRetries(
 
 /** Whether a request that failed may have taken effect all the same. */
 export function mayHaveActed(reply: Reply): boolean {
-  return isPassing(reply) && reply.sent && reply.status !== 429;
+  return isTransient(reply) && reply.sent && reply.status !== 429;
 }

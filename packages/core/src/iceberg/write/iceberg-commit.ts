@@ -117,7 +117,7 @@ export class IcebergCommit implements PendingCommit {
   #definitionUpdates(base: IcebergState): Update[] {
     const { loaded, updates } = this.#changes.writtenFor as IcebergState;
     const adds = (wanted: Update["action"]) => updates.some(({ action }) => action === wanted);
-    // Only the ids that this commit hands out: a rival's deletes by key can add a spec of their own.
+    // Only the ids that this commit hands out: a winner's deletes by key can add a spec of their own.
     const numbering = ({ metadata }: LoadedMetadata) => [
       adds("add-schema") && [metadata["last-column-id"], metadata.schemas.length],
       adds("add-spec") && metadata["partition-specs"].length,

@@ -59,7 +59,7 @@ export async function removeFiles(
   return { manifests: rewritten.flat(), removed: gone.map(({ file }) => file) };
 }
 
-/** Looks first in the manifests that the entries were read from, which a rival may have merged. */
+/** Looks first in the manifests that the entries were read from, which a winner may have merged. */
 async function findAgain(
   { files, shape, options }: SnapshotWriter,
   manifests: readonly ManifestFile[],

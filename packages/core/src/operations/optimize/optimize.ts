@@ -1,7 +1,7 @@
 /**
  * Compaction goes in steps: plan on the latest version, rewrite some bins, commit them, and plan
  * again until there is nothing to do. Files that others add meanwhile wait for the next run, so it
- * ends under any load. A bin that a rival touched is dropped and planned again.
+ * ends under any load. A bin that a winner touched is dropped and planned again.
  */
 import { isVarveError, VarveError } from "#errors";
 import { sumOf } from "../../engine/metrics.js";

@@ -29,9 +29,9 @@ export function startEncoding(
 /** The footer is written from the fields alone, so a column that differs would be misread for ever. */
 function checkFit(batch: Batch): void {
   const { fields, columns } = batch;
-  const misfit = fields.find(({ type }, i) => !columns[i] || !sameType(type, columns[i].type));
-  if (misfit || columns.length !== fields.length) {
-    const message = `Column ${misfit?.name ?? fields.length} differs from its file's schema. Please report this as a bug in Varve.`;
+  const mismatch = fields.find(({ type }, i) => !columns[i] || !sameType(type, columns[i].type));
+  if (mismatch || columns.length !== fields.length) {
+    const message = `Column ${mismatch?.name ?? fields.length} differs from its file's schema. Please report this as a bug in Varve.`;
     throw new VarveError("INTERNAL", message);
   }
   const column = firstNullViolation(batch)?.path.join(".");

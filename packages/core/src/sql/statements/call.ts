@@ -11,7 +11,7 @@ import { tableNameIn, type TableName } from "../table-name.js";
 import type { Tables } from "../tables.js";
 import { timeOf, versionOf } from "../time-travel.js";
 import { bracketed, commitOptions, readColumnPath, type Statement } from "./clauses.js";
-import { readZOrder } from "./upkeep.js";
+import { readZOrder } from "./maintenance.js";
 
 type Arguments = Readonly<Partial<Record<string, Literal>>>;
 

@@ -9,7 +9,7 @@ import { deleteFrom, truncate, update } from "./delete-update.js";
 import { describeDetail, describeHistory, describeTable } from "./describe.js";
 import { insert, QUERY_STARTS } from "./insert.js";
 import { merge } from "./merge.js";
-import { optimize, restore, vacuum } from "./upkeep.js";
+import { optimize, restore, vacuum } from "./maintenance.js";
 
 /** By their first keywords. */
 const STATEMENTS: Readonly<Record<string, Statement>> = {

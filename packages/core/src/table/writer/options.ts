@@ -27,7 +27,7 @@ export interface WriterOptions<Row = object> extends InputOptions {
   maxBytes?: number;
   /** Commits once a row has waited this long. 1,000 by default. */
   maxDelayMs?: number;
-  /** How often a commit that failed for a passing reason is tried again. 5 by default. */
+  /** How often a commit that failed for a transient reason is tried again. 5 by default. */
   maxRetries?: number;
   /** Awaited after each commit. If it throws, the writer stops. */
   onCommit?: (commit: WriterCommit) => unknown;

@@ -1,0 +1,192 @@
+/**
+ * What a Delta table keeps. A version and all later ones need the head's live files, and the files
+ * that the commits after that version name. Retention is such a claim, on the version that was
+ * current when the retention period began; so is a consumer's pin.
+ */
+import { isVarveError } from "#errors";
+import type { Folder, RequestOptions } from "#storage";
+import { UNCOMMITTED_FILE_AGE_MS } from "../../engine/commit.js";
+import { OWN_FOLDER } from "../../format/table-maintenance.js";
+import type { Expiry, Pin, Ref, Retention, VacuumPlan } from "../../format/table-maintenance.js";
+import type { DeltaFormat } from "../delta-format.js";
+import type { DeltaState } from "../delta-state.js";
+import { versionAtTime } from "../log/commit-times.js";
+import { listLog, type LogListing } from "../log/listing.js";
+import { loadReplay } from "../log/load-replay.js";
+import { tableReplaced } from "../log/log-errors.js";
+import { LOG_FOLDER } from "../log/log-paths.js";
+import { filesBehind } from "./action-files.js";
+import { minVersionsOf } from "./min-versions.js";
+import { logFilesBefore, startLogAt, unusedSidecars } from "./log-expiry.js";
+import { ICEBERG_FOLDER, orphanTest, sharedWith } from "./orphans.js";
+import { survivingCommits } from "./surviving-commits.js";
+
+/** No action can make vacuum delete from these. */
+const RESERVED_FOLDERS = [LOG_FOLDER, OWN_FOLDER, ICEBERG_FOLDER];
+
+interface Limits {
+  readonly tableId: string;
+  readonly retention: Retention;
+  /** The oldest version whose files stay, or -1 if the first one is still inside retention. */
+  readonly filesFrom: number;
+  /** The oldest version whose log stays. */
+  readonly logFrom: number;
+  /** Files of the commits after this one are too young to go as orphans, so the log must vouch. */
+  readonly recentAfter: number;
+  readonly oldestCommit: number;
+}
+
+export async function deltaExpiry(
+  format: DeltaFormat,
+  listRefs: (options?: RequestOptions) => Promise<Ref[]>,
+  head: DeltaState,
+  retention: Retention,
+  options?: RequestOptions,
+): Promise<Expiry> {
+  const { settings } = head.config;
+  const listing = await listLog(format.folder, 0, options);
+  const versionAged = (age: number) =>
+    age === 0
+      ? head.version
+      : versionAt(format.folder, head, listing, retention.now - age, options);
+  const mustKeep = head.version - (retention.minVersions ?? minVersionsOf(head)) + 1;
+  const { retainLogMs = settings.expiredLogCleanup ? settings.logRetentionMs : undefined } =
+    retention;
+  const limits: Limits = {
+    tableId: head.tableId,
+    retention,
+    filesFrom: Math.max(-1, Math.min(await versionAged(retention.retainMs), mustKeep)),
+    logFrom: retainLogMs === undefined ? -1 : Math.min(await versionAged(retainLogMs), mustKeep),
+    recentAfter: await versionAged(UNCOMMITTED_FILE_AGE_MS),
+    oldestCommit: listing.commits[0]?.version ?? head.version + 1,
+  };
+  return {
+    floor: Math.max(0, limits.filesFrom, limits.logFrom),
+    async plan(pins, request) {
+      const tags = (await listRefs(request)).map((ref) => ({ ...ref, onwards: false }));
+      return planVacuum(format, limits, [...pins, ...tags], request);
+    },
+  };
+}
+
+async function versionAt(
+  folder: Folder,
+  head: DeltaState,
+  listing: LogListing,
+  time: number,
+  options?: RequestOptions,
+): Promise<number> {
+  try {
+    const { timedFrom } = head.config;
+    return await versionAtTime(folder, listing, timedFrom, Math.max(time, 0), options);
+  } catch (error) {
+    if (isVarveError(error, "VERSION_NOT_FOUND")) return -1;
+    throw error;
+  }
+}
+
+async function planVacuum(
+  format: DeltaFormat,
+  limits: Limits,
+  pins: readonly Pin[],
+  options?: RequestOptions,
+): Promise<VacuumPlan> {
+  const { folder } = format;
+  const head = await latestOf(format, limits.tableId, options);
+  const { needed, lastNamedBy } = await namedFiles(folder, head, limits, pins, options);
+
+  const claims: { pin: Pin; paths: Set<string> }[] = [];
+  for (const pin of pins) {
+    const files = pin.onwards
+      ? [...lastNamedBy].flatMap(([path, version]) => (version > pin.version ? [path] : []))
+      : await filesAt(folder, pin.version, options);
+    if (files) claims.push({ pin, paths: new Set(files.filter((path) => !needed.has(path))) });
+  }
+
+  const oldLog = await logFilesBefore(folder, limits.logFrom, options);
+  for (const { pin, paths } of claims) {
+    for (const { file, version } of oldLog) if (version >= pin.version) paths.add(file.path);
+  }
+  const unclaimed = claims.reduce((low, { pin }) => Math.min(low, pin.version), limits.logFrom);
+  // Under checkpointProtection, the log before that version goes all at once or not at all.
+  const logFrom = unclaimed < head.config.settings.checkpointProtectionVersion ? 0 : unclaimed;
+  const expired = oldLog.filter(({ version }) => version < logFrom);
+  const sidecars = await unusedSidecars(folder, logFrom, limits.retention.now, options);
+  const isReserved = (path: string) => RESERVED_FOLDERS.some((name) => path.startsWith(name));
+  return {
+    version: head.version,
+    needed,
+    holdings: claims,
+    released: new Set([...lastNamedBy.keys()].filter((path) => !isReserved(path))),
+    mayBeOrphan: orphanTest(head),
+    sharedWith: await sharedWith(folder, head, options),
+    expiredLog: [...expired.map(({ file }) => file), ...sidecars],
+    versionsExpired: expired.filter(({ isCommit }) => isCommit).length,
+    async expire(request) {
+      if (expired.length > 0) await startLogAt(format, head, logFrom, request);
+      const { version } = await latestOf(format, limits.tableId, request);
+      const added = new Set<string>();
+      for await (const { actions } of survivingCommits(
+        folder,
+        head.version + 1,
+        version,
+        request,
+      )) {
+        for (const path of filesBehind(folder, actions.adds)) added.add(path);
+      }
+      return added;
+    },
+  };
+}
+
+async function latestOf(format: DeltaFormat, tableId: string, options?: RequestOptions) {
+  const head = await format.latest(options);
+  if (head.tableId !== tableId) throw tableReplaced(format.folder);
+  head.config.assertWritable();
+  return head;
+}
+
+/** The files that retention keeps and, for the others, the last version whose commit names them. */
+async function namedFiles(
+  folder: Folder,
+  head: DeltaState,
+  { filesFrom, recentAfter, oldestCommit, retention }: Limits,
+  pins: readonly Pin[],
+  options?: RequestOptions,
+) {
+  const needed = new Set(filesBehind(folder, await head.liveFiles(options)));
+  const lastNamedBy = new Map<string, number>();
+  const cutoff = retention.retainMs === 0 ? Infinity : retention.now - retention.retainMs;
+  // Tombstones outlast their commits where the log is kept for less time than the files.
+  for (const remove of await head.tombstones(options)) {
+    for (const path of filesBehind(folder, [remove])) {
+      if ((remove.deletionTimestamp ?? -Infinity) >= cutoff) needed.add(path);
+      else lastNamedBy.set(path, -1);
+    }
+  }
+  const after = pins.reduce(
+    (low, pin) => (pin.onwards ? Math.min(low, pin.version) : low),
+    Math.min(filesFrom, recentAfter),
+  );
+  const first = Math.max(after + 1, oldestCommit);
+  for await (const { version, actions } of survivingCommits(folder, first, head.version, options)) {
+    for (const group of [actions.adds, actions.removes, actions.changeFiles]) {
+      for (const path of filesBehind(folder, group)) {
+        if (version > filesFrom) needed.add(path);
+        else if (!needed.has(path)) lastNamedBy.set(path, version);
+      }
+    }
+  }
+  return { needed, lastNamedBy };
+}
+
+/** `undefined` where another engine has cleaned the version from the log. */
+async function filesAt(folder: Folder, version: number, options?: RequestOptions) {
+  try {
+    const { files } = await loadReplay(folder, version, options);
+    return [...filesBehind(folder, await files.adds(options?.signal))];
+  } catch (error) {
+    if (isVarveError(error, "VERSION_NOT_FOUND")) return undefined;
+    throw error;
+  }
+}

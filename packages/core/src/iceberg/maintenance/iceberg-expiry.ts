@@ -1,0 +1,153 @@
+/**
+ * What an Iceberg table keeps: whatever its retained snapshots reach. The others leave the metadata
+ * in one commit, and only then are their files deleted.
+ */
+import { isVarveError } from "#errors";
+import type { RequestOptions } from "#storage";
+import type {
+  Expiry,
+  Holding,
+  Pin,
+  Retention,
+  VacuumPlan,
+} from "../../format/table-maintenance.js";
+import { isVisiblePath } from "../../format/visible-path.js";
+import { mapConcurrently } from "../../runtime/concurrency.js";
+import type { MetadataChange, TableCatalog } from "../catalog.js";
+import { versionOf } from "../metadata/snapshots.js";
+import { findRef, MAIN_BRANCH } from "../metadata/table-metadata.js";
+import type { Snapshot, TableMetadata } from "../metadata/table-metadata.js";
+import { CONCURRENT_REQUESTS, type TableFiles } from "../table-files.js";
+import { TableShape } from "../table-shape.js";
+import { nameInFolders } from "../write/layout.js";
+import { commitMetadata, loadTable, refUnmoved } from "./commit-metadata.js";
+import { oldMetadata } from "./old-metadata.js";
+import { pinnedSnapshots, retainedSnapshots } from "./retained-snapshots.js";
+import { SnapshotFiles } from "./snapshot-files.js";
+
+const WRITERS_FILE = /\.(?:parquet|orc|avro|puffin|stats)$/;
+const DELTA_LOG = "_delta_log/";
+
+interface Table {
+  readonly catalog: TableCatalog;
+  readonly files: TableFiles;
+  readonly uuid: string | undefined;
+}
+
+const idOf = (snapshot: Snapshot) => snapshot["snapshot-id"];
+
+export function icebergExpiry(
+  catalog: TableCatalog,
+  files: TableFiles,
+  metadata: TableMetadata,
+  retention: Retention,
+): Expiry {
+  const { byPolicy } = retainedSnapshots(metadata, retention);
+  // Fixed now: a snapshot that is committed later lies above the floor, and must stay.
+  const candidates = new Set(metadata.snapshots.map(idOf).filter((id) => !byPolicy.has(id)));
+  const table = { catalog, files, uuid: metadata["table-uuid"] };
+  return {
+    floor: [...candidates].reduce((floor, id) => Math.max(floor, versionOf(metadata, id)! + 1), 0),
+    plan: (pins, options) => planVacuum(table, candidates, retention, pins, options),
+  };
+}
+
+/** Of the `candidates`, those expire that neither the retention, a ref nor a pin keeps. */
+export async function planVacuum(
+  { catalog, files, uuid }: Table,
+  candidates: ReadonlySet<bigint>,
+  retention: Retention,
+  pins: readonly Pin[],
+  options?: RequestOptions,
+): Promise<VacuumPlan> {
+  const loaded = await loadTable(catalog, uuid, options);
+  const { metadata } = loaded;
+  const shape = new TableShape(metadata);
+  const { byPolicy, byRef } = retainedSnapshots(metadata, retention);
+  const isOld = (snapshot: Snapshot) =>
+    candidates.has(idOf(snapshot)) && !byPolicy.has(idOf(snapshot));
+  const old = metadata.snapshots.filter(isOld);
+  const kept = await new SnapshotFiles(files).add(
+    shape,
+    metadata.snapshots.filter((each) => !isOld(each)),
+    options,
+  );
+
+  const claims = [...byRef, ...pins.map((pin) => ({ pin, ids: pinnedSnapshots(metadata, pin) }))];
+  const holdings: Holding[] = [];
+  for (const { pin, ids } of claims) {
+    const claimed = old.filter((snapshot) => ids.has(idOf(snapshot)));
+    const { paths } = await new SnapshotFiles(files, kept.paths).add(shape, claimed, options);
+    holdings.push({ pin, paths });
+  }
+  const doomed = old.filter((snapshot) => !claims.some(({ ids }) => ids.has(idOf(snapshot))));
+  const doomedIds = new Set(doomed.map(idOf));
+  const released = await releasedFiles(files, shape, doomed, kept, options);
+
+  const superseded = removal(metadata, doomedIds, retention) !== undefined;
+  const earlier = await oldMetadata(files.paths, loaded, { ...retention, superseded }, options);
+  const partitionNames = metadata["partition-specs"].flatMap((spec) =>
+    spec.fields.flatMap(({ name }) => [name, nameInFolders(name)]),
+  );
+  const head = findRef(metadata, MAIN_BRANCH);
+  return {
+    version: (head && versionOf(metadata, head["snapshot-id"])) ?? 0,
+    needed: kept.paths,
+    holdings,
+    released,
+    mayBeOrphan: (path) => WRITERS_FILE.test(path) && isVisiblePath(path, partitionNames),
+    sharedWith: earlier.foreign ?? (await deltaLogBeside(files, options)),
+    expiredLog: earlier.expired,
+    versionsExpired: doomed.length,
+    async expire(request) {
+      const build = (current: TableMetadata) => removal(current, doomedIds, retention);
+      const after = await commitMetadata(catalog, uuid, build, request);
+      const planned = new Set(metadata.snapshots.map(idOf).filter((id) => !doomedIds.has(id)));
+      const others = after.snapshots.filter((snapshot) => !planned.has(idOf(snapshot)));
+      const reached = new SnapshotFiles(files, kept.paths);
+      return (await reached.add(new TableShape(after), others, request)).paths;
+    },
+  };
+}
+
+/** Spares a snapshot that has been tagged or rolled back to since it was doomed. */
+function removal(
+  metadata: TableMetadata,
+  doomed: ReadonlySet<bigint>,
+  retention: Retention,
+): MetadataChange | undefined {
+  const { byPolicy, byRef, expiredRefs } = retainedSnapshots(metadata, retention);
+  const isKept = (id: bigint) => byPolicy.has(id) || byRef.some(({ ids }) => ids.has(id));
+  const ids = metadata.snapshots.map(idOf).filter((id) => doomed.has(id) && !isKept(id));
+  if (ids.length + expiredRefs.length === 0) return undefined;
+  return {
+    requirements: Object.keys(metadata.refs).map((name) => refUnmoved(metadata, name)),
+    updates: [
+      ...expiredRefs.map((name) => ({ action: "remove-snapshot-ref" as const, "ref-name": name })),
+      // One at a time, as older catalog servers take no more.
+      ...ids.map((id) => ({ action: "remove-snapshots" as const, "snapshot-ids": [id] })),
+    ],
+  };
+}
+
+/** A snapshot whose own files are partly gone can still expire. What it hid becomes orphans. */
+async function releasedFiles(
+  files: TableFiles,
+  shape: TableShape,
+  doomed: readonly Snapshot[],
+  kept: SnapshotFiles,
+  options?: RequestOptions,
+): Promise<Set<string>> {
+  const reached = new SnapshotFiles(files, kept.paths);
+  await mapConcurrently(doomed, CONCURRENT_REQUESTS, (snapshot) =>
+    reached.add(shape, [snapshot], options).catch((error: unknown) => {
+      if (!isVarveError(error, "FILE_NOT_FOUND")) throw error;
+    }),
+  );
+  return new Set([...reached.paths, ...reached.deleted, ...kept.deleted]);
+}
+
+async function deltaLogBeside({ paths }: TableFiles, options?: RequestOptions) {
+  for await (const { path } of paths.folder.list(DELTA_LOG, options)) if (path) return DELTA_LOG;
+  return undefined;
+}

@@ -1,0 +1,127 @@
+/**
+ * Sorts a table's listing into what stays and what goes. A listing comes in no order, so a file is
+ * only a candidate until the end shows that it lies in no nested table and has no other name.
+ */
+import { realpath } from "node:fs/promises";
+import { posix } from "node:path";
+import { isTemporaryPath, type Folder, type ObjectMeta } from "#storage";
+import { OWN_FOLDER, type Pin, type VacuumPlan } from "../../format/table-maintenance.js";
+import type { LongCallOptions } from "../../runtime/progress.js";
+
+const REPORTED_EVERY = 1_000;
+/** The folder that holds a Delta, Hudi or Iceberg table, from the path of one of its own files. */
+const NESTED_TABLE =
+  /^(.+?\/)(?:_delta_log\/|\.hoodie\/|metadata\/(?:version-hint\.text|[^/]*\.metadata\.json(?:\.gz)?)$)/s;
+/** Hadoop keeps `.NAME.crc` beside a local file. */
+const CHECKSUM = /(^|\/)\.([^/]+)\.crc$/;
+
+export interface VacuumedFile {
+  readonly path: string;
+  readonly size: number;
+  readonly reason: "expired" | "orphan" | "temporary" | "log";
+}
+
+export interface Sweep {
+  readonly files: VacuumedFile[];
+  readonly held: { pin: Pin; files: number; bytes: number }[];
+  readonly recentOrphans: number;
+  readonly otherTables: string[];
+}
+
+/** Files that were modified at or after these times stay. */
+export interface AgeLimits {
+  readonly orphan: number;
+  readonly temporary: number;
+}
+
+export async function sweep(
+  folder: Folder,
+  plan: VacuumPlan,
+  limits: AgeLimits,
+  { signal, onProgress }: LongCallOptions,
+): Promise<Sweep> {
+  const held = plan.holdings.map(({ pin }) => ({ pin, files: 0, bytes: 0 }));
+  const unseen = new Set(plan.needed);
+  for (const { paths } of plan.holdings) for (const path of paths) unseen.add(path);
+  const nested = new Set<string>();
+  const candidates: VacuumedFile[] = [];
+  const recent: string[] = [];
+  const isKept = (path: string) =>
+    plan.needed.has(path) || plan.holdings.some(({ paths }) => paths.has(path));
+
+  function consider({ path, size, lastModified }: ObjectMeta): void {
+    const subject = subjectOf(path);
+    if (isKept(subject)) return;
+    if (plan.released.has(subject)) {
+      candidates.push({ path, size, reason: "expired" });
+    } else if (isTemporaryPath(path)) {
+      if (lastModified < limits.temporary) candidates.push({ path, size, reason: "temporary" });
+    } else if (plan.sharedWith === undefined && plan.mayBeOrphan(subject)) {
+      if (lastModified < limits.orphan) candidates.push({ path, size, reason: "orphan" });
+      else if (path === subject) recent.push(path);
+    }
+  }
+
+  let done = 0;
+  for await (const file of folder.list("", { signal })) {
+    if (++done % REPORTED_EVERY === 0) onProgress?.({ phase: "listing", unit: "files", done });
+    const table = file.path.startsWith(OWN_FOLDER) ? null : NESTED_TABLE.exec(file.path);
+    if (table) nested.add(table[1]);
+    if (!unseen.delete(file.path)) consider(file);
+    else if (!plan.needed.has(file.path)) {
+      plan.holdings.forEach(({ paths }, index) => {
+        if (!paths.has(file.path)) return;
+        held[index].files++;
+        held[index].bytes += file.size;
+      });
+    }
+  }
+  onProgress?.({ phase: "listing", unit: "files", done, total: done });
+
+  const aliases = await otherNames(folder, unseen);
+  const isOurs = (path: string) => !isBelowAny(nested, path) && !aliases.has(looseName(path));
+  const outermost = [...nested].filter((path) => !isBelowAny(nested, path.slice(0, -1)));
+  return {
+    files: candidates.filter(({ path }) => isOurs(subjectOf(path))),
+    held,
+    recentOrphans: recent.filter(isOurs).length,
+    otherTables: [...(plan.sharedWith === undefined ? [] : [plan.sharedWith]), ...outermost].sort(),
+  };
+}
+
+/** The file that decides the fate of the one at `path`: itself, unless it is a checksum. */
+export function subjectOf(path: string): string {
+  return path.replace(CHECKSUM, "$1$2");
+}
+
+function isBelowAny(folders: ReadonlySet<string>, path: string): boolean {
+  if (folders.size === 0) return false;
+  for (let slash = path.indexOf("/"); slash >= 0; slash = path.indexOf("/", slash + 1)) {
+    if (folders.has(path.slice(0, slash + 1))) return true;
+  }
+  return false;
+}
+
+/**
+ * A needed file that the listing did not show may be there all the same: behind a link or a mount,
+ * or spelled in another case or encoding. So nothing that bears its name is deleted.
+ */
+async function otherNames(folder: Folder, unseen: ReadonlySet<string>): Promise<Set<string>> {
+  const names = new Set<string>();
+  for (const path of unseen) {
+    names.add(looseName(path));
+    const local = folder.localPath(path);
+    const target = local && (await realpath(local).catch(() => undefined));
+    if (target) names.add(looseName(target));
+  }
+  return names;
+}
+
+/** What is left of a file's name whatever its case, percent-encoding and Unicode form. */
+function looseName(path: string): string {
+  return posix
+    .basename(path.replaceAll("\\", "/"))
+    .normalize("NFC")
+    .toLowerCase()
+    .replace(/%(?:25)*[\da-f]{2}|[^a-z\d]/g, "");
+}

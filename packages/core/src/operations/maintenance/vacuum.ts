@@ -1,0 +1,147 @@
+/**
+ * Vacuum: publish the floor, read the pins, plan against the head, list, expire, delete.
+ *
+ * Nothing is deleted until all of the table has been read, and the log goes last, so a vacuum that
+ * stops at any point leaves a whole table, and the next one still knows which files were committed.
+ */
+import { isVarveError, throwIfAborted, VarveError } from "#errors";
+import type { Folder } from "#storage";
+import { UNCOMMITTED_FILE_AGE_MS } from "../../engine/commit.js";
+import { sumOf } from "../../engine/metrics.js";
+import type { TableContext } from "../../engine/run-transaction.js";
+import { deleteLapsedLeases, operationPins, withFloor } from "../../engine/version-floor.js";
+import type { Floor } from "../../engine/version-floor.js";
+import type { Pin, TableMaintenance } from "../../format/table-maintenance.js";
+import type { LongCallOptions } from "../../runtime/progress.js";
+import { subjectOf, sweep, type VacuumedFile } from "./sweep.js";
+import { checkVacuumOptions, retentionFor, type VacuumOptions } from "./vacuum-options.js";
+
+const FILES_PER_DELETE = 1_000;
+
+/** What would be deleted but for one tag, branch, consumer, publication or running operation. */
+export interface HeldFiles {
+  kind: Pin["kind"];
+  name: string;
+  version: number;
+  files: number;
+  bytes: number;
+}
+
+/** After a dry run, the counts are of what would have been deleted. */
+export interface VacuumResult {
+  /** The table's version, which vacuum does not change. */
+  version: number;
+  dryRun: boolean;
+  filesDeleted: number;
+  bytesDeleted: number;
+  logFilesDeleted: number;
+  logBytesDeleted: number;
+  /** The versions that left the table's history. */
+  versionsExpired: number;
+  /** Files that no commit names, left alone because a write may still commit them. */
+  recentOrphans: number;
+  /** A file that several hold counts for each. */
+  held: HeldFiles[];
+  /** Other tables in this one's folder, which were left alone. */
+  otherTables: string[];
+  /** Only after a dry run. */
+  files?: VacuumedFile[];
+}
+
+export async function vacuum(
+  context: TableContext,
+  maintenance: TableMaintenance,
+  options: VacuumOptions,
+  consumerPins: () => Promise<Pin[]>,
+): Promise<VacuumResult> {
+  checkVacuumOptions(options);
+  const { dryRun = false, signal } = options;
+  if (!dryRun) context.assertWritable();
+  const { folder } = context.format;
+  const head = await context.format.latest({ signal });
+  const retention = retentionFor(maintenance, head, options);
+  const expiry = await maintenance.expiry(head, retention, { signal });
+
+  async function run(floor?: Floor): Promise<VacuumResult> {
+    const pins = [...(await operationPins(folder, { signal })), ...(await consumerPins())];
+    const plan = await expiry.plan(pins, { signal });
+    // A publication holds data files only, and not the whole of its version.
+    await floor?.honour(
+      plan.holdings.map(({ pin }) => pin).filter(({ kind }) => kind !== "publish"),
+    );
+
+    // Files carry the store's time, and a clock that runs ahead must not make them old.
+    const now = Math.min(retention.now, floor?.publishedAt ?? Infinity);
+    const temporary = now - UNCOMMITTED_FILE_AGE_MS;
+    const orphan = Math.min(temporary, now - retention.retainMs);
+    const found = await sweep(folder, plan, { orphan, temporary }, options);
+    const log = plan.expiredLog.map(({ path, size }) => ({ path, size, reason: "log" as const }));
+    const report = (files: readonly VacuumedFile[]): VacuumResult => ({
+      version: plan.version,
+      dryRun,
+      ...totals(files),
+      versionsExpired: plan.versionsExpired,
+      recentOrphans: found.recentOrphans,
+      held: found.held
+        .filter(({ files }) => files > 0)
+        .map(({ pin: { kind, name, version }, ...usage }) => ({ kind, name, version, ...usage })),
+      otherTables: found.otherTables,
+    });
+    if (!floor) {
+      const files = [...found.files.sort((a, b) => (a.path < b.path ? -1 : 1)), ...log];
+      return { ...report(files), files };
+    }
+
+    floor.assertHeld();
+    const neededAgain = await plan.expire({ signal });
+    const files = [...found.files.filter(({ path }) => !neededAgain.has(subjectOf(path))), ...log];
+    await deleteInOrder(folder, files, floor, options);
+    await deleteLapsedLeases(folder, { signal });
+    return report(files);
+  }
+
+  const place = { folder, optional: maintenance.expiresByCommit };
+  return dryRun ? run() : withFloor(place, expiry.floor, run);
+}
+
+function totals(deleted: readonly VacuumedFile[]) {
+  const log = deleted.filter(({ reason }) => reason === "log");
+  const logBytesDeleted = sumOf(log, ({ size }) => size);
+  return {
+    filesDeleted: deleted.length - log.length,
+    bytesDeleted: sumOf(deleted, ({ size }) => size) - logBytesDeleted,
+    logFilesDeleted: log.length,
+    logBytesDeleted,
+  };
+}
+
+async function deleteInOrder(
+  folder: Folder,
+  files: readonly VacuumedFile[],
+  floor: Floor,
+  { signal, onProgress }: LongCallOptions,
+): Promise<void> {
+  let done = 0;
+  try {
+    while (done < files.length) {
+      throwIfAborted(signal);
+      floor.assertHeld();
+      // A store deletes a batch in any order, and a hole in the log lets an idle writer commit into it.
+      const batch =
+        files[done].reason === "log"
+          ? [files[done]]
+          : files.slice(done, done + FILES_PER_DELETE).filter(({ reason }) => reason !== "log");
+      // Without the signal, so that no delete is still on its way when the floor is withdrawn.
+      await folder.delete(batch.map(({ path }) => path));
+      done += batch.length;
+      onProgress?.({ phase: "deleting", unit: "files", done, total: files.length });
+    }
+  } catch (cause) {
+    if (!isVarveError(cause)) throw cause;
+    throw new VarveError(
+      cause.code,
+      `${cause.message} Vacuum had deleted ${done} of ${files.length} files. The table is whole; run vacuum again to finish.`,
+      { cause, details: { ...cause.details, completed: totals(files.slice(0, done)) } },
+    );
+  }
+}

@@ -1,0 +1,153 @@
+import { VarveError } from "#errors";
+import type { RequestOptions } from "#storage";
+import { consumerPins, type ConsumersOptions } from "../changes/index.js";
+import type { RefKind } from "../format/table-maintenance.js";
+import type {
+  FastForwardResult,
+  Ref,
+  RefOptions,
+  RestoreOptions,
+  RestoreResult,
+  VacuumOptions,
+  VacuumResult,
+  VerifyOptions,
+  VerifyResult,
+} from "../operations/maintenance/public.js";
+import type { OptimizeOptions, OptimizeResult } from "../operations/optimize/optimize.js";
+import { publish, type PublishOptions, type PublishResult } from "../publish/index.js";
+import { checkOptions } from "../runtime/options.js";
+import { requireDelta } from "./formats.js";
+import type { OpenTable } from "./open-table.js";
+import { splitPointInTime, type PointInTime } from "./point-in-time.js";
+
+export interface CheckpointResult {
+  version: number;
+  /** False if that version had one already, and in a dry run. */
+  created: boolean;
+}
+
+const loadMaintenance = () => import("../operations/maintenance/index.js");
+
+/** The methods of a Table that keep it in shape. Their code loads on first use. */
+export abstract class MaintainedTable {
+  /** @internal */
+  abstract get context(): OpenTable;
+
+  /** Packs small files, sheds deleted rows, and clusters. It changes no row, and writers can go on. */
+  async optimize(options: OptimizeOptions = {}): Promise<OptimizeResult> {
+    const { optimize } = await import("../operations/optimize/optimize.js");
+    return optimize(this.context, options);
+  }
+
+  /** Deletes the files and history that are past retention, and that no tag or consumer holds. */
+  async vacuum(
+    options: VacuumOptions & Pick<ConsumersOptions, "positions"> = {},
+  ): Promise<VacuumResult> {
+    const { context } = this;
+    const { positions, ...own } = options;
+    const pins = () => consumerPins(context, { positions, signal: own.signal });
+    return (await loadMaintenance()).vacuum(context, await context.maintenance(), own, pins);
+  }
+
+  /** Writes a Delta checkpoint of the latest version. Commits do so themselves, at intervals. */
+  async checkpoint(options: RequestOptions & { dryRun?: boolean } = {}): Promise<CheckpointResult> {
+    checkOptions("checkpoint", options, ["dryRun", "signal"]);
+    const { dryRun, signal } = options;
+    if (!dryRun) this.context.assertWritable();
+    const format = requireDelta(this.context.format, "checkpoint");
+    const state = await format.latest({ signal });
+    return {
+      version: state.version,
+      created: !dryRun && (await format.checkpoint(state, { signal })),
+    };
+  }
+
+  /** Gives a Delta table Iceberg metadata over the same files, in `_varve/iceberg`. */
+  async publish(options: PublishOptions = {}): Promise<PublishResult> {
+    if (!options.dryRun) this.context.assertWritable();
+    const delta = requireDelta(this.context.format, "publish");
+    return publish(delta, await delta.latest({ signal: options.signal }), options);
+  }
+
+  /** Makes the table what it was at a version, time or tag. */
+  async restore(options: PointInTime & RestoreOptions): Promise<RestoreResult> {
+    const { selector, rest } = splitPointInTime(options ?? {});
+    if (!selector) {
+      throw new VarveError(
+        "INVALID_ARGUMENT",
+        "restore needs a version, a time, a ref or a snapshotId.",
+      );
+    }
+    return (await loadMaintenance()).restore(
+      this.context,
+      await this.context.maintenance(),
+      selector,
+      rest,
+    );
+  }
+
+  /** Checks the table's log and files against each other. Damage is returned, not thrown. */
+  async verify(options: VerifyOptions = {}): Promise<VerifyResult> {
+    return (await loadMaintenance()).verify(
+      this.context,
+      await this.context.maintenance(),
+      options,
+    );
+  }
+
+  /** The tags, and an Iceberg table's branches. */
+  async refs(options: RequestOptions = {}): Promise<Ref[]> {
+    return (await loadMaintenance()).listRefs(await this.context.maintenance(), options);
+  }
+
+  /** Names a version, by default the latest, and keeps vacuum from deleting it. */
+  createTag(name: string, options: PointInTime & RefOptions = {}): Promise<Ref> {
+    return this.#createRef(name, "tag", options);
+  }
+
+  dropTag(name: string, options: RefOptions = {}): Promise<Ref> {
+    return this.#dropRef(name, "tag", options);
+  }
+
+  /** On Iceberg tables. Write to it through `Table.open` with `branch`. */
+  createBranch(name: string, options: PointInTime & RefOptions = {}): Promise<Ref> {
+    return this.#createRef(name, "branch", options);
+  }
+
+  dropBranch(name: string, options: RefOptions = {}): Promise<Ref> {
+    return this.#dropRef(name, "branch", options);
+  }
+
+  /** Moves `branch`, such as `main`, up to the ref `to`, which must descend from it. */
+  async fastForward(
+    branch: string,
+    to: string,
+    options: RefOptions = {},
+  ): Promise<FastForwardResult> {
+    return (await loadMaintenance()).fastForward(
+      this.context,
+      await this.context.maintenance(),
+      { branch, to },
+      options,
+    );
+  }
+
+  async #createRef(name: string, kind: RefKind, options: PointInTime & RefOptions): Promise<Ref> {
+    const { selector: at, rest } = splitPointInTime(options);
+    return (await loadMaintenance()).createRef(
+      this.context,
+      await this.context.maintenance(),
+      { name, kind, at },
+      rest,
+    );
+  }
+
+  async #dropRef(name: string, kind: RefKind, options: RefOptions): Promise<Ref> {
+    return (await loadMaintenance()).dropRef(
+      this.context,
+      await this.context.maintenance(),
+      { name, kind },
+      options,
+    );
+  }
+}
