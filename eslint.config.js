@@ -57,7 +57,7 @@ export default defineConfig(
       ],
       // An async method that implements an interface need not wait for anything.
       "@typescript-eslint/require-await": "off",
-      "max-lines": ["error", 400],
+      "max-lines": ["error", { max: 400, skipComments: true }],
     },
   },
   ...layerRules,

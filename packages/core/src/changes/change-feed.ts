@@ -36,7 +36,15 @@ interface BoundRange {
   readonly selection: Selection;
 }
 
-/** The changes of a range of commits, in commit order, with the columns of the range's end. */
+/**
+ * The changes of a range of commits, in commit order. They have the columns that the table had at
+ * the end of the range.
+ *
+ * @example
+ * ```ts
+ * const changes = await orders.changes({ fromVersion: 2, pairBy: ["id"] }).toArray();
+ * ```
+ */
 export class ChangeFeed<Row = Record<string, unknown>> extends BatchStream<Change<Row>> {
   readonly #format: TableFormat;
   readonly #options: ChangesOptions;

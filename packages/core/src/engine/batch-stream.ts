@@ -11,7 +11,14 @@ import type { Schema } from "../schema/types.js";
 /** Few enough that row objects die young, before the collector has to move them. */
 const ROWS_AT_A_TIME = 2048;
 
-/** A result that streams: as rows when it is iterated, or as Arrow. */
+/**
+ * A result that streams. Iterate it for rows, or ask for Arrow batches.
+ *
+ * @example
+ * ```ts
+ * for await (const row of orders.scan()) console.log(row);
+ * ```
+ */
 export abstract class BatchStream<Row> implements AsyncIterable<Row> {
   readonly #values: ValueOptions;
 
@@ -36,18 +43,40 @@ export abstract class BatchStream<Row> implements AsyncIterable<Row> {
     }
   }
 
+  /**
+   * Streams the result as Arrow record batches, which is much faster than row objects.
+   *
+   * @example
+   * ```ts
+   * for await (const batch of orders.scan().batches()) console.log(batch.numRows);
+   * ```
+   */
   async *batches(): AsyncGenerator<RecordBatch> {
     const arrow = await loadArrow();
     for await (const batch of this.columnBatches()) yield arrow.toRecordBatch(batch);
   }
 
-  /** The whole result, in memory. */
+  /**
+   * Reads the whole result into memory, as an Arrow table.
+   *
+   * @example
+   * ```ts
+   * const table = await orders.scan({ columns: ["amount"] }).toArrow();
+   * ```
+   */
   async toArrow(): Promise<ArrowTable> {
     const [arrow, batches] = await Promise.all([loadArrow(), collect(this.columnBatches())]);
     return arrow.toTable(await this.schema(), batches);
   }
 
-  /** The whole result, in memory. */
+  /**
+   * Reads the whole result into memory, as row objects.
+   *
+   * @example
+   * ```ts
+   * const rows = await orders.scan({ limit: 10 }).toArray();
+   * ```
+   */
   async toArray(): Promise<Row[]> {
     const rows: Row[] = [];
     for await (const batch of this.columnBatches()) {

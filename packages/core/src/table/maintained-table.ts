@@ -28,18 +28,43 @@ export interface CheckpointResult {
 
 const loadMaintenance = () => import("../operations/maintenance/index.js");
 
-/** The methods of a Table that keep it in shape. Their code loads on first use. */
+/**
+ * The maintenance methods of a {@link Table}. Their code loads on first use.
+ *
+ * @example
+ * ```ts
+ * await orders.optimize();
+ * await orders.vacuum();
+ * ```
+ */
 export abstract class MaintainedTable {
   /** @internal */
   abstract get context(): OpenTable;
 
-  /** Packs small files, sheds deleted rows, and clusters. It changes no row, and writers can go on. */
+  /**
+   * Compacts small files, drops deleted rows from files, and clusters. It changes no row, and other
+   * writers can go on meanwhile.
+   *
+   * @example
+   * ```ts
+   * const { metrics } = await events.optimize();
+   * console.log(metrics.filesRemoved, metrics.filesAdded);
+   * ```
+   */
   async optimize(options: OptimizeOptions = {}): Promise<OptimizeResult> {
     const { optimize } = await import("../operations/optimize/optimize.js");
     return optimize(this.context, options);
   }
 
-  /** Deletes the files and history that are past retention, and that no tag or consumer holds. */
+  /**
+   * Deletes the files and history that are past retention, unless a tag or a consumer still needs
+   * them.
+   *
+   * @example
+   * ```ts
+   * const { files } = await orders.vacuum({ dryRun: true });
+   * ```
+   */
   async vacuum(
     options: VacuumOptions & Pick<ConsumersOptions, "positions"> = {},
   ): Promise<VacuumResult> {
@@ -49,7 +74,14 @@ export abstract class MaintainedTable {
     return (await loadMaintenance()).vacuum(context, await context.maintenance(), own, pins);
   }
 
-  /** Writes a Delta checkpoint of the latest version. Commits do so themselves, at intervals. */
+  /**
+   * Writes a Delta checkpoint of the latest version. Commits also write checkpoints at intervals.
+   *
+   * @example
+   * ```ts
+   * const { version, created } = await orders.checkpoint();
+   * ```
+   */
   async checkpoint(options: RequestOptions & { dryRun?: boolean } = {}): Promise<CheckpointResult> {
     checkOptions("checkpoint", options, ["dryRun", "signal"]);
     const { dryRun, signal } = options;
@@ -62,14 +94,29 @@ export abstract class MaintainedTable {
     };
   }
 
-  /** Gives a Delta table Iceberg metadata over the same files, in `_varve/iceberg`. */
+  /**
+   * Gives a Delta table Iceberg metadata over the same data files, in `_varve/iceberg`, so that
+   * Iceberg engines can read it.
+   *
+   * @example
+   * ```ts
+   * await orders.publish();
+   * ```
+   */
   async publish(options: PublishOptions = {}): Promise<PublishResult> {
     if (!options.dryRun) this.context.assertWritable();
     const delta = requireDelta(this.context.format, "publish");
     return publish(delta, await delta.latest({ signal: options.signal }), options);
   }
 
-  /** Makes the table what it was at a version, time or tag. */
+  /**
+   * Makes the table what it was at a version, time or tag. No data is copied.
+   *
+   * @example
+   * ```ts
+   * await prices.restore({ ref: "launch" });
+   * ```
+   */
   async restore(options: PointInTime & RestoreOptions): Promise<RestoreResult> {
     const { selector, rest } = splitPointInTime(options ?? {});
     if (!selector) {
@@ -86,7 +133,15 @@ export abstract class MaintainedTable {
     );
   }
 
-  /** Checks the table's log and files against each other. Damage is returned, not thrown. */
+  /**
+   * Checks the table's log and files against each other. Damage is part of the result, and is not
+   * thrown.
+   *
+   * @example
+   * ```ts
+   * console.log(await orders.verify({ deep: true }));
+   * ```
+   */
   async verify(options: VerifyOptions = {}): Promise<VerifyResult> {
     return (await loadMaintenance()).verify(
       this.context,
@@ -95,30 +150,75 @@ export abstract class MaintainedTable {
     );
   }
 
-  /** The tags, and an Iceberg table's branches. */
+  /**
+   * Lists the tags, and an Iceberg table's branches.
+   *
+   * @example
+   * ```ts
+   * for (const { name, kind, version } of await prices.refs()) console.log(name, kind, version);
+   * ```
+   */
   async refs(options: RequestOptions = {}): Promise<Ref[]> {
     return (await loadMaintenance()).listRefs(await this.context.maintenance(), options);
   }
 
-  /** Names a version, by default the latest, and keeps vacuum from deleting it. */
+  /**
+   * Names a version, by default the latest, and keeps vacuum from deleting it.
+   *
+   * @example
+   * ```ts
+   * await prices.createTag("launch", { version: 0 });
+   * ```
+   */
   createTag(name: string, options: PointInTime & RefOptions = {}): Promise<Ref> {
     return this.#createRef(name, "tag", options);
   }
 
+  /**
+   * Removes a tag, so that vacuum can delete its version.
+   *
+   * @example
+   * ```ts
+   * await prices.dropTag("launch");
+   * ```
+   */
   dropTag(name: string, options: RefOptions = {}): Promise<Ref> {
     return this.#dropRef(name, "tag", options);
   }
 
-  /** On Iceberg tables. Write to it through `Table.open` with `branch`. */
+  /**
+   * Starts a branch of an Iceberg table. To write to it, open the table with `branch`.
+   *
+   * @example
+   * ```ts
+   * await prices.createBranch("review");
+   * const review = await Table.open(prices.url, { branch: "review" });
+   * ```
+   */
   createBranch(name: string, options: PointInTime & RefOptions = {}): Promise<Ref> {
     return this.#createRef(name, "branch", options);
   }
 
+  /**
+   * Removes a branch of an Iceberg table.
+   *
+   * @example
+   * ```ts
+   * await prices.dropBranch("review");
+   * ```
+   */
   dropBranch(name: string, options: RefOptions = {}): Promise<Ref> {
     return this.#dropRef(name, "branch", options);
   }
 
-  /** Moves `branch`, such as `main`, up to the ref `to`, which must descend from it. */
+  /**
+   * Moves `branch` up to the ref `to`, which must descend from it.
+   *
+   * @example
+   * ```ts
+   * await prices.fastForward("main", "review");
+   * ```
+   */
   async fastForward(
     branch: string,
     to: string,

@@ -64,7 +64,15 @@ function emptyReport(): ScanReport {
   };
 }
 
-/** A query on one version of a table. Nothing is read until a result is asked for. */
+/**
+ * A query on one version of a table. Nothing is read until a result is asked for.
+ *
+ * @example
+ * ```ts
+ * const scan = orders.scan({ columns: ["id", "amount"], where: "amount > 10" });
+ * for await (const order of scan) console.log(order);
+ * ```
+ */
 export class Scan<Row = Record<string, unknown>> extends BatchStream<Row> {
   readonly #format: TableFormat;
   readonly #loadState: () => Promise<TableState>;
@@ -83,17 +91,41 @@ export class Scan<Row = Record<string, unknown>> extends BatchStream<Row> {
     this.#options = { ...options };
   }
 
-  /** Describes the latest read of this scan, as far as it has got. */
+  /**
+   * Tells what the latest read of this scan has read and skipped so far.
+   *
+   * @example
+   * ```ts
+   * await scan.toArray();
+   * console.log(scan.report.filesRead, scan.report.filesSkippedByStatistics);
+   * ```
+   */
   get report(): ScanReport {
     return { ...this.#report };
   }
 
+  /**
+   * Gives the columns of the result.
+   *
+   * @example
+   * ```ts
+   * const names = (await scan.schema()).map((field) => field.name);
+   * ```
+   */
   async schema(): Promise<Schema> {
     const { fields } = (await this.#bind()).selection;
     return this.#options.lineage ? withLineageFields(fields) : fields;
   }
 
-  /** Reads no file of which the table's metadata tells that every row matches. */
+  /**
+   * Counts the matching rows. A file is not read if its statistics show that every row in it
+   * matches.
+   *
+   * @example
+   * ```ts
+   * const paid = await orders.scan({ where: "status = 'paid'" }).count();
+   * ```
+   */
   async count(): Promise<number> {
     const { limit = Infinity, signal } = this.#options;
     const { view, filter, pruning } = await this.#bind();

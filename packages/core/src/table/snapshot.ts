@@ -42,7 +42,15 @@ export interface CommitInfo {
   userMetadata: string | null;
 }
 
-/** A table at one version. It never moves. */
+/**
+ * A table at one version. Later commits do not change what it reads.
+ *
+ * @example
+ * ```ts
+ * const snapshot = await orders.snapshot();
+ * console.log(snapshot.version, await snapshot.scan().count());
+ * ```
+ */
 export class Snapshot<Row = Record<string, unknown>> {
   readonly version: number;
   /** On Iceberg tables. */
@@ -72,11 +80,26 @@ export class Snapshot<Row = Record<string, unknown>> {
       Object.defineProperty(this, name, { enumerable: false });
   }
 
+  /**
+   * Reads the rows of this version.
+   *
+   * @example
+   * ```ts
+   * const open = await snapshot.scan({ where: "status = 'new'" }).toArray();
+   * ```
+   */
   scan<Result = Row>(options: ScanOptions = {}): Scan<Result> {
     return new Scan(this.context.format, async () => this.state, options);
   }
 
-  /** The live data files. */
+  /**
+   * Lists the data files of this version.
+   *
+   * @example
+   * ```ts
+   * const paths = (await snapshot.files()).map((file) => file.path);
+   * ```
+   */
   async files(options: FilesOptions = {}): Promise<FileInfo[]> {
     checkOptions("files", options, ["where", "signal"]);
     const { where, signal } = options;
@@ -94,7 +117,14 @@ export class Snapshot<Row = Record<string, unknown>> {
     }));
   }
 
-  /** The commits up to this version, newest first, as far back as the log reaches. */
+  /**
+   * Lists the commits up to this version, newest first, as far back as the log reaches.
+   *
+   * @example
+   * ```ts
+   * const [commit] = await snapshot.history({ limit: 1 });
+   * ```
+   */
   async history(options: HistoryOptions = {}): Promise<CommitInfo[]> {
     checkOptions("history", options, ["limit", "signal"]);
     checkInteger("limit", options.limit, 1);
@@ -106,14 +136,29 @@ export class Snapshot<Row = Record<string, unknown>> {
     return commits;
   }
 
-  /** The last `txn` version that an application committed, if any. */
+  /**
+   * Gives the last `txn` version that an application had committed by this version, if any.
+   *
+   * @example
+   * ```ts
+   * const lastLoaded = await snapshot.txnVersion("nightly-import");
+   * ```
+   */
   async txnVersion(appId: string, options: RequestOptions = {}): Promise<bigint | undefined> {
     checkOptions("txnVersion", options, ["signal"]);
     checkText("appId", appId ?? null);
     return this.state.txnVersion(appId, options);
   }
 
-  /** The table's definition and health, with the maintenance that would help. */
+  /**
+   * Gives the table's definition and size at this version, with advice on the maintenance that
+   * would help.
+   *
+   * @example
+   * ```ts
+   * const { advice } = await snapshot.describe();
+   * ```
+   */
   async describe(options: DescribeOptions = {}): Promise<TableDescription> {
     const { describe } = await import("./describe.js");
     return describe(this.context, this.state, options);

@@ -43,7 +43,16 @@ export interface OpenOptions extends LocationOptions, AccessOptions {
 
 const LOCATION_OPTIONS = ["storage", "relocate", "signal"];
 
-/** A Delta or Iceberg table. Each call works on its latest version. Keep one for as long as you like. */
+/**
+ * A Delta Lake or Apache Iceberg table. Each call works on the table's latest version, so one
+ * handle can serve a process for its whole life.
+ *
+ * @example
+ * ```ts
+ * const orders = await Table.open("s3://lake/orders");
+ * await orders.append([{ id: 1, status: "new" }]);
+ * ```
+ */
 export class Table<Row = Record<string, unknown>> extends MaintainedTable {
   readonly url: string;
   readonly format: FormatName;
@@ -62,7 +71,16 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
     return this.#context;
   }
 
-  /** Opens the table at a path or URL, in whichever format it has. */
+  /**
+   * Opens the table at a path or URL, in whichever format it has.
+   *
+   * @throws TABLE_NOT_FOUND if there is no table there.
+   *
+   * @example
+   * ```ts
+   * const orders = await Table.open("lake/orders", { readOnly: true });
+   * ```
+   */
   static async open<Row = Record<string, unknown>>(
     url: string,
     options: OpenOptions = {},
@@ -80,11 +98,32 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
     return new Table(new OpenTable(opened, { readOnly, user, onWarning }));
   }
 
+  /**
+   * Tells whether there is a table of either format at a path or URL.
+   *
+   * @example
+   * ```ts
+   * if (!(await Table.exists("lake/orders"))) console.log("Nothing has been loaded yet.");
+   * ```
+   */
   static async exists(url: string, options: LocationOptions = {}): Promise<boolean> {
     checkOptions("exists", options, LOCATION_OPTIONS);
     return (await findTable(url, options)).format !== undefined;
   }
 
+  /**
+   * Creates a table from a schema, from its first rows, or from both. It is a Delta table unless
+   * `format` says otherwise.
+   *
+   * @example
+   * ```ts
+   * const orders = await Table.create("lake/orders", {
+   *   schema: "id long not null, day date, status string",
+   *   partitionBy: ["day"],
+   *   ifNotExists: true,
+   * });
+   * ```
+   */
   static async create<Row = Record<string, unknown>>(
     url: string,
     options: CreateOptions<NoInfer<Row>>,
@@ -98,7 +137,15 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
     return new Table(context);
   }
 
-  /** Appends to the table at `url`. If there is none, the same commit creates it, from `options` and the rows. */
+  /**
+   * Appends to the table at `url`. If there is none, the same commit creates it from `options` and
+   * the rows.
+   *
+   * @example
+   * ```ts
+   * await Table.appendTo("lake/visits", [{ page: "/", ms: 12 }]);
+   * ```
+   */
   static async appendTo(
     url: string,
     rows: WriteInput,
@@ -107,12 +154,27 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
     return (await createTable(url, options, { rows: rows ?? null, ifExists: "append" })).result;
   }
 
-  /** Makes a Delta table of a folder of Parquet files, in place. */
+  /**
+   * Makes a table of a folder of Parquet files, in place and without rewriting them.
+   *
+   * @example
+   * ```ts
+   * await Table.convert("exports/orders");
+   * ```
+   */
   static async convert(url: string, options: ConvertOptions = {}): Promise<ConvertResult> {
     return (await import("./convert-folder.js")).convertFolder(url, options);
   }
 
-  /** The latest version, or a past one. */
+  /**
+   * Gives the table as it is now, or as it was at a version, time, tag or branch.
+   *
+   * @example
+   * ```ts
+   * const before = await orders.snapshot({ version: 3 });
+   * console.log(await before.scan().count());
+   * ```
+   */
   async snapshot(options: PointInTime & RequestOptions = {}): Promise<Snapshot<Row>> {
     checkOptions("snapshot", options, ["version", "time", "ref", "snapshotId", "signal"]);
     const { format } = this.#context;
@@ -121,30 +183,77 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
     return new Snapshot(this.#context, state);
   }
 
+  /**
+   * Reads rows. Files that cannot match `where` are skipped, and the result streams.
+   *
+   * @example
+   * ```ts
+   * for await (const order of orders.scan({ where: expr`amount > ${10}` })) console.log(order);
+   * ```
+   */
   scan<Result = Row>(options: ScanOptions = {}): Scan<Result> {
     const { format } = this.#context;
     return new Scan(format, () => format.latest({ signal: options.signal }), options);
   }
 
+  /**
+   * Lists the data files of the latest version.
+   *
+   * @example
+   * ```ts
+   * const files = await orders.files({ where: "day = DATE '2025-06-01'" });
+   * ```
+   */
   async files(options: FilesOptions = {}): Promise<FileInfo[]> {
     return (await this.snapshot({ signal: options.signal })).files(options);
   }
 
-  /** Newest first. */
+  /**
+   * Lists the commits, newest first.
+   *
+   * @example
+   * ```ts
+   * const [latest] = await orders.history({ limit: 1 });
+   * console.log(latest.version, latest.operation);
+   * ```
+   */
   async history(options: HistoryOptions = {}): Promise<CommitInfo[]> {
     return (await this.snapshot({ signal: options.signal })).history(options);
   }
 
+  /**
+   * Gives the table's definition and size, with advice on the maintenance that would help.
+   *
+   * @example
+   * ```ts
+   * const { advice } = await orders.describe();
+   * ```
+   */
   async describe(options: DescribeOptions = {}): Promise<TableDescription> {
     return (await this.snapshot({ signal: options.signal })).describe(options);
   }
 
-  /** The last `txn` version that an application committed, if any. */
+  /**
+   * Gives the last `txn` version that an application committed, so that it knows where to resume.
+   *
+   * @example
+   * ```ts
+   * const lastLoaded = (await orders.txnVersion("nightly-import")) ?? 0n;
+   * ```
+   */
   async txnVersion(appId: string, options: RequestOptions = {}): Promise<bigint | undefined> {
     return (await this.snapshot({ signal: options.signal })).txnVersion(appId, options);
   }
 
-  /** Appends that overlap in time share commits. */
+  /**
+   * Adds rows. Appends that overlap in time on one handle share a commit. With a `txn`, a replay of
+   * the same append is skipped.
+   *
+   * @example
+   * ```ts
+   * await orders.append([{ id: 1, status: "new" }], { txn: { appId: "checkout", version: 42 } });
+   * ```
+   */
   async append(
     rows: WriteInput<Partial<Row>>,
     options: InputOptions & CommitOptions = {},
@@ -154,6 +263,14 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
     return this.#context.appends.append(rows, { ...run, mergeSchema, epochUnit });
   }
 
+  /**
+   * Replaces all of the table's rows in one commit, or only those that match `where`.
+   *
+   * @example
+   * ```ts
+   * await orders.overwrite(rowsOfTheDay, { where: "day = DATE '2025-06-01'" });
+   * ```
+   */
   overwrite(
     rows: WriteInput<Partial<Row>>,
     options: OverwriteSpec & CommitOptions = {},
@@ -162,25 +279,73 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
     return this.#write("overwrite", options, own, () => overwrite(rows, options));
   }
 
+  /**
+   * Deletes the rows that match `where`.
+   *
+   * @example
+   * ```ts
+   * const { metrics } = await orders.delete({ where: expr`id = ${7}` });
+   * ```
+   */
   delete(options: { where: ExpressionInput } & CommitOptions): Promise<WriteResult> {
     return this.#write("delete", options, VERB_OPTIONS.delete, () => deleteRows(options.where));
   }
 
+  /**
+   * Sets columns in the rows that match `where`. In `set`, an `expr` is SQL and anything else is a
+   * value.
+   *
+   * @example
+   * ```ts
+   * await stock.update({ set: { count: expr`count - 1`, note: "sold one" }, where: "id = 1" });
+   * ```
+   */
   update(options: UpdateSpec & CommitOptions): Promise<WriteResult> {
     return this.#write("update", options, VERB_OPTIONS.update, () => update(options));
   }
 
+  /**
+   * Joins `source` to the table, and updates, deletes or inserts rows as SQL's MERGE does.
+   *
+   * @throws AMBIGUOUS_MERGE if two source rows would change the same row.
+   *
+   * @example
+   * ```ts
+   * await stock.merge([{ id: 1, sold: 2 }], {
+   *   on: ["id"],
+   *   whenMatched: { update: { count: expr`t.count - s.sold` } },
+   * });
+   * ```
+   */
   merge(source: WriteInput, options: MergeSpec & CommitOptions): Promise<WriteResult> {
     return this.#write("merge", options, VERB_OPTIONS.merge, () => merge(source, options));
   }
 
-  /** Updates the rows whose key is in `source`, and inserts the rest. */
+  /**
+   * Updates the rows whose key is in `source`, and inserts the other source rows.
+   *
+   * @example
+   * ```ts
+   * await orders.upsert([{ id: 1, status: "paid" }], { on: ["id"] });
+   * ```
+   */
   upsert(source: WriteInput, options: UpsertSpec & CommitOptions): Promise<WriteResult> {
     const own = [...VERB_OPTIONS.upsert, "equalityDeletes"];
     return this.#write("upsert", options, own, () => upsert(source, options));
   }
 
-  /** Commits every write that `build` lists, or none. `build` is called once, and the writes run after it. */
+  /**
+   * Commits every write that `build` lists, or none of them. `build` is called once, and the writes
+   * run in order after it returns.
+   *
+   * @example
+   * ```ts
+   * await accounts.transaction((writes) => {
+   *   writes.append([{ id: 2, balance: 10 }]);
+   *   writes.delete({ where: "balance = 0" });
+   * });
+   * ```
+   */
   async transaction(
     build: (writes: WriteGroup<Row>) => unknown,
     options: CommitOptions = {},
@@ -191,12 +356,30 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
     return runTransaction(this.#context, group.close(run.txns), run);
   }
 
-  /** Buffers rows, and appends them in batches. */
+  /**
+   * Makes a writer that buffers rows and commits them in batches, for a service that receives a few
+   * rows at a time.
+   *
+   * @example
+   * ```ts
+   * const writer = events.writer({ maxRows: 10_000, maxDelayMs: 200 });
+   * await writer.write({ id: 1, name: "page_view" });
+   * await writer.close();
+   * ```
+   */
   writer(options: WriterOptions<Row> = {}): BufferedWriter<Row> {
     return new BufferedWriter(this.#context, options);
   }
 
-  /** Stores rows without committing them. `commitStaged` takes the result, in any process. */
+  /**
+   * Checks and stores rows without committing them. The result is plain JSON, which `commitStaged`
+   * takes in any process.
+   *
+   * @example
+   * ```ts
+   * const message = JSON.stringify(await orders.stage([{ id: 3 }]));
+   * ```
+   */
   async stage(
     rows: WriteInput<Partial<Row>>,
     options: Pick<InputOptions, "epochUnit"> & LongCallOptions = {},
@@ -206,7 +389,14 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
     return stage(this.#context, rows, options);
   }
 
-  /** Appends staged files in one commit. Those that were committed before are skipped. */
+  /**
+   * Appends staged files in one commit. Files that were committed before are skipped.
+   *
+   * @example
+   * ```ts
+   * await orders.commitStaged(messages.map((message) => JSON.parse(message)));
+   * ```
+   */
   async commitStaged(
     staged: StagedFiles | readonly StagedFiles[],
     options: CommitOptions = {},
@@ -219,12 +409,26 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
     return result;
   }
 
-  /** Changes columns, properties or partitioning, without rewriting data. */
+  /**
+   * Changes columns, properties or partitioning, without rewriting any data.
+   *
+   * @example
+   * ```ts
+   * await orders.alter({ addColumns: ["note string"], properties: { owner: "billing" } });
+   * ```
+   */
   alter(options: Alteration & CommitOptions): Promise<WriteResult> {
     return this.#write("alter", options, ALTERATIONS, () => alter(options));
   }
 
-  /** Adds a CHECK constraint, if the rows that are there keep it. */
+  /**
+   * Adds a CHECK constraint, provided that every row in the table satisfies it.
+   *
+   * @example
+   * ```ts
+   * await orders.addConstraint("positive_amount", "amount > 0");
+   * ```
+   */
   addConstraint(
     name: string,
     condition: ExpressionInput,
@@ -233,6 +437,14 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
     return this.#write("addConstraint", options, [], () => addConstraint(name, condition));
   }
 
+  /**
+   * Removes a CHECK constraint.
+   *
+   * @example
+   * ```ts
+   * await orders.dropConstraint("positive_amount", { ifExists: true });
+   * ```
+   */
   dropConstraint(
     name: string,
     options: { ifExists?: boolean } & CommitOptions = {},
@@ -242,17 +454,44 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
     );
   }
 
-  /** The rows that changed between two versions or times. */
+  /**
+   * Reads the rows that changed between two versions or times.
+   *
+   * @example
+   * ```ts
+   * for await (const change of orders.changes({ fromVersion: 2 })) {
+   *   console.log(change._change_type, change.id);
+   * }
+   * ```
+   */
   changes(options: changes.ChangesOptions): changes.ChangeFeed<Row> {
     return new changes.ChangeFeed<Row>(this.#context, options);
   }
 
-  /** Follows the table's changes under a name, which keeps its position across restarts. */
+  /**
+   * Follows the table's changes under a name, which keeps its position across restarts.
+   *
+   * @example
+   * ```ts
+   * for await (const batch of orders.consumer("cache")) {
+   *   console.log(batch.rows());
+   *   await batch.save();
+   * }
+   * ```
+   */
   consumer(name: string, options: changes.ConsumerOptions = {}): changes.Consumer<Row> {
     return new changes.Consumer<Row>(this.#context, name, options);
   }
 
-  /** Hands each batch of changes to `handler`, and saves the position once it has succeeded. */
+  /**
+   * Passes each batch of changes to `handler`, and saves the position once the handler has
+   * succeeded.
+   *
+   * @example
+   * ```ts
+   * await orders.consume("audit", (batch) => console.log(batch.rows()), { follow: false });
+   * ```
+   */
   consume(
     name: string,
     handler: changes.ChangeHandler<Row>,
@@ -261,17 +500,38 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
     return changes.consume(this.#context, name, handler, options);
   }
 
-  /** Each consumer's position and lag. */
+  /**
+   * Lists each consumer with its position and lag.
+   *
+   * @example
+   * ```ts
+   * for (const { name } of await orders.consumers()) console.log(name);
+   * ```
+   */
   consumers(options: changes.ConsumersOptions = {}): Promise<changes.ConsumerStatus[]> {
     return changes.listConsumers(this.#context, options);
   }
 
-  /** Forgets a consumer, and so releases what vacuum kept for it. */
+  /**
+   * Forgets a consumer, so that vacuum can delete the changes that it has not read.
+   *
+   * @example
+   * ```ts
+   * await orders.dropConsumer("cache");
+   * ```
+   */
   dropConsumer(name: string, options: changes.DropConsumerOptions = {}): Promise<void> {
     return changes.dropConsumer(this.#context, name, options);
   }
 
-  /** Moves a consumer's position, and fences off the process that holds its name. */
+  /**
+   * Moves a consumer's position. A process that still runs under that name can save no more.
+   *
+   * @example
+   * ```ts
+   * await orders.resetConsumer("cache", { fromVersion: 0 });
+   * ```
+   */
   resetConsumer(
     name: string,
     options: changes.ResetConsumerOptions = {},

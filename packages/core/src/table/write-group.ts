@@ -43,7 +43,7 @@ interface Member {
   readonly txns: readonly AppTransaction[];
 }
 
-/** A write that shares its txn with one that it cannot be a repeat of would be skipped, and so lost. */
+/** Two different writes may not share a txn: the second would be skipped as a replay, and so lost. */
 function refuseSharedTxns(members: readonly Member[], own: readonly AppTransaction[]): void {
   const keyOf = ({ appId, version }: AppTransaction) => `${version} ${appId}`;
   const verbs = new Map<string, string>();
@@ -63,15 +63,41 @@ function refuseSharedTxns(members: readonly Member[], own: readonly AppTransacti
   }
 }
 
-/** Collects the writes of one atomic commit. They run in order, and each sees those before it. */
+/**
+ * Collects the writes of one atomic commit. They run in order, and each sees the result of those
+ * before it.
+ *
+ * @example
+ * ```ts
+ * await orders.transaction((writes) => {
+ *   writes.delete({ where: "status = 'draft'" }).append([{ id: 9, status: "draft" }]);
+ * });
+ * ```
+ */
 export class WriteGroup<Row = Record<string, unknown>> {
   readonly #members: Member[] = [];
   #closed = false;
 
+  /**
+   * Adds an append to the commit.
+   *
+   * @example
+   * ```ts
+   * writes.append([{ id: 2, balance: 10 }]);
+   * ```
+   */
   append(rows: WriteInput<Partial<Row>>, options: InputOptions & MemberOptions = {}): this {
     return this.#add("append", options, () => append(rows, options));
   }
 
+  /**
+   * Adds an overwrite to the commit.
+   *
+   * @example
+   * ```ts
+   * writes.overwrite(rowsOfTheDay, { where: "day = DATE '2025-06-01'" });
+   * ```
+   */
   overwrite(
     rows: WriteInput<Partial<Row>>,
     options: Omit<OverwriteSpec, "partitionBy"> & MemberOptions = {},
@@ -79,18 +105,50 @@ export class WriteGroup<Row = Record<string, unknown>> {
     return this.#add("overwrite", options, () => overwrite(rows, options));
   }
 
+  /**
+   * Adds a delete to the commit.
+   *
+   * @example
+   * ```ts
+   * writes.delete({ where: "balance = 0" });
+   * ```
+   */
   delete(options: { where: ExpressionInput } & MemberOptions): this {
     return this.#add("delete", options, () => deleteRows(options.where));
   }
 
+  /**
+   * Adds an update to the commit.
+   *
+   * @example
+   * ```ts
+   * writes.update({ set: { balance: expr`balance - 5` }, where: "id = 1" });
+   * ```
+   */
   update(options: UpdateSpec & MemberOptions): this {
     return this.#add("update", options, () => update(options));
   }
 
+  /**
+   * Adds a merge to the commit.
+   *
+   * @example
+   * ```ts
+   * writes.merge(newAccounts, { on: ["id"], whenNotMatched: { insert: "*" } });
+   * ```
+   */
   merge(source: WriteInput, options: MergeSpec & MemberOptions): this {
     return this.#add("merge", options, () => merge(source, options));
   }
 
+  /**
+   * Adds an upsert to the commit.
+   *
+   * @example
+   * ```ts
+   * writes.upsert([{ id: 1, balance: 45 }], { on: ["id"] });
+   * ```
+   */
   upsert(source: WriteInput, options: Omit<UpsertSpec, "equalityDeletes"> & MemberOptions): this {
     return this.#add("upsert", options, () => upsert(source, options));
   }
