@@ -41,7 +41,7 @@ const layerRules = LAYERS.map((layer, depth) => {
 });
 
 export default defineConfig(
-  { ignores: ["dist", ".peers", ".scratch", "example-output"] },
+  { ignores: ["**/dist", ".peers", ".scratch", "example-output"] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   { files: ["**/*.ts"], extends: [tseslint.configs.recommended] },

@@ -7,9 +7,10 @@ const shared: Config = {
   transform: {
     "\\.ts$": ["@swc/jest", { jsc: { parser: { syntax: "typescript" }, target: "es2023" } }],
   },
-  // Tests run the source. Worker threads, child processes and validators come from `dist`.
+  // Tests run the source. Worker threads and child processes come from `dist`.
   moduleNameMapper: {
     "^#(errors|storage|core)$": "<rootDir>/packages/$1/src/index.ts",
+    "^#worker$": "<rootDir>/dist/core/src/parquet/worker.js",
     "^varve$": "<rootDir>/packages/core/src/index.ts",
     "^(#core|varve)/sql$": "<rootDir>/packages/core/src/sql/index.ts",
     "^#core/(codecs|internals)$": "<rootDir>/packages/core/src/$1.ts",

@@ -9,8 +9,8 @@ import { build } from "esbuild";
 const { bin, imports } = JSON.parse(readFileSync("package.json", "utf8"));
 const sourceOf = (built) => resolve(built.replace("dist/", "packages/").replace(/\.js$/, ".ts"));
 const { "#worker": worker, ...named } = imports;
-const shared = Object.entries(named).filter(([, target]) => typeof target === "string");
-const alias = Object.fromEntries(shared.map(([name, target]) => [name, sourceOf(target)]));
+// The workspaces are not published, so they go into the bundles. Other packages stay outside.
+const alias = Object.fromEntries(Object.entries(named).map(([name, to]) => [name, sourceOf(to)]));
 
 const options = {
   bundle: true,
@@ -28,7 +28,7 @@ await build({
   ...options,
   entryPoints: [sourceOf(bin.varve), ...Object.values(alias)],
   splitting: true,
-  // As deep as the sources, which find package.json from their own place.
+  // The CLI finds package.json by a relative path, so chunks lie as deep as its source does.
   chunkNames: "core/chunks/[name]-[hash]",
 });
 await build({ ...options, entryPoints: [sourceOf(worker)] });

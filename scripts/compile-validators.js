@@ -5,7 +5,7 @@ import Ajv from "ajv";
 import standaloneCode from "ajv/dist/standalone/index.js";
 
 const SOURCE = "packages/core/src";
-const TARGET = "dist/validators";
+const TARGET = "packages/core/dist/validators";
 const SUFFIX = ".schema.json";
 
 mkdirSync(TARGET, { recursive: true });

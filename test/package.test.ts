@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { beforeAll, expect, test } from "@jest/globals";
 import { temporaryFolder } from "../packages/core/test/support/tables.js";
@@ -57,4 +57,14 @@ test("its declarations check a user's program", () => {
 
 test("api-report.txt is current, so that every change to the API shows in review", () => {
   expect(node(["scripts/api-report.js"], ".")).toBe(readFileSync("api-report.txt", "utf8").trim());
+});
+
+test("the package asks for just what its workspaces depend on", () => {
+  const manifestOf = (folder) => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  const workspaces = readdirSync("packages").map((name) => manifestOf(join("packages", name)));
+  for (const kind of ["dependencies", "optionalDependencies"]) {
+    const lines = (manifest) => Object.entries(manifest[kind] ?? {}).map((pair) => pair.join("@"));
+    const wanted = workspaces.flatMap(lines).filter((line) => !line.startsWith("@varve/"));
+    expect(new Set(lines(manifestOf(".")))).toEqual(new Set(wanted));
+  }
 });

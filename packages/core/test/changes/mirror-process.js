@@ -1,5 +1,5 @@
 /** Mirrors the table at the first URL into the second, and logs every change in the third. */
-import { configure, Table } from "varve";
+import { configure, Table } from "../../../../dist/core/src/index.js";
 
 configure({ workers: 0 });
 const [source, copy, log] = await Promise.all(

@@ -1,7 +1,7 @@
 /** One of many writer processes. It says "ready", starts at the first input, and prints each acknowledgement. */
 import { once } from "node:events";
 import { writeSync } from "node:fs";
-import { expr, Table } from "varve";
+import { expr, Table } from "../../../../dist/core/src/index.js";
 
 const { job, url, storage, writer, count, parts, changes } = JSON.parse(process.argv[2]);
 const table = await Table.open(url, { storage });
