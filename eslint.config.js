@@ -6,6 +6,7 @@ import tseslint from "typescript-eslint";
 /** The folders of `packages/core/src`, top first. Imports point down this list. */
 const LAYERS = [
   "sql",
+  "catalog",
   "table",
   "changes",
   "operations",
@@ -21,7 +22,7 @@ const LAYERS = [
   "runtime",
 ];
 const FORMATS = ["delta", "iceberg"];
-const MAY_IMPORT_FORMATS = ["table", "publish"];
+const MAY_IMPORT_FORMATS = ["catalog", "table", "publish"];
 
 function restrictImports(files, regex, message) {
   return {
@@ -39,6 +40,20 @@ const layerRules = LAYERS.map((layer, depth) => {
     "Imports point down the layers in docs/architecture.md.",
   );
 });
+
+const FORMAT_NAME = `Literal[value=/^(${FORMATS.join("|")})$/]`;
+const noFormatTests = {
+  files: ["packages/core/src/{sql,changes,operations,engine}/**/*.ts", "packages/cli/src/**/*.ts"],
+  rules: {
+    "no-restricted-syntax": [
+      "error",
+      {
+        selector: `:matches(BinaryExpression, SwitchCase) > ${FORMAT_NAME}`,
+        message: "Ask for a capability, and not for the table's format.",
+      },
+    ],
+  },
+};
 
 export default defineConfig(
   { ignores: ["**/dist", ".peers", ".scratch", "example-output"] },
@@ -61,6 +76,7 @@ export default defineConfig(
     },
   },
   ...layerRules,
+  noFormatTests,
   restrictImports(["packages/storage/src/**/*.ts"], "^#core|/core/src/", "Stores know no tables."),
   restrictImports(["packages/cli/src/**/*.ts"], "/(core|storage)/src/", "Use the entry points."),
 );

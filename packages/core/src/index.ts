@@ -23,12 +23,7 @@ export { schemaToString, typeToString } from "./schema/type-text.js";
 export type { DataType, Field, Schema } from "./schema/types.js";
 
 export { Table, type OpenOptions } from "./table/table.js";
-export {
-  RestCatalog,
-  type CatalogTableOptions,
-  type OpenCatalogTableOptions,
-  type RestCatalogOptions,
-} from "./table/rest-catalog.js";
+export type { FormatCapabilities, FormatName } from "./table/formats.js";
 export type { ConvertOptions, ConvertResult } from "./table/convert-folder.js";
 export type { CreateOptions, NewTableOptions } from "./table/create-table.js";
 export type { DescribeOptions, TableDescription } from "./table/describe.js";
@@ -75,4 +70,5 @@ export type {
 } from "./operations/optimize/optimize.js";
 export type * from "./operations/maintenance/public.js";
 
+export * from "./catalog/public.js";
 export * from "./changes/public.js";

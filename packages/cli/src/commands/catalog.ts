@@ -87,6 +87,6 @@ const dropTable: CommandSpec<{ purge?: boolean; ifExists?: boolean }> = {
 
 export const catalog: CommandGroup = {
   name: "catalog",
-  summary: "List, create and drop what an Iceberg REST catalog holds",
+  summary: "List, create and drop what a catalog holds",
   subcommands: [namespaces, tables, createNamespace, dropNamespace, dropTable],
 };

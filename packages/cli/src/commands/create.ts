@@ -1,7 +1,6 @@
 import { Option } from "commander";
 import { isVarveError } from "#errors";
 import { TABLE_ARGUMENT, type CommandSpec } from "../framework/command.js";
-import { usageError } from "../framework/failure.js";
 import type { Session } from "../framework/session.js";
 import {
   authorOptions,
@@ -58,11 +57,9 @@ async function createTable(session: Session, url: string, flags: Flags) {
     const options = { ...tables.access, ...definitionOf(flags), ...commitOf(session, flags) };
     return Table.create(url, { ...options, schema });
   }
-  if (flags.tableFormat === "delta" || flags.constraint) {
-    throw usageError("A catalog holds Iceberg tables, which have no CHECK constraints.");
-  }
-  const definition = definitionOf({ ...flags, tableFormat: "iceberg" });
-  const { partitionBy, properties, formatVersion } = definition;
-  const options = { schema, partitionBy, properties, formatVersion, user, signal: session.signal };
-  return tables.catalog!.createTable(listed.namespace, listed.name, options);
+  const catalog = tables.catalog!;
+  const { tableFormat = catalog.formats[0] } = flags;
+  const { signal, onWarning } = tables.access;
+  const options = { ...definitionOf({ ...flags, tableFormat }), schema, user, signal, onWarning };
+  return catalog.createTable(listed.namespace, listed.name, options);
 }

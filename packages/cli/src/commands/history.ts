@@ -20,7 +20,7 @@ export const history: CommandSpec<{ limit?: number }> = {
     const isCsv = session.format === "csv";
     const columns = [
       "version",
-      table.format === "iceberg" && "snapshotId",
+      table.capabilities.snapshotIds && "snapshotId",
       "timestamp",
       "operation",
       "user",

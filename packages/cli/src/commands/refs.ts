@@ -50,7 +50,11 @@ function refCommands(kind: Ref["kind"], example: string): CommandSpec<Flags>[] {
     async run(session, [url]) {
       const table = await session.open(url);
       const refs = await table.refs({ signal: session.signal });
-      const columns = ["name", "version", ...(table.format === "iceberg" ? ["snapshotId"] : [])];
+      const columns = [
+        "name",
+        "version",
+        ...(table.capabilities.snapshotIds ? ["snapshotId"] : []),
+      ];
       await session.printRecords(
         refs.filter((ref) => ref.kind === kind),
         columns,

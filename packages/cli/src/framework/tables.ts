@@ -11,7 +11,7 @@ export class Tables {
   /** For every call that opens or creates a table by its location. */
   readonly access: Pick<core.OpenOptions, "storage" | "signal" | "onWarning">;
   readonly storage: core.StorageOptions;
-  readonly catalog: core.RestCatalog | undefined;
+  readonly catalog: core.Catalog | undefined;
 
   constructor(
     private readonly flags: OpenFlags,
@@ -67,7 +67,7 @@ function catalogOf(flags: OpenFlags, env: Io["env"], storage: core.StorageOption
     throw usageError("Set both VARVE_CATALOG_CLIENT_ID and VARVE_CATALOG_CLIENT_SECRET.");
   }
   const { VARVE_CATALOG_TOKEN_URL: tokenUrl, VARVE_CATALOG_SCOPE: scope } = env;
-  return new core.RestCatalog(url, {
+  return core.catalogFromUrl(url, {
     warehouse: flags.warehouse ?? env.VARVE_CATALOG_WAREHOUSE,
     token: env.VARVE_CATALOG_TOKEN || undefined,
     oauth: clientId && clientSecret ? { clientId, clientSecret, tokenUrl, scope } : undefined,

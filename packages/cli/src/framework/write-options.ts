@@ -71,7 +71,7 @@ export const newTableOptions = inGroup("New table:", [
 ]);
 
 export function definitionOf(flags: NewTableFlags): NewTableOptions {
-  if (flags.formatVersion !== undefined && flags.tableFormat !== "iceberg") {
+  if (flags.formatVersion !== undefined && flags.tableFormat === undefined) {
     throw usageError("--format-version is for Iceberg tables. Give --table-format iceberg too.");
   }
   return {

@@ -21,6 +21,8 @@ export interface Capabilities {
   readonly positionDeletes: boolean;
   /** Rows can be deleted by key, without reading the table. */
   readonly keyDeletes: boolean;
+  /** The change feed can be read for new commits. A Delta table must turn it on. */
+  readonly changeFeed: boolean;
   /** Commits that rewrite or partly delete files must come with change files. */
   readonly changeFiles: boolean;
   /** Columns can be renamed and dropped without rewriting data. */

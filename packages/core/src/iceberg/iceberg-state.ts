@@ -84,6 +84,7 @@ export class IcebergState implements TableState, StateParts {
     return {
       positionDeletes: formatVersion === 2 && !rewrites,
       keyDeletes: formatVersion === 2,
+      changeFeed: true,
       changeFiles: false,
       columnMapping: true,
       partitionEvolution: true,

@@ -1,11 +1,11 @@
 import { VarveError } from "#errors";
+import { type Catalog, isCatalog } from "../catalog/catalog.js";
 import { isRecord } from "../columns/js/records.js";
 import type { ValueOptions } from "../columns/js/value-reader.js";
 import { checkChoice, checkOptions } from "../runtime/options.js";
 import type { LongCallOptions } from "../runtime/progress.js";
 import type { LocationOptions } from "../table/formats.js";
 import { ACCESS_OPTIONS, type AccessOptions } from "../table/open-table.js";
-import { RestCatalog } from "../table/rest-catalog.js";
 import { Snapshot } from "../table/snapshot.js";
 import { Table } from "../table/table.js";
 
@@ -16,7 +16,7 @@ export interface SqlOptions extends LocationOptions, AccessOptions, LongCallOpti
   /** The tables that the statement may name: each a path or URL, a Table, or a Snapshot. */
   tables?: Readonly<Record<string, string | AnyTable>>;
   /** By the name that starts `catalog.namespace.table`. With only one, `namespace.table` is enough. */
-  catalogs?: Readonly<Record<string, RestCatalog>>;
+  catalogs?: Readonly<Record<string, Catalog>>;
   /** Values for `?` and `$1`, or by name for `$name`. */
   params?: readonly unknown[] | Readonly<Record<string, unknown>>;
   /** Lets VACUUM retain less than the table's setting. */
@@ -37,7 +37,7 @@ export function checkSqlOptions(options: SqlOptions): void {
   const isTable = (value: unknown) =>
     typeof value === "string" || value instanceof Table || value instanceof Snapshot;
   checkNamed("tables", tables, isTable, "a path, a URL, a Table or a Snapshot");
-  checkNamed("catalogs", catalogs, (value) => value instanceof RestCatalog, "a RestCatalog");
+  checkNamed("catalogs", catalogs, isCatalog, "a Catalog, such as a RestCatalog");
   if (!Array.isArray(params) && !isRecord(params)) {
     throw new VarveError(
       "INVALID_ARGUMENT",

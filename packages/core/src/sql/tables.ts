@@ -1,7 +1,7 @@
 import { VarveError } from "#errors";
+import type { Catalog } from "../catalog/catalog.js";
 import { pathToString } from "../schema/lookup.js";
-import type { FormatName } from "../table/formats.js";
-import type { RestCatalog } from "../table/rest-catalog.js";
+import { type FormatName, isFormatName } from "../table/formats.js";
 import { Snapshot } from "../table/snapshot.js";
 import { Table } from "../table/table.js";
 import type { SqlOptions } from "./options.js";
@@ -13,7 +13,7 @@ export type Place =
   | { readonly kind: "location"; readonly url: string; readonly format?: FormatName }
   | {
       readonly kind: "catalog";
-      readonly catalog: RestCatalog;
+      readonly catalog: Catalog;
       readonly namespace: string[];
       readonly name: string;
     }
@@ -38,7 +38,7 @@ export class Tables {
     if (given) return { kind: "given", table: given };
     if (parts.length === 1) return isQuoted ? { kind: "location", url: parts[0] } : undefined;
     const format = parts[0].toLowerCase();
-    if (parts.length === 2 && isQuoted && (format === "delta" || format === "iceberg")) {
+    if (parts.length === 2 && isQuoted && isFormatName(format)) {
       return { kind: "location", url: parts[1], format };
     }
     const chosen = parts.length > 2 ? named(catalogs, parts[0]) : undefined;

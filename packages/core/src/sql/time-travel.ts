@@ -48,7 +48,7 @@ export async function atPoint<T>(
 ): Promise<T> {
   if (!("number" in asOf)) return use(asOf);
   const version = Number(asOf.number);
-  if (table.format === "delta") return use({ version });
+  if (!table.capabilities.snapshotIds) return use({ version });
   try {
     return await use({ snapshotId: asOf.number });
   } catch (error) {

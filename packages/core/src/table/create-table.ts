@@ -6,7 +6,14 @@ import { create, type CreateSpec, type DefinitionOptions } from "../operations/c
 import { checkByName } from "../operations/definition-rules.js";
 import type { InputOptions } from "../operations/store-rows.js";
 import { checkChoice, checkOptions } from "../runtime/options.js";
-import { findTable, newFormat, type FormatName, type LocationOptions } from "./formats.js";
+import {
+  findTable,
+  FORMAT_NAMES,
+  newFormat,
+  withFormatVersion,
+  type FormatName,
+  type LocationOptions,
+} from "./formats.js";
 import { OpenTable, type AccessOptions } from "./open-table.js";
 import { COMMIT_OPTIONS, INPUT_OPTIONS, runOptions, type CommitOptions } from "./write-options.js";
 
@@ -36,7 +43,7 @@ const NEW_TABLE_OPTIONS = [
   ...["storage", "onWarning", ...INPUT_OPTIONS],
 ];
 
-/** `place` gives the format of the table that is there, or of the one to be made. */
+/** Creates a table at a URL, or through a format that the caller has already opened. */
 export async function createTable(
   place: string | TableFormat,
   options: NewTableOptions,
@@ -45,21 +52,12 @@ export async function createTable(
   const input = acceptInput(rows);
   checkOptions("create", options, [...NEW_TABLE_OPTIONS, ...COMMIT_OPTIONS]);
   const { formatVersion, storage, signal, user, onWarning } = options;
-  checkChoice("format", options.format, ["delta", "iceberg"]);
+  checkChoice("format", options.format, FORMAT_NAMES);
   checkByName("properties", options.properties);
   checkChoice("formatVersion", formatVersion, [1, 2]);
   const format =
     typeof place === "string" ? await formatAt(place, options.format, { storage, signal }) : place;
-  if (formatVersion !== undefined && format.name !== "iceberg") {
-    throw new VarveError(
-      "INVALID_ARGUMENT",
-      'formatVersion is for Iceberg tables. Give format: "iceberg" too.',
-    );
-  }
-  const properties = {
-    ...options.properties,
-    ...(formatVersion && { "format-version": `${formatVersion}` }),
-  };
+  const properties = withFormatVersion(format.name, options);
   const context = new OpenTable(format, { user, onWarning });
   const run = runOptions(context, "create", options, NEW_TABLE_OPTIONS);
   const operation = create({

@@ -12,7 +12,26 @@ import type { TableMaintenance } from "../format/table-maintenance.js";
 import type { TableFormat } from "../format/table-format.js";
 import type { IcebergFormat } from "../iceberg/iceberg-format.js";
 
-export type FormatName = "delta" | "iceberg";
+export const FORMAT_NAMES = ["delta", "iceberg"] as const;
+
+export type FormatName = (typeof FORMAT_NAMES)[number];
+
+export function isFormatName(text: string): text is FormatName {
+  return (FORMAT_NAMES as readonly string[]).includes(text);
+}
+
+/** What a table can do because of its format, at every version. */
+export interface FormatCapabilities {
+  /** Each version is a snapshot with a `snapshotId`, by which it can be read. */
+  readonly snapshotIds: boolean;
+  /** Vacuum expires old snapshots, as Spark's `expire_snapshots` procedure does. */
+  readonly snapshotExpiry: boolean;
+}
+
+export const FORMAT_CAPABILITIES: Readonly<Record<FormatName, FormatCapabilities>> = {
+  delta: Object.freeze({ snapshotIds: false, snapshotExpiry: false }),
+  iceberg: Object.freeze({ snapshotIds: true, snapshotExpiry: true }),
+};
 
 export interface LocationOptions extends RequestOptions {
   /** Credentials for cloud storage, or a store of your own. */
@@ -31,7 +50,21 @@ export async function newFormat(folder: Folder, name: FormatName): Promise<Table
     : (await loadIceberg()).IcebergFormat.atPath(folder, {});
 }
 
-/** The table at `url`, loaded; or the folder, if it holds none. */
+/** Returns a new table's properties, with `formatVersion` among them if it is given. */
+export function withFormatVersion(
+  format: FormatName,
+  options: { properties?: Readonly<Record<string, string>>; formatVersion?: number },
+): Record<string, string> {
+  const { properties, formatVersion } = options;
+  if (formatVersion === undefined) return { ...properties };
+  if (format === "iceberg") return { ...properties, "format-version": `${formatVersion}` };
+  throw new VarveError(
+    "INVALID_ARGUMENT",
+    'formatVersion is for Iceberg tables. Give format: "iceberg" (--table-format iceberg) too.',
+  );
+}
+
+/** Opens the folder at `url`, and loads the table in it. `format` is absent if it holds none. */
 export async function findTable(
   url: string,
   { storage, relocate, signal }: LocationOptions,

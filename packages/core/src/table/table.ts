@@ -20,7 +20,14 @@ import type { LongCallOptions } from "../runtime/progress.js";
 import type { ConvertOptions, ConvertResult } from "./convert-folder.js";
 import { createTable, type CreateOptions, type NewTableOptions } from "./create-table.js";
 import type { DescribeOptions, TableDescription } from "./describe.js";
-import { findTable, onBranch, type FormatName, type LocationOptions } from "./formats.js";
+import {
+  findTable,
+  FORMAT_CAPABILITIES,
+  onBranch,
+  type FormatCapabilities,
+  type FormatName,
+  type LocationOptions,
+} from "./formats.js";
 import { ACCESS_OPTIONS, OpenTable, type AccessOptions } from "./open-table.js";
 import { splitPointInTime, type PointInTime } from "./point-in-time.js";
 import { Scan, type ScanOptions } from "./scan.js";
@@ -56,6 +63,8 @@ const LOCATION_OPTIONS = ["storage", "relocate", "signal"];
 export class Table<Row = Record<string, unknown>> extends MaintainedTable {
   readonly url: string;
   readonly format: FormatName;
+  /** What the table's format can do, such as `snapshotIds`. */
+  readonly capabilities: FormatCapabilities;
   readonly #context: OpenTable;
 
   /** @internal */
@@ -64,6 +73,7 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
     this.#context = context;
     this.url = context.format.folder.url;
     this.format = context.format.name;
+    this.capabilities = FORMAT_CAPABILITIES[this.format];
   }
 
   /** @internal */

@@ -50,7 +50,7 @@ export async function findStart(
   const position = await startPosition(format, head, options, signal);
   const atHead = isAtHead(position, head);
   const needsFeed = !options.appendsOnly && (position.inSnapshot ?? atHead);
-  if (needsFeed && format.name === "delta" && !head.capabilities.changeFiles) {
+  if (needsFeed && !head.capabilities.changeFeed) {
     throw feedIsOff(head.version);
   }
   return { previous, progress: progressAt(position, head), onTrial: !atHead };

@@ -1,5 +1,6 @@
 /** Opening and creating the tables of a REST catalog. */
-import { type ObjectStore, openFolder, type RequestOptions, type StorageOptions } from "#storage";
+import { type ObjectStore, type RequestOptions, type StorageOptions } from "#storage";
+import { openRecordedFolder } from "../../format/recorded-folder.js";
 import type { TableDefinition } from "../../format/table-state.js";
 import { definitionUpdates } from "../definition/definition.js";
 import { IcebergFormat } from "../iceberg-format.js";
@@ -12,19 +13,18 @@ import { hasCredentials, vendedStorage } from "./vended-storage.js";
 export async function openRestTable(
   client: RestClient,
   name: TableName,
-  options: RequestOptions & { storage?: StorageOptions | ObjectStore; branch?: string },
+  options: RequestOptions & { storage?: StorageOptions | ObjectStore },
 ): Promise<IcebergFormat> {
-  const { storage = {}, branch, signal } = options;
+  const { storage = {}, signal } = options;
   const table = new RestTable(client, name);
   const vend = !("putIfAbsent" in storage || hasCredentials(storage));
   const { location, settings } = await table.access(vend, { signal });
   const reload = async () => (await table.access(vend)).settings;
-  // A recorded location is literal, where a file URL that a user types is percent-encoded.
-  const folder = await openFolder(
-    /^file:/i.test(location) ? location.replaceAll("%", "%25") : location,
+  const folder = await openRecordedFolder(
+    location,
     "putIfAbsent" in storage ? storage : vendedStorage(location, storage, settings, reload),
   );
-  return new IcebergFormat(folder, table, { branch });
+  return new IcebergFormat(folder, table);
 }
 
 /** The body of the request that creates a table. The catalog may number its fields anew. */

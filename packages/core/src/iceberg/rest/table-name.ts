@@ -1,17 +1,7 @@
-import { VarveError } from "#errors";
+import type { TableIdentifier } from "../../format/table-identifier.js";
 
-export interface TableName {
-  readonly namespace: readonly string[];
-  readonly name: string;
-}
+export { type TableIdentifier as TableName, tableNotFound } from "../../format/table-identifier.js";
 
-export function tablePath({ namespace, name }: TableName): (string | readonly string[])[] {
+export function tablePath({ namespace, name }: TableIdentifier): (string | readonly string[])[] {
   return ["namespaces", namespace, "tables", name];
-}
-
-export function tableNotFound(catalogUrl: string, { namespace, name }: TableName): VarveError {
-  return new VarveError(
-    "TABLE_NOT_FOUND",
-    `The catalog at ${catalogUrl} has no table ${[...namespace, name].join(".")}. List the namespace's tables, or create it.`,
-  );
 }

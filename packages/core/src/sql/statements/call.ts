@@ -91,7 +91,7 @@ const PROCEDURES: Readonly<Record<string, Procedure>> = {
           Math.max(0, Date.now() - Math.floor(parseInstant("older_than", timeOf(olderThan)))),
         minVersions: retainLast && Number(retainLast.value),
         // As in Spark, naming a time is how one goes below an Iceberg table's own retention.
-        allowShortRetention: table.format === "iceberg" || options.allowShortRetention,
+        allowShortRetention: table.capabilities.snapshotExpiry || options.allowShortRetention,
         signal: options.signal,
         onProgress: options.onProgress,
       });

@@ -5,7 +5,7 @@ import type { SqlExpression } from "../../expression/sql.js";
 import { parseSchema } from "../../schema/type-text.js";
 import type { Schema } from "../../schema/types.js";
 import { createTable } from "../../table/create-table.js";
-import type { FormatName } from "../../table/formats.js";
+import { FORMAT_NAMES, type FormatName } from "../../table/formats.js";
 import { QueryText } from "../query/query-text.js";
 import { Query } from "../query/query.js";
 import type { StatementText } from "../statement-text.js";
@@ -64,9 +64,9 @@ function withPartitionColumns(columns: readonly string[], definition: Definition
 function readClause(text: StatementText): Definition | undefined {
   const { cursor } = text;
   if (cursor.accept("USING")) {
-    if (cursor.accept("DELTA")) return { format: "delta" };
-    if (cursor.accept("ICEBERG")) return { format: "iceberg" };
-    throw cursor.expected("delta or iceberg");
+    const format = FORMAT_NAMES.find((name) => cursor.accept(name.toUpperCase()));
+    if (format) return { format };
+    throw cursor.expected(FORMAT_NAMES.join(" or "));
   }
   if (cursor.accept("PARTITIONED", "BY"))
     return {
@@ -154,22 +154,13 @@ async function inCatalog(
   table: NewTable,
   tables: Tables,
 ): Promise<WriteResult> {
-  const { schema, partitionBy, properties, location, rows } = table;
-  if (table.format === "delta" || table.constraints) {
-    throw new VarveError(
-      "UNSUPPORTED_FEATURE",
-      "A catalog holds Iceberg tables, which have no CHECK constraints.",
-    );
-  }
+  const { schema, format, partitionBy, properties, constraints, location, rows } = table;
   const { user, onWarning, signal } = tables.options;
   const access = { user, onWarning, signal };
   let created;
   try {
     created = await catalog.createTable<object>(namespace, name, {
-      schema,
-      partitionBy,
-      properties,
-      location,
+      ...{ schema, format, partitionBy, properties, constraints, location },
       ...access,
     });
   } catch (error) {

@@ -1,0 +1,185 @@
+/** What all catalogs share: checking arguments, `ifExists` and `ifNotExists`, and making a `Table`. */
+import { throwIfAborted, VarveError } from "#errors";
+import type { RequestOptions } from "#storage";
+import type { TableFormat } from "../format/table-format.js";
+import { dottedName, type TableIdentifier, tableNotFound } from "../format/table-identifier.js";
+import type { TableDefinition } from "../format/table-state.js";
+import { create } from "../operations/create.js";
+import { checkByName } from "../operations/definition-rules.js";
+import { checkChoice, checkOptions, checkText } from "../runtime/options.js";
+import { FORMAT_NAMES, type FormatName, onBranch, withFormatVersion } from "../table/formats.js";
+import { ACCESS_OPTIONS, OpenTable } from "../table/open-table.js";
+import { Table } from "../table/table.js";
+import type {
+  Catalog,
+  CatalogTableOptions,
+  CreateNamespaceOptions,
+  DropNamespaceOptions,
+  DropTableOptions,
+  ListNamespacesOptions,
+  Namespace,
+  OpenCatalogTableOptions,
+} from "./catalog.js";
+import type { CatalogNames } from "./driver.js";
+
+/** @internal */
+export interface NewTable extends Pick<CatalogTableOptions, "location" | "user" | "signal"> {
+  readonly format: FormatName;
+  readonly definition: TableDefinition;
+}
+
+const CREATE_OPTIONS = [
+  ...["schema", "partitionBy", "properties", "constraints", "format", "formatVersion"],
+  ...["location", "ifNotExists", "user", "onWarning"],
+];
+
+export abstract class BaseCatalog implements Catalog {
+  readonly url: string;
+  readonly formats: readonly FormatName[];
+  readonly #names: CatalogNames;
+
+  /** @internal */
+  constructor(names: CatalogNames) {
+    this.#names = names;
+    this.url = names.url;
+    this.formats = names.formats;
+  }
+
+  /** @internal Throws TABLE_NOT_FOUND if the catalog has no such table. */
+  protected abstract openFormat(
+    table: TableIdentifier,
+    options: RequestOptions,
+  ): Promise<TableFormat>;
+
+  /** @internal Resolves to false if the name is taken. */
+  protected abstract createIfAbsent(table: TableIdentifier, spec: NewTable): Promise<boolean>;
+
+  async listNamespaces(options: ListNamespacesOptions = {}): Promise<string[][]> {
+    const request = checked("listNamespaces", options, ["parent"]);
+    const parent = options.parent === undefined ? [] : levelsOf(options.parent);
+    return this.#names.listNamespaces(parent, request);
+  }
+
+  async createNamespace(namespace: Namespace, options: CreateNamespaceOptions = {}): Promise<void> {
+    const request = checked("createNamespace", options, ["properties", "ifNotExists"]);
+    const { properties = {}, ifNotExists } = options;
+    checkChoice("ifNotExists", ifNotExists, [true, false]);
+    const levels = levelsOf(namespace);
+    if ((await this.#names.createNamespace(levels, properties, request)) || ifNotExists) return;
+    throw new VarveError(
+      "CATALOG_FAILED",
+      `The namespace ${levels.join(".")} already exists. Use it, or create it with ifNotExists.`,
+      { details: { status: 409 } },
+    );
+  }
+
+  async dropNamespace(namespace: Namespace, options: DropNamespaceOptions = {}): Promise<void> {
+    const request = checked("dropNamespace", options, ["ifExists"]);
+    checkChoice("ifExists", options.ifExists, [true, false]);
+    const levels = levelsOf(namespace);
+    if ((await this.#names.dropNamespace(levels, request)) || options.ifExists) return;
+    throw new VarveError(
+      "CATALOG_FAILED",
+      `The catalog at ${this.url} has no namespace ${levels.join(".")}. List its namespaces, or drop it with ifExists.`,
+      { details: { status: 404 } },
+    );
+  }
+
+  async listTables(namespace: Namespace, options: RequestOptions = {}): Promise<string[]> {
+    const request = checked("listTables", options, []);
+    return this.#names.listTables(levelsOf(namespace), request);
+  }
+
+  async createTable<Row = Record<string, unknown>>(
+    namespace: Namespace,
+    name: string,
+    options: CatalogTableOptions,
+  ): Promise<Table<Row>> {
+    checked("createTable", options, CREATE_OPTIONS);
+    const { format = this.formats[0], location, ifNotExists, user, onWarning, signal } = options;
+    checkChoice("format", format, FORMAT_NAMES);
+    checkChoice("formatVersion", options.formatVersion, [1, 2]);
+    checkChoice("ifNotExists", ifNotExists, [true, false]);
+    checkByName("properties", options.properties);
+    checkText("location", location);
+    checkText("user", user);
+    if (!this.formats.includes(format)) {
+      throw new VarveError(
+        "UNSUPPORTED_FEATURE",
+        `The catalog at ${this.url} cannot create ${format} tables, only ${this.formats.join(" and ")} tables.`,
+      );
+    }
+    const table = identifier(namespace, name);
+    const properties = withFormatVersion(format, options);
+    const definition = await create({ ...options, properties, ifExists: "fail" }).define!();
+    const spec = { format, definition, location, user, signal };
+    if (!(await this.createIfAbsent(table, spec)) && !ifNotExists) {
+      throw new VarveError(
+        "TABLE_EXISTS",
+        `The catalog has a table ${dottedName(table)}. Open it, or create it with ifNotExists.`,
+      );
+    }
+    return this.openTable(namespace, name, { user, onWarning, signal });
+  }
+
+  async openTable<Row = Record<string, unknown>>(
+    namespace: Namespace,
+    name: string,
+    options: OpenCatalogTableOptions = {},
+  ): Promise<Table<Row>> {
+    const request = checked("openTable", options, [...ACCESS_OPTIONS, "branch"]);
+    const { branch, readOnly, user, onWarning } = options;
+    checkText("branch", branch);
+    const format = await this.openFormat(identifier(namespace, name), request);
+    const opened = branch === undefined ? format : onBranch(format, branch);
+    return new Table(new OpenTable(opened, { readOnly, user, onWarning }));
+  }
+
+  async dropTable(
+    namespace: Namespace,
+    name: string,
+    options: DropTableOptions = {},
+  ): Promise<void> {
+    const request = checked("dropTable", options, ["purge", "ifExists"]);
+    const { purge, ifExists } = options;
+    checkChoice("purge", purge, [true, false]);
+    checkChoice("ifExists", ifExists, [true, false]);
+    const table = identifier(namespace, name);
+    const names = this.#names;
+    if (purge && !names.purgeTable) {
+      throw new VarveError(
+        "UNSUPPORTED_FEATURE",
+        `The catalog at ${this.url} cannot delete a table's files. Drop the table without purge, and then delete its folder.`,
+      );
+    }
+    const dropped = purge ? names.purgeTable!(table, request) : names.dropTable(table, request);
+    if (!(await dropped) && !ifExists) throw tableNotFound(this.url, table);
+  }
+}
+
+/** Checks a call's option names and its signal, and returns the options for its requests. */
+function checked(call: string, options: RequestOptions, known: readonly string[]): RequestOptions {
+  checkOptions(call, options, [...known, "signal"]);
+  throwIfAborted(options.signal);
+  return { signal: options.signal };
+}
+
+function levelsOf(namespace: Namespace): readonly string[] {
+  const levels: unknown = typeof namespace === "string" ? namespace.split(".") : namespace;
+  if (Array.isArray(levels) && levels.length > 0 && levels.every(isName)) return levels;
+  throw new VarveError(
+    "INVALID_ARGUMENT",
+    'Give a namespace as text such as "sales.europe", or as an array of its levels. None may be empty.',
+  );
+}
+
+function identifier(namespace: Namespace, name: string): TableIdentifier {
+  if (isName(name)) return { namespace: levelsOf(namespace), name };
+  throw new VarveError("INVALID_ARGUMENT", "Give the table's name as text, after its namespace.");
+}
+
+/** In a URL, `..` would name the folder above, and Iceberg's REST API separates levels by U+001F. */
+function isName(name: unknown): name is string {
+  if (typeof name !== "string") return false;
+  return !/^\.{0,2}$/.test(name) && !name.includes("\u001f") && name.isWellFormed();
+}

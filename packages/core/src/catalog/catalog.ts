@@ -1,0 +1,165 @@
+import type { RequestOptions } from "#storage";
+import type { DefinitionOptions } from "../operations/create.js";
+import type { FormatName } from "../table/formats.js";
+import type { AccessOptions } from "../table/open-table.js";
+import type { Table } from "../table/table.js";
+
+/** A namespace, as an array of its levels or as text with dots between them: `"sales.europe"`. */
+export type Namespace = string | readonly string[];
+
+export interface ListNamespacesOptions extends RequestOptions {
+  /** Lists the namespaces inside this one. */
+  parent?: Namespace;
+}
+
+export interface CreateNamespaceOptions extends RequestOptions {
+  properties?: Record<string, string>;
+  /** Succeeds if the namespace exists, and leaves it as it is. */
+  ifNotExists?: boolean;
+}
+
+export interface DropNamespaceOptions extends RequestOptions {
+  /** Succeeds if there is no such namespace. */
+  ifExists?: boolean;
+}
+
+export interface CatalogTableOptions
+  extends
+    Omit<DefinitionOptions, "schema">,
+    Required<Pick<DefinitionOptions, "schema">>,
+    Omit<AccessOptions, "readOnly">,
+    RequestOptions {
+  /** By default, the first of the catalog's `formats`. */
+  format?: FormatName;
+  /** For Iceberg. 2 by default. */
+  formatVersion?: 1 | 2;
+  /** The table's folder. By default the catalog chooses it. */
+  location?: string;
+  /** Opens the table if it exists, as it is. */
+  ifNotExists?: boolean;
+}
+
+export interface OpenCatalogTableOptions extends AccessOptions, RequestOptions {
+  /** Reads and writes this branch. */
+  branch?: string;
+}
+
+export interface DropTableOptions extends RequestOptions {
+  /** Asks the catalog to delete the table's files too. */
+  purge?: boolean;
+  /** Succeeds if there is no such table. */
+  ifExists?: boolean;
+}
+
+/**
+ * Keeps Delta and Iceberg tables by name. SQL and the command line take any `Catalog`.
+ *
+ * To add a kind of catalog, write a `CatalogDriver` and give it to `DriverCatalog`, which sees to
+ * much of what follows. Every implementation has these duties:
+ *
+ * - It sends nothing before its first call, and each call ends with `ABORTED` when `signal` fires.
+ * - Names are the user's text. It stores them exactly, or refuses them; it never lets one change the
+ *   meaning of a URL, a path or a query.
+ * - Of several writers that commit on the same version of a table, at most one succeeds.
+ * - It reports that a commit failed only if the commit can never take effect, because the commit's
+ *   files are then deleted. After a lost reply the commit counts once, or fails with
+ *   `COMMIT_OUTCOME_UNKNOWN`.
+ * - Its errors are `VarveError`s, and hold no credentials. A refusal that has no code of its own is
+ *   `CATALOG_FAILED`, and an outage is `CATALOG_UNAVAILABLE`.
+ *
+ * @example
+ * const catalog = catalogFromUrl("https://catalog.example.com", { token });
+ * const orders = await catalog.openTable("sales", "orders");
+ * await orders.append([{ id: 1 }]);
+ */
+export interface Catalog {
+  /** Names the catalog in messages, and holds no credentials. */
+  readonly url: string;
+  /** The formats in which it creates tables. The first is the default. */
+  readonly formats: readonly FormatName[];
+
+  /**
+   * Lists the top-level namespaces, or those directly inside `parent`. Each has all of its levels.
+   *
+   * @example
+   * await catalog.listNamespaces({ parent: "sales" }); // [["sales", "europe"]]
+   */
+  listNamespaces(options?: ListNamespacesOptions): Promise<string[][]>;
+
+  /**
+   * Creates a namespace.
+   *
+   * @throws CATALOG_FAILED if it exists, unless `ifNotExists` is set.
+   * @example
+   * await catalog.createNamespace("sales", { ifNotExists: true });
+   */
+  createNamespace(namespace: Namespace, options?: CreateNamespaceOptions): Promise<void>;
+
+  /**
+   * Drops an empty namespace.
+   *
+   * @throws CATALOG_FAILED if it holds a table, or if it is missing and `ifExists` is not set.
+   * @example
+   * await catalog.dropNamespace("staging", { ifExists: true });
+   */
+  dropNamespace(namespace: Namespace, options?: DropNamespaceOptions): Promise<void>;
+
+  /**
+   * Lists the names of all the tables in a namespace.
+   *
+   * @throws CATALOG_FAILED if there is no such namespace.
+   * @example
+   * await catalog.listTables("sales"); // ["customers", "orders"]
+   */
+  listTables(namespace: Namespace, options?: RequestOptions): Promise<string[]>;
+
+  /**
+   * Creates an empty table and opens it. Of several callers that race for one name, one creates it.
+   *
+   * @throws TABLE_EXISTS if the name is taken, unless `ifNotExists` is set.
+   * @throws UNSUPPORTED_FEATURE if `format` is not among `formats`.
+   * @example
+   * const orders = await catalog.createTable("sales", "orders", {
+   *   schema: "id long not null, day date",
+   *   partitionBy: ["day"],
+   * });
+   */
+  createTable<Row = Record<string, unknown>>(
+    namespace: Namespace,
+    name: string,
+    options: CatalogTableOptions,
+  ): Promise<Table<Row>>;
+
+  /**
+   * Opens a table, in whichever format it has. The `Table` sees other writers' later commits.
+   *
+   * @throws TABLE_NOT_FOUND if there is no such table.
+   * @example
+   * const orders = await catalog.openTable("sales", "orders", { readOnly: true });
+   */
+  openTable<Row = Record<string, unknown>>(
+    namespace: Namespace,
+    name: string,
+    options?: OpenCatalogTableOptions,
+  ): Promise<Table<Row>>;
+
+  /**
+   * Takes a table out of the catalog. Its files stay, unless `purge` is set.
+   *
+   * @throws TABLE_NOT_FOUND if there is no such table, unless `ifExists` is set.
+   * @throws UNSUPPORTED_FEATURE, before it drops anything, if the catalog cannot `purge`.
+   * @example
+   * await catalog.dropTable("sales", "old_orders", { ifExists: true });
+   */
+  dropTable(namespace: Namespace, name: string, options?: DropTableOptions): Promise<void>;
+}
+
+const METHODS = [
+  ...["listNamespaces", "createNamespace", "dropNamespace"],
+  ...["listTables", "createTable", "openTable", "dropTable"],
+];
+
+export function isCatalog(value: unknown): value is Catalog {
+  const members = Object(value) as Record<string, unknown>;
+  return METHODS.every((method) => typeof members[method] === "function");
+}
