@@ -16,6 +16,7 @@ const LAYERS = [
   "engine",
   "format",
   "parquet",
+  "data-files",
   "expression",
   "columns",
   "schema",

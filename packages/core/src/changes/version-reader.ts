@@ -14,8 +14,8 @@ import { deletedRows, NO_POSITIONS, type TableView } from "../engine/deleted-row
 import { readFiles, type FileBatch, type FileRows } from "../engine/read-files.js";
 import { statisticsFilter } from "../expression/pruning.js";
 import type { DataFile, RowPositions } from "../format/data-file.js";
+import { openDataFile } from "../format/file-formats.js";
 import type { ChangeSource, CommitChanges } from "../format/table-format.js";
-import { openParquet } from "../parquet/parquet-file.js";
 import { mapOrdered } from "../runtime/concurrency.js";
 import { settings } from "../runtime/settings.js";
 import { asChanges, removalMask } from "./change-rows.js";
@@ -175,9 +175,9 @@ export class VersionReader {
   async #startOf(segment: number, signal?: AbortSignal): Promise<number> {
     while (this.#starts.length <= segment) {
       const previous = this.#starts.length - 1;
-      const { path, size, rowCount } = this.#segments[previous].file;
+      const { file } = this.#segments[previous];
       const rows =
-        rowCount ?? (await openParquet(this.view.folder, path, { size, signal })).rowCount;
+        file.rowCount ?? (await openDataFile(this.view.folder, file, { signal })).rowCount;
       this.#starts.push(this.#starts[previous] + rows);
     }
     return this.#starts[segment];

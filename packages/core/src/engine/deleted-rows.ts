@@ -2,9 +2,10 @@ import type { Folder, RequestOptions } from "#storage";
 import type { Batch } from "../columns/column.js";
 import { KeyIndex } from "../columns/key-index.js";
 import { unionPositions } from "../columns/positions.js";
+import type { FileReader } from "../data-files/file-reader.js";
 import type { DataFile, RowPositions } from "../format/data-file.js";
+import { openDataFile } from "../format/file-formats.js";
 import type { TableState } from "../format/table-state.js";
-import { openParquet, type ParquetFile } from "../parquet/parquet-file.js";
 import type { Schema } from "../schema/types.js";
 import { schemaToString } from "../schema/type-text.js";
 
@@ -43,13 +44,13 @@ function groupByFields(keys: readonly Batch[]): { fields: Schema; indexes: KeyIn
 export async function deletedRows(
   { folder, state }: TableView,
   file: DataFile,
-  { signal, opened }: RequestOptions & { opened?: ParquetFile } = {},
+  { signal, opened }: RequestOptions & { opened?: FileReader } = {},
 ): Promise<RowPositions> {
   if (file.deleteFileCount === 0) return NO_POSITIONS;
   const deletes = await state.readDeletes(file, { signal });
   let deleted = deletes.positions ?? NO_POSITIONS;
   for (const { fields, indexes } of groupByFields(deletes.keys ?? [])) {
-    opened ??= await openParquet(folder, file.path, { size: file.size, signal });
+    opened ??= await openDataFile(folder, file, { signal });
     const keys = opened.project(fields, {
       matchBy: state.matchColumnsBy,
       constants: file.constants,

@@ -14,9 +14,9 @@ import { concatBatches } from "../columns/concat.js";
 import { KeyIndex } from "../columns/key-index.js";
 import { constantColumn, scalarReader } from "../columns/scalars.js";
 import { takeBatch } from "../columns/take.js";
+import type { FileReader } from "../data-files/file-reader.js";
 import type { WrittenFile } from "../format/data-file.js";
 import type { WriteLayout } from "../format/table-state.js";
-import type { ParquetFile } from "../parquet/parquet-file.js";
 import { ParquetWriter } from "../parquet/parquet-writer.js";
 import { mapConcurrently } from "../runtime/concurrency.js";
 import { settings } from "../runtime/settings.js";
@@ -99,8 +99,8 @@ export class FileSink {
     if (this.#waitingBytes > this.#waitingLimit) await this.#releaseLargest();
   }
 
-  /** Takes over a file's row groups without decoding them. The sink must have a `partition`. */
-  async copy(source: ParquetFile): Promise<void> {
+  /** Takes over the row groups of a `copyable` file without decoding them. The sink must have a `partition`. */
+  async copy(source: FileReader): Promise<void> {
     const queue = this.#queue(0, [], 0);
     const { writer } = (queue.file ??= this.#openFile(queue));
     for (const group of source.rowGroups.keys()) await writer.copyRowGroup(source, group);

@@ -10,7 +10,7 @@ import { statisticsFilter } from "../expression/pruning.js";
 import { referencedColumns } from "../expression/references.js";
 import type { StatisticsFilter } from "../expression/statistics.js";
 import type { DataFile, RowPositions } from "../format/data-file.js";
-import { openParquet } from "../parquet/parquet-file.js";
+import { openDataFile } from "../format/file-formats.js";
 import { mapOrdered, type AnyIterable } from "../runtime/concurrency.js";
 import { settings } from "../runtime/settings.js";
 import type { Schema } from "../schema/types.js";
@@ -88,7 +88,7 @@ async function planGroupReads(
   { fields, filter, pruning, positions, counters, signal }: ReadRequest,
 ): Promise<GroupRead[]> {
   throwIfAborted(signal);
-  const opened = await openParquet(view.folder, file.path, { size: file.size, signal });
+  const opened = await openDataFile(view.folder, file, { signal });
   if (file.rowCount !== undefined && file.rowCount !== opened.rowCount) {
     throw new VarveError(
       "CORRUPT_FILE",
@@ -139,9 +139,7 @@ export async function countLiveRows(
   { file, drop = NO_POSITIONS }: Omit<FileRows, "keep">,
   signal?: AbortSignal,
 ): Promise<number> {
-  const stored =
-    file.rowCount ??
-    (await openParquet(view.folder, file.path, { size: file.size, signal })).rowCount;
+  const stored = file.rowCount ?? (await openDataFile(view.folder, file, { signal })).rowCount;
   const deleted = file.deletedRowCount ?? (await deletedRows(view, file, { signal })).length;
   return stored - deleted - drop.length;
 }

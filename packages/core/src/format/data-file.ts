@@ -1,7 +1,9 @@
 import type { Batch, Scalar } from "../columns/column.js";
+import type { FileConstant } from "../data-files/match-columns.js";
 import type { Statistics } from "../expression/statistics.js";
 import type { WrittenParquet } from "../parquet/written-statistics.js";
-import type { FieldPath } from "../schema/types.js";
+
+export type { FileConstant };
 
 export interface Partition {
   /** Equal for two files exactly when their rows may share a file. */
@@ -10,18 +12,12 @@ export interface Partition {
   describe(): Record<string, unknown>;
 }
 
-/** A value that a file's rows take from the table's metadata. */
-export interface FileConstant {
-  readonly path: FieldPath;
-  readonly value: Scalar;
-  /** Whether it holds even if the file stores that column. */
-  readonly overrides: boolean;
-}
-
-/** One Parquet file of a table, with the deletes that it had at some version. */
+/** One data file of a table, with the deletes that it had at some version. `openDataFile` reads it. */
 export interface DataFile {
   /** Decoded. Relative to the table's folder, or a URL if it lies outside. */
   readonly path: string;
+  /** The file format in lower case, such as "parquet". */
+  readonly format: string;
   readonly size: number;
   /** Rows stored, deleted ones included. */
   readonly rowCount: number | undefined;

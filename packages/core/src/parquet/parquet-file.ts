@@ -1,17 +1,24 @@
 import { VarveError } from "#errors";
 import type { ObjectStore, RequestOptions } from "#storage";
 import type { Batch } from "../columns/column.js";
-import { mapOrdered } from "../runtime/concurrency.js";
-import { settings } from "../runtime/settings.js";
-import { walkFields } from "../schema/lookup.js";
+import { inFile } from "../data-files/file-errors.js";
+import {
+  readBatches,
+  type DirectRead,
+  type FileFormat,
+  type FileReader,
+  type OpenOptions,
+  type RowGroupExtent,
+} from "../data-files/file-reader.js";
+import type { MatchOptions } from "../data-files/match-columns.js";
 import type { Schema } from "../schema/types.js";
-import { inFile } from "./file-errors.js";
 import { sumOf, type Footer } from "./footer/footer.js";
 import { check, parseFooter } from "./footer/parse-footer.js";
-import { hasFieldIds, storedFields, type StoredField } from "./footer/stored-fields.js";
+import { storedFields, type StoredField } from "./footer/stored-fields.js";
+import { directRead } from "./read/direct-read.js";
 import { FileBytes } from "./read/file-bytes.js";
 import { Projection } from "./read/projection.js";
-import { ReadingPlanner, type MatchOptions } from "./read/reading.js";
+import { planColumns } from "./read/reading.js";
 import { hasSameLayout } from "./write/same-layout.js";
 import { schemaElements } from "./write/schema-elements.js";
 
@@ -20,16 +27,7 @@ export type { Projection };
 /** Positions in a file are 32-bit numbers. */
 const MAX_ROWS = 2 ** 32 - 1;
 
-export interface OpenOptions extends RequestOptions {
-  /** As the table recorded it. It saves a request, and may be wrong. */
-  readonly size?: number;
-}
-
-export interface RowGroupExtent {
-  readonly firstRow: number;
-  readonly rowCount: number;
-  readonly compressedSize: number;
-}
+export const PARQUET: FileFormat = { name: "Parquet", open: openParquet };
 
 export async function openParquet(
   store: ObjectStore,
@@ -40,23 +38,12 @@ export async function openParquet(
   return inFile(bytes.name, () => new ParquetFile(bytes, parseFooter(bytes.tail, bytes.size)));
 }
 
-/** Every row of a file, a few row groups at a time. */
-export async function* readParquet(
-  store: ObjectStore,
-  path: string,
-  fields: Schema,
-  options: OpenOptions & MatchOptions,
-): AsyncGenerator<Batch> {
-  yield* (await openParquet(store, path, options)).batches(fields, options);
-}
-
-export class ParquetFile {
+export class ParquetFile implements FileReader {
   readonly path: string;
   readonly size: number;
   readonly rowCount: number;
-  /** The file's own, with their ids. */
   readonly fields: Schema;
-  readonly rowGroups: readonly RowGroupExtent[];
+  readonly rowGroups: readonly (RowGroupExtent & { readonly compressedSize: number })[];
   readonly stored: readonly StoredField[];
 
   constructor(
@@ -83,40 +70,25 @@ export class ParquetFile {
     }
   }
 
-  /** `fields` may be partial structs, or none at all. One that the file lacks is null. */
   project(fields: Schema, options: MatchOptions): Projection {
-    const readings = inFile(this.bytes.name, () => {
-      if (options.matchBy === "id") this.#requireIds(fields);
-      return new ReadingPlanner(this.footer, options).members(fields, this.stored);
-    });
+    const readings = this.#plan(fields, options);
     const firstRows = this.rowGroups.map(({ firstRow }) => firstRow);
     return new Projection(this.bytes, this.footer, firstRows, fields, readings);
   }
 
-  async *batches(fields: Schema, options: MatchOptions & RequestOptions): AsyncGenerator<Batch> {
-    const projection = this.project(fields, options);
-    const read = (group: number) => projection.read(group, { signal: options.signal });
-    for await (const parts of mapOrdered(this.rowGroups.keys(), settings().workers + 1, read)) {
-      for (const { batch } of parts) yield batch;
-    }
+  batches(fields: Schema, options: MatchOptions & RequestOptions): AsyncGenerator<Batch> {
+    return readBatches(this, fields, options);
   }
 
-  /** Whether a writer of `fields` can take this file's row groups as they are. */
   copyable(fields: Schema, { matchBy }: Pick<MatchOptions, "matchBy">): boolean {
     return hasSameLayout(this, storedFields(schemaElements(fields)), matchBy);
   }
 
-  /** Without ids or a name mapping, a column that is plainly there would be read as nulls. */
-  #requireIds(fields: Schema): void {
-    if (hasFieldIds(this.fields)) return;
-    if ([...walkFields(fields)].some(({ field }) => field.mappedNames)) return;
-    const names = new Set(this.fields.map(({ name }) => name));
-    const lost = fields.find((f) => f.id !== undefined && names.has(f.physicalName ?? f.name));
-    if (!lost) return;
-    throw new VarveError(
-      "SCHEMA_MISMATCH",
-      `The table finds column ${JSON.stringify(lost.name)} by its field id, and the file has no ids. Rewrite the file, or give an Iceberg table a name mapping.`,
-      { details: { column: lost.name } },
-    );
+  directRead(fields: Schema, options: MatchOptions): DirectRead | undefined {
+    return directRead(this, this.#plan(fields, options));
+  }
+
+  #plan(fields: Schema, options: MatchOptions) {
+    return inFile(this.bytes.name, () => planColumns(this, fields, options));
   }
 }

@@ -5,12 +5,13 @@
 import { throwIfAborted, VarveError } from "#errors";
 import type { ByteRange, ObjectStore, RequestOptions } from "#storage";
 import type { Batch } from "../columns/column.js";
+import type { FileReader } from "../data-files/file-reader.js";
 import { mapOrdered, type AnyIterable } from "../runtime/concurrency.js";
 import { settings } from "../runtime/settings.js";
 import type { Schema } from "../schema/types.js";
 import { storedSummaries } from "./footer-statistics.js";
 import { sumOf, type Chunk } from "./footer/footer.js";
-import type { ParquetFile } from "./parquet-file.js";
+import { ParquetFile } from "./parquet-file.js";
 import type { Codec, EncodedGroup } from "./write/encode-job.js";
 import { FileLayout } from "./write/file-layout.js";
 import { hasSameLayout } from "./write/same-layout.js";
@@ -65,11 +66,11 @@ export class ParquetWriter {
     if (this.#bytes.done === 0 && this.estimatedSize >= targetSize) await counted;
   }
 
-  canCopy(file: ParquetFile): boolean {
-    return hasSameLayout(file, this.#layout.stored, "id");
+  canCopy(file: FileReader): file is ParquetFile {
+    return file instanceof ParquetFile && hasSameLayout(file, this.#layout.stored, "id");
   }
 
-  async copyRowGroup(file: ParquetFile, group: number): Promise<void> {
+  async copyRowGroup(file: FileReader, group: number): Promise<void> {
     this.#checkOpen();
     if (!this.canCopy(file)) {
       const message = `The row groups of ${file.path} cannot be copied. Please report this as a bug in Varve.`;

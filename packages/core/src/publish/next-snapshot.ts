@@ -1,5 +1,6 @@
 import type { Folder } from "#storage";
 import type { DataFile } from "../format/data-file.js";
+import { openDataFile } from "../format/file-formats.js";
 import type { TableState } from "../format/table-state.js";
 import type { MetadataCommit, Update } from "../iceberg/catalog.js";
 import { ADDED, DATA, type ContentFile } from "../iceberg/manifests/manifest-entry.js";
@@ -14,7 +15,6 @@ import { mergeManifests } from "../iceberg/write/merge-manifests.js";
 import { writePositionDeletes } from "../iceberg/write/position-deletes.js";
 import { removeFiles } from "../iceberg/write/remove-files.js";
 import { newSnapshotId, SnapshotWriter } from "../iceberg/write/snapshot-writer.js";
-import { openParquet } from "../parquet/parquet-file.js";
 import { mapConcurrently, mapOrdered } from "../runtime/concurrency.js";
 import { withProgress, type LongCallOptions } from "../runtime/progress.js";
 import { checkFile } from "./check-file.js";
@@ -65,14 +65,12 @@ export async function nextSnapshot(
   const mapping = new NameMapping(schema, base?.loaded.metadata.properties[NAME_MAPPING_PROPERTY]);
   const stored = schema.filter(({ name }) => !state.definition.partitionBy.includes(name));
   async function describe(file: DataFile): Promise<ContentFile> {
-    const { fields, rowCount, size } = await openParquet(folder, file.path, {
-      size: file.size,
-      signal,
-    });
+    const { fields, rowCount, size } = await openDataFile(folder, file, { signal });
     checkFile(file.path, fields, stored, state.matchColumnsBy);
     mapping.addFile(fields);
     const metrics = () => publishedMetrics(file, rowCount, schema);
-    return { ...placeOf(file), content: DATA, format: "PARQUET", rowCount, size, metrics };
+    const format = file.format.toUpperCase();
+    return { ...placeOf(file), content: DATA, format, rowCount, size, metrics };
   }
   const data: ContentFile[] = [];
   const newFiles = withProgress(difference.added, "publishing", onProgress);

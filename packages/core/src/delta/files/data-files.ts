@@ -165,6 +165,7 @@ export class DataFiles {
       partition,
       constants: partition.constants,
       statistics,
+      format: "parquet",
       deleteFileCount: vector ? 1 : 0,
       deletedRowCount: vector?.cardinality ?? 0,
       tracking: this.#tracksRows ? trackingOf(action) : undefined,

@@ -1,5 +1,6 @@
 import { VarveError } from "#errors";
 import type { RequestOptions } from "#storage";
+import { requireFileFormat } from "../../format/file-formats.js";
 import type { ChangeSource } from "../../format/table-format.js";
 import type { IcebergState } from "../iceberg-state.js";
 import type { ManifestEntry } from "../manifests/manifest-entry.js";
@@ -8,7 +9,6 @@ import { ancestorsOf, versionOf } from "../metadata/snapshots.js";
 import { isRewrite } from "../metadata/summary.js";
 import type { Snapshot, TableMetadata } from "../metadata/table-metadata.js";
 import { DeleteIndex } from "../read/delete-index.js";
-import { requireParquet } from "../read/delete-reader.js";
 import { IcebergFile } from "../read/iceberg-file.js";
 import { diffSnapshot, entryKey, subtract } from "./snapshot-diff.js";
 
@@ -59,7 +59,7 @@ export async function changeSources(
   ].map((entries) => {
     const context = { paths: files.paths, shape, deletes: new DeleteIndex(shape, entries) };
     return (entry: ManifestEntry) => {
-      requireParquet(entry.file);
+      requireFileFormat(entry.file);
       return new IcebergFile(entry, context);
     };
   });

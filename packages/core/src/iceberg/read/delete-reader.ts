@@ -5,8 +5,9 @@ import type { Batch } from "../../columns/column.js";
 import { concatBatches } from "../../columns/concat.js";
 import { unionPositions } from "../../columns/positions.js";
 import { scalarReader } from "../../columns/scalars.js";
+import { readBatches } from "../../data-files/file-reader.js";
 import type { FileDeletes, RowPositions } from "../../format/data-file.js";
-import { readParquet } from "../../parquet/parquet-file.js";
+import { openDataFile } from "../../format/file-formats.js";
 import { collect, mapConcurrently } from "../../runtime/concurrency.js";
 import { settings } from "../../runtime/settings.js";
 import { LONG, STRING } from "../../schema/data-types.js";
@@ -27,15 +28,6 @@ export const POSITION_FIELD = reserved(2147483545, "pos", LONG);
 const CONCURRENT_FILES = 8;
 const MAX_POSITION = 2 ** 32 - 1;
 const ENTRY_BYTES = 512;
-
-export function requireParquet({ format, path }: ContentFile): void {
-  if (format.toUpperCase() === "PARQUET") return;
-  throw new VarveError(
-    "UNSUPPORTED_FEATURE",
-    `${path} is stored as ${format.toUpperCase()}, and Varve reads only Parquet. Rewrite the table's files as Parquet with another engine.`,
-    { details: { feature: format.toLowerCase(), path } },
-  );
-}
 
 /** Reads delete files, each once for all the data files that it applies to. */
 export class DeleteReader {
@@ -99,10 +91,9 @@ export class DeleteReader {
     });
   }
 
-  #batches(file: ContentFile, fields: Schema): AsyncIterable<Batch> {
-    requireParquet(file);
-    const path = this.#paths.resolve(file.path);
-    return readParquet(this.#paths.folder, path, fields, { matchBy: "id", size: file.size });
+  async *#batches({ format, path, size }: ContentFile, fields: Schema): AsyncGenerator<Batch> {
+    const file = { format, path: this.#paths.resolve(path), size };
+    yield* readBatches(await openDataFile(this.#paths.folder, file), fields, { matchBy: "id" });
   }
 }
 

@@ -37,6 +37,10 @@ export class IcebergFile implements DataFile {
     this.rowCount = entry.file.rowCount;
   }
 
+  get format(): string {
+    return this.entry.file.format.toLowerCase();
+  }
+
   get partition(): Partition {
     const { specId, partition } = this.entry.file;
     return {

@@ -1,6 +1,7 @@
 import type { RequestOptions } from "#storage";
 import { conditionFilter } from "../../expression/pruning.js";
 import type { StatisticsFilter } from "../../expression/statistics.js";
+import { requireFileFormat } from "../../format/file-formats.js";
 import type { FilePlan } from "../../format/table-state.js";
 import type { ContentFile } from "../manifests/manifest-entry.js";
 import {
@@ -16,7 +17,6 @@ import { projectCondition } from "../partitioning/projection.js";
 import type { TableFiles } from "../table-files.js";
 import type { TableShape } from "../table-shape.js";
 import { DeleteIndex } from "./delete-index.js";
-import { requireParquet } from "./delete-reader.js";
 import { IcebergFile, statisticsOf } from "./iceberg-file.js";
 
 export interface IcebergPlan extends FilePlan {
@@ -53,7 +53,7 @@ export async function planFiles(
       if (partitions?.admitsFile(entry.file) === false) skippedByPartition++;
       else if (filter?.mightMatch(statisticsOf(entry.file, shape)) === false) skippedByStatistics++;
       else {
-        requireParquet(entry.file);
+        requireFileFormat(entry.file);
         files.push(new IcebergFile(entry, context));
       }
     }

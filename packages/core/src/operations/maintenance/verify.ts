@@ -4,9 +4,9 @@ import type { TableView } from "../../engine/deleted-rows.js";
 import type { TableContext } from "../../engine/run-transaction.js";
 import type { DataFile } from "../../format/data-file.js";
 import { faultOf, type Fault } from "../../format/fault.js";
+import { openDataFile } from "../../format/file-formats.js";
 import type { TableMaintenance } from "../../format/table-maintenance.js";
 import type { TableFormat } from "../../format/table-format.js";
-import { openParquet } from "../../parquet/parquet-file.js";
 import { mapOrdered } from "../../runtime/concurrency.js";
 import { checkChoice, checkOptions } from "../../runtime/options.js";
 import type { LongCallOptions } from "../../runtime/progress.js";
@@ -103,7 +103,7 @@ async function fileFaults(
     const size = (await folder.head(path, options))?.size;
     if (size === undefined) return [{ kind, path, message: `${path} is missing.` }];
     if (size !== file.size) add(kind, `has ${size} bytes, but the table recorded ${file.size}`);
-    const { rowCount } = await openParquet(folder, path, { size, ...options });
+    const { rowCount } = await openDataFile(folder, { format: file.format, path, size }, options);
     if (file.rowCount !== undefined && file.rowCount !== rowCount) {
       add(kind, `holds ${rowCount} rows, but the table recorded ${file.rowCount}`);
     }

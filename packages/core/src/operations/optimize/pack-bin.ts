@@ -1,9 +1,10 @@
+import type { FileReader } from "../../data-files/file-reader.js";
 import type { TableView } from "../../engine/deleted-rows.js";
 import type { FileRows } from "../../engine/read-files.js";
 import { readWholeRows, trackingFields } from "../../engine/row-tracking.js";
 import type { Scratch } from "../../engine/scratch.js";
 import type { DataFile, WrittenFile } from "../../format/data-file.js";
-import { openParquet, type ParquetFile } from "../../parquet/parquet-file.js";
+import { openDataFile } from "../../format/file-formats.js";
 import { mapOrdered } from "../../runtime/concurrency.js";
 import type { Bin } from "./plan-bins.js";
 import type { Policy } from "./policy.js";
@@ -50,13 +51,13 @@ export async function packBin(bin: Bin, rewrite: Rewrite): Promise<WrittenFile[]
   });
   const mayCopy = rewrite.mayCopy && partition && extraFields.length === 0;
 
-  async function openIfCopyable(file: DataFile): Promise<[DataFile, ParquetFile?]> {
+  async function openIfCopyable(file: DataFile): Promise<[DataFile, FileReader?]> {
     if (!mayCopy || file.deleteFileCount > 0 || !isLarge(file.rowCount ?? 0, file.size))
       return [file];
-    const opened = await openParquet(folder, file.path, { size: file.size, signal });
+    const opened = await openDataFile(folder, file, { signal });
     const groups = opened.rowGroups.length;
     const isWorthIt = groups > 0 && isLarge(opened.rowCount / groups, opened.size / groups);
-    return isWorthIt && opened.copyable(layout.storedFields, { matchBy: state.matchColumnsBy })
+    return isWorthIt && opened.copyable?.(layout.storedFields, { matchBy: state.matchColumnsBy })
       ? [file, opened]
       : [file];
   }

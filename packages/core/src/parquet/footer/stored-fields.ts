@@ -2,8 +2,9 @@
  * A file's schema as a tree of structs, arrays and maps. The legacy layouts of lists store the same
  * levels as a standard list with a required element, so they all come out as that.
  */
-import { childFields, MAX_NESTING, structType, VARIANT } from "../../schema/data-types.js";
-import type { DataType, Field } from "../../schema/types.js";
+import type { FileColumn } from "../../data-files/match-columns.js";
+import { MAX_NESTING, structType, VARIANT } from "../../schema/data-types.js";
+import type { DataType } from "../../schema/types.js";
 import { CONVERTED, PHYSICAL, REPETITION, type SchemaElement } from "./footer.js";
 import { isAnnotated, leafType, type LeafType } from "./leaf-types.js";
 import { check, isLeaf } from "./parse-footer.js";
@@ -20,9 +21,7 @@ export interface StoredLeaf extends LeafType {
   readonly width?: number;
 }
 
-export interface StoredField {
-  readonly field: Field;
-  readonly children: readonly StoredField[];
+export interface StoredField extends FileColumn<StoredField> {
   readonly leaf?: StoredLeaf;
 }
 
@@ -66,7 +65,7 @@ function stored(
   { type, children, leaf }: Content,
 ): StoredField {
   const field = id === undefined ? { name, type, nullable } : { name, type, nullable, id };
-  return { field, children, leaf };
+  return { field, children, leaf, unsupported: leaf?.unsupported };
 }
 
 /** A repeated field outside any list is a required list of required elements. */
@@ -117,8 +116,4 @@ function mapOf([keyNode, valueNode]: readonly Node[]): Content {
   const [key, value] = [member(keyNode, "key"), member(valueNode, "value")];
   const type = { kind: "map" as const, key: { ...key.field, nullable: false }, value: value.field };
   return { type, children: [key, value] };
-}
-
-export function hasFieldIds(fields: readonly Field[]): boolean {
-  return fields.some(({ id, type }) => id !== undefined || hasFieldIds(childFields(type)));
 }

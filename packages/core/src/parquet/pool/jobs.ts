@@ -1,11 +1,12 @@
 /** The work that can run on any thread. What goes in and what comes out is plain data. */
+import type { SelectedRows } from "../../data-files/select-rows.js";
 import type { ErrorCode, ErrorDetails } from "#errors";
 import { buffersOf } from "../../columns/batch.js";
-import { decodeRowGroup, type DecodedRows, type DecodeJob } from "../read/decode-job.js";
+import { decodeRowGroup, type DecodeJob } from "../read/decode-job.js";
 import { encodeRowGroup, type EncodedGroup, type EncodeJob } from "../write/encode-job.js";
 
 export interface Jobs {
-  decode: { input: DecodeJob; output: DecodedRows[] };
+  decode: { input: DecodeJob; output: SelectedRows[] };
   encode: { input: EncodeJob; output: EncodedGroup };
 }
 
@@ -33,7 +34,7 @@ export function perform({ kind, input }: JobMessage): {
   return { output, buffers: () => [...new Set(output.flatMap(decodedBuffers))] };
 }
 
-function decodedBuffers({ columns, length, positions }: DecodedRows): ArrayBuffer[] {
+function decodedBuffers({ columns, length, positions }: SelectedRows): ArrayBuffer[] {
   const buffers = buffersOf({ fields: [], columns, length });
   return positions ? [...buffers, positions.buffer as ArrayBuffer] : buffers;
 }

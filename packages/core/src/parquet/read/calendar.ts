@@ -5,7 +5,7 @@
  */
 import type { Column } from "../../columns/column.js";
 import { daysFromCivil, floorDiv, MICROS_PER_DAY } from "../../columns/text/temporal.js";
-import { unsupported } from "../file-errors.js";
+import { unsupported } from "../../data-files/file-errors.js";
 import { PHYSICAL, type Footer } from "../footer/footer.js";
 import type { StoredLeaf } from "../footer/stored-fields.js";
 

@@ -1,7 +1,12 @@
 /** Ranged reads of one file. Its end is read once and kept, which for a small file is all of it. */
 import type { ByteRange, Folder, ObjectStore, RequestOptions } from "#storage";
 import { mapConcurrently } from "../../runtime/concurrency.js";
-import { corruptFile, missingFile, unsupported, type FileName } from "../file-errors.js";
+import {
+  corruptFile,
+  missingFile,
+  unsupported,
+  type FileName,
+} from "../../data-files/file-errors.js";
 import { MAGIC, TRAILER_BYTES } from "../footer/footer.js";
 import { footerSize } from "../footer/parse-footer.js";
 
@@ -29,7 +34,7 @@ export class FileBytes {
     path: string,
     { size: recorded = 0, signal }: RequestOptions & { size?: number },
   ): Promise<FileBytes> {
-    const name = { path, url: store.urlOf?.(path) ?? path };
+    const name = { path, url: store.urlOf?.(path) ?? path, expected: "a Parquet file" };
     const start = recorded > SMALL_FILE ? recorded - TAIL : 0;
     const range = { start, end: start + SMALL_FILE };
     const first = await store.getRange(path, range, { signal });

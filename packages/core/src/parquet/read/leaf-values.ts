@@ -1,13 +1,10 @@
 /** A leaf's physical values as a column of the wanted type. Bounds take the same way as rows. */
-import { VarveError } from "#errors";
-import { checkText } from "../../columns/arrow/checks.js";
 import { decimalsFromWords, evenOffsets, fromHalfFloats } from "../../columns/arrow/values.js";
 import { fromUnsigned32, nanosecondsLost, timeOutOfRange } from "../../columns/arrow/values.js";
 import { toMicros, type Rows, type UnitOptions } from "../../columns/arrow/values.js";
 import type { Column, NumberArray } from "../../columns/column.js";
-import { convertColumn } from "../../columns/convert.js";
 import { MICROS_PER_DAY } from "../../columns/text/temporal.js";
-import { isIntegral, sameType } from "../../schema/data-types.js";
+import { promote } from "../../data-files/match-columns.js";
 import type { DataType } from "../../schema/types.js";
 import { PHYSICAL } from "../footer/footer.js";
 import { check } from "../footer/parse-footer.js";
@@ -15,8 +12,6 @@ import type { StoredLeaf } from "../footer/stored-fields.js";
 import { fromLegacyCalendar, type LegacyCalendar } from "./calendar.js";
 
 const JULIAN_DAY_OF_EPOCH = 2_440_588;
-const BYTES = ["string", "binary", "fixed", "uuid"];
-const TIMESTAMPS = ["timestamp", "timestamp_ntz"];
 
 export interface LeafReading extends UnitOptions {
   readonly leaf: StoredLeaf;
@@ -31,24 +26,10 @@ export interface PhysicalValues {
   readonly offsets?: Int32Array;
 }
 
-/** Whether stored values of one type can be read as the other, provided that each one fits. */
-export function isReadableAs(stored: DataType, wanted: DataType): boolean {
-  const [from, to] = [stored.kind, wanted.kind];
-  if (from === to || (BYTES.includes(from) && BYTES.includes(to))) return true;
-  if (isIntegral(stored)) return isIntegral(wanted) || to === "double" || to === "decimal";
-  if (from === "decimal") return isIntegral(wanted);
-  if (from === "float") return to === "double";
-  return (from === "date" || TIMESTAMPS.includes(from)) && TIMESTAMPS.includes(to);
-}
-
 export function leafColumn(reading: LeafReading, rows: Rows, values: PhysicalValues): Column {
   const { type, name, calendar } = reading;
-  let column = storedColumn(reading, rows, values);
-  if (calendar) column = fromLegacyCalendar(column, calendar, name);
-  if (column.layout === "bytes" && type.kind === "string" && column.type.kind !== "uuid") {
-    return checkText({ ...column, type }, name);
-  }
-  return sameType(column.type, type) ? column : convertColumn(column, type, { name });
+  const column = storedColumn(reading, rows, values);
+  return promote(calendar ? fromLegacyCalendar(column, calendar, name) : column, type, name);
 }
 
 function storedColumn(
@@ -117,9 +98,4 @@ function fromBigEndian(bytes: Uint8Array, offsets: Int32Array, { length, valid }
     for (let at = start; at < end - 16; at++) check(bytes[at] === sign, "a decimal is too long");
   }
   return words;
-}
-
-export function typeMismatch(column: string, stored: string, wanted: string): VarveError {
-  const message = `Column ${JSON.stringify(column)} is stored as ${stored}, which cannot be read as ${wanted}.`;
-  return new VarveError("SCHEMA_MISMATCH", message, { details: { column } });
 }

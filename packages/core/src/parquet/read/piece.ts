@@ -7,7 +7,7 @@ import { closeSync, openSync, readSync } from "node:fs";
 import { messageOf, VarveError } from "#errors";
 import type { ByteRange } from "#storage";
 import { scratchBytes } from "../bytes.js";
-import { missingFile, type FileName } from "../file-errors.js";
+import { missingFile, type FileName } from "../../data-files/file-errors.js";
 import { encodeFooter } from "../footer/encode-footer.js";
 import { CONVERTED, MAGIC, PHYSICAL, REPETITION, sumOf } from "../footer/footer.js";
 import type { Chunk, SchemaElement } from "../footer/footer.js";

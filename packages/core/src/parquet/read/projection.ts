@@ -1,12 +1,11 @@
 import { throwIfAborted, VarveError } from "#errors";
 import type { RequestOptions } from "#storage";
-import type { Batch } from "../../columns/column.js";
-import type { BoundExpression } from "../../expression/bound.js";
-import { referencedColumns } from "../../expression/references.js";
+import { unsupported } from "../../data-files/file-errors.js";
+import type { FileProjection, ReadBatch, ReadOptions } from "../../data-files/file-reader.js";
+import { rowSelection } from "../../data-files/select-rows.js";
 import type { ColumnBounds, Statistics } from "../../expression/statistics.js";
 import { childFields } from "../../schema/data-types.js";
 import type { FieldPath, Schema } from "../../schema/types.js";
-import { unsupported } from "../file-errors.js";
 import { sumOf, type Chunk, type Footer } from "../footer/footer.js";
 import { runJob } from "../pool/pool.js";
 import { chunkSummary } from "./chunk-summary.js";
@@ -23,23 +22,8 @@ const LZO = 3;
 /** BYTE_STREAM_SPLIT. */
 const LAST_KNOWN_ENCODING = 9;
 
-export interface ReadOptions extends RequestOptions {
-  /** Positions in the file, ascending. They apply before `filter`. */
-  readonly keep?: Uint32Array;
-  readonly drop?: Uint32Array;
-  readonly filter?: BoundExpression;
-  /** The names of the fields to return, if not all. */
-  readonly output?: readonly string[];
-  readonly positions?: boolean;
-}
-
-export interface ReadBatch {
-  readonly batch: Batch;
-  readonly positions?: Uint32Array;
-}
-
-/** A file seen as some fields. */
-export class Projection {
+/** Reads the row groups of a Parquet file as some fields, decoding them in the worker pool. */
+export class Projection implements FileProjection {
   constructor(
     private readonly bytes: FileBytes,
     private readonly footer: Footer,
@@ -52,32 +36,26 @@ export class Projection {
     return { bounds: (path) => this.#bounds(group, path) };
   }
 
-  /** Gives no empty batch. */
   async read(group: number, options: ReadOptions = {}): Promise<ReadBatch[]> {
     const { fields, readings } = this;
     const { rowCount } = this.footer.groups[group];
-    const { filter, signal } = options;
+    const { signal } = options;
     throwIfAborted(signal);
     if (rowCount === 0) return [];
-    const indexOf = (name: string) => fields.findIndex((field) => field.name === name);
-    const output = options.output?.map(indexOf) ?? [...fields.keys()];
-    const tested = filter ? [...new Set(referencedColumns(filter))].map(indexOf) : [];
+    const selection = rowSelection(fields, options);
+    const { output } = selection;
+    const tested = selection.filter?.columns ?? [];
     const others = [...new Set(output)].filter((index) => !tested.includes(index));
     const runs = [...this.#runs(group, tested), ...this.#runs(group, others)];
     const pieces = await this.#pieces(group, runs, { signal });
     const job = {
+      ...selection,
       file: this.bytes.name,
       localPath: this.bytes.localPath,
       firstRow: this.firstRows[group],
       rowCount,
-      fields,
       readings,
       pieces,
-      keep: options.keep,
-      drop: options.drop,
-      filter: filter && { predicate: filter, columns: tested },
-      output,
-      positions: options.positions ?? false,
     };
     const weight = sumOf(runs.flat(), (index) => weightOf(this.#chunks(group, index)));
     const parts = await runJob("decode", job, weight).result;

@@ -1,22 +1,17 @@
-/** Matches wanted fields with a file's, and says where each column's values come from. */
-import { VarveError } from "#errors";
+/** Turns the matches of a table's fields with a file's columns into plans for decoding them. */
 import type { Scalar } from "../../columns/column.js";
-import { VARIANT_PARTS } from "../../columns/variant/encoding.js";
-import { childFields, isNested, structType } from "../../schema/data-types.js";
-import { typeToString } from "../../schema/type-text.js";
-import type { DataType, Field, FieldPath, Schema } from "../../schema/types.js";
-import { unsupported } from "../file-errors.js";
+import { unsupported } from "../../data-files/file-errors.js";
+import {
+  matchColumns,
+  type ColumnMatch,
+  type MatchOptions,
+} from "../../data-files/match-columns.js";
+import { structType } from "../../schema/data-types.js";
+import type { DataType, FieldPath, Schema } from "../../schema/types.js";
 import type { Footer } from "../footer/footer.js";
 import { leavesUnder, type StoredField } from "../footer/stored-fields.js";
 import { legacyCalendar } from "./calendar.js";
-import { isReadableAs, typeMismatch, type LeafReading } from "./leaf-values.js";
-
-export interface MatchOptions {
-  readonly matchBy: "name" | "id";
-  readonly constants?: readonly { path: FieldPath; value: Scalar; overrides: boolean }[];
-  /** Refuse nanoseconds, which a table's own files lose as they do in other engines. */
-  readonly exactTimes?: boolean;
-}
+import type { LeafReading } from "./leaf-values.js";
 
 /** Plain data. `optional` is the file's own repetition, on which the stored levels depend. */
 export type Reading =
@@ -42,122 +37,43 @@ export function isStored({ kind }: Reading): boolean {
   return kind !== "constant";
 }
 
-export class ReadingPlanner {
-  constructor(
-    private readonly footer: Footer,
-    private readonly options: MatchOptions,
-  ) {}
-
-  members(fields: Schema, stored: readonly StoredField[], parent: FieldPath = []): Reading[] {
-    const find = finder(stored, this.options.matchBy);
-    return fields.map((field) => this.#reading(field.type, find(field), [...parent, field.name]));
-  }
-
-  #reading(type: DataType, stored: StoredField | undefined, path: FieldPath): Reading {
-    const given = this.#constantAt(path);
-    if (given?.overrides) return { kind: "constant", type, value: given.value };
-    if (!stored || leavesUnder(stored).length === 0) {
-      return { kind: "constant", type, value: this.#absent(type, path) };
-    }
-    const { field, leaf, children } = stored;
-    if (type.kind === "void" || field.type.kind === "void") {
-      return { kind: "constant", type, value: null };
-    }
-    const name = path.join(".");
-    const optional = field.nullable;
-    if (leaf?.unsupported) {
-      const message = `Column ${JSON.stringify(name)} is ${leaf.unsupported}, which Varve cannot read.`;
-      throw unsupported(leaf.unsupported, message);
-    }
-    if (leaf && isReadableAs(leaf.type, type)) {
-      const calendar = legacyCalendar(this.footer, leaf);
-      const truncate = !this.options.exactTimes;
-      return { kind: "leaf", type, optional, leaf, name, calendar, truncate };
-    }
-    if (type.kind === "variant" && isShredded(stored)) return this.#shredded(stored, path);
-    const parts = leaf ? undefined : this.#parts(type, stored, path);
-    if (!parts) throw typeMismatch(name, typeToString(field.type), typeToString(type));
-    const kind = type.kind === "array" || type.kind === "map" ? "list" : "struct";
-    const probe = parts.some(isStored) ? undefined : probeOf(children);
-    return { kind, type, optional, children: parts, probe };
-  }
-
-  #parts(type: DataType, { field, children }: StoredField, path: FieldPath): Reading[] | undefined {
-    const isGroup = field.type.kind === "struct" || field.type.kind === "variant";
-    if (type.kind === "struct" && isGroup) return this.members(type.fields, children, path);
-    if (type.kind === "variant" && isGroup) {
-      const parts = this.members(VARIANT_PARTS, children, path);
-      return parts.every(isStored) ? parts : undefined;
-    }
-    if (!isNested(type) || type.kind !== field.type.kind) return undefined;
-    return childFields(type).map((child, i) =>
-      this.#reading(child.type, children[i], [...path, child.name]),
-    );
-  }
-
-  #shredded(stored: StoredField, path: FieldPath): Reading {
-    if (leavesUnder(stored).some(({ unit }) => unit === "ns")) {
-      const message = `Column ${JSON.stringify(path.join("."))} is a variant that is shredded into nanosecond timestamps, which Varve cannot read. Rewrite it without shredding.`;
-      throw unsupported("variantShredding", message);
-    }
-    const fields = stored.children.map(({ field }) => field);
-    const children = new ReadingPlanner(this.footer, { matchBy: "name" }).members(
-      fields,
-      stored.children,
-      path,
-    );
+export function planColumns(
+  file: { readonly footer: Footer; readonly stored: readonly StoredField[] },
+  fields: Schema,
+  options: MatchOptions,
+  parent?: FieldPath,
+): Reading[] {
+  const { footer } = file;
+  const plan = (match: ColumnMatch<StoredField>): Reading => {
+    const { type, path } = match;
+    if (match.kind === "constant") return { kind: "constant", type, value: match.value };
+    const { stored } = match;
     const optional = stored.field.nullable;
-    return { kind: "struct", type: structType(fields), optional, children, isShredded: true };
-  }
-
-  #constantAt(path: FieldPath) {
-    return this.options.constants?.find(
-      (given) => given.path.length === path.length && given.path.every((n, i) => n === path[i]),
-    );
-  }
-
-  /** A struct that the file lacks is null, unless a partition gives one of its fields a value. */
-  #absent(type: DataType, path: FieldPath, onlyOverrides = false): Scalar {
-    const given = this.#constantAt(path);
-    if (given) return given.overrides || !onlyOverrides ? given.value : null;
-    if (type.kind !== "struct" || !this.options.constants?.length) return null;
-    const values = type.fields.map((child) =>
-      this.#absent(child.type, [...path, child.name], true),
-    );
-    return values.some((value) => value !== null) ? values : null;
-  }
+    if (match.kind === "nested") {
+      const children = match.children.map(plan);
+      const probe = children.some(isStored) ? undefined : probeOf(stored.children);
+      return { kind: nestingOf(type), type, optional, children, probe };
+    }
+    if (match.kind === "shredded-variant") return planShredded(footer, stored, path);
+    const leaf = stored.leaf!;
+    const calendar = legacyCalendar(footer, leaf);
+    const truncate = !options.exactTimes;
+    return { kind: "leaf", type, optional, leaf, name: path.join("."), calendar, truncate };
+  };
+  return matchColumns(fields, file.stored, options, parent).map(plan);
 }
 
-function finder(stored: readonly StoredField[], matchBy: MatchOptions["matchBy"]) {
-  const named = indexBy(stored, ({ name }) => name);
-  const inAnyCase = indexBy(stored, ({ name }) => name.toLowerCase());
-  const withId = indexBy(stored, ({ id }) => id);
-  const matches = (field: Field): StoredField[] | undefined => {
-    if (matchBy === "name" || field.id === undefined) {
-      const name = field.physicalName ?? field.name;
-      return named(name) ?? inAnyCase(name.toLowerCase());
-    }
-    const mapped = field.mappedNames?.map(named);
-    return withId(field.id) ?? mapped?.find((each) => each && each[0].field.id === undefined);
-  };
-  return (field: Field): StoredField | undefined => {
-    const [found, another] = matches(field) ?? [];
-    if (!another) return found;
-    const message = `Column ${JSON.stringify(field.name)} matches more than one of the file's columns.`;
-    throw new VarveError("SCHEMA_MISMATCH", message, { details: { column: field.name } });
-  };
-}
-
-/** The index is built when it is first asked. */
-function indexBy<Key>(stored: readonly StoredField[], keyOf: (field: Field) => Key) {
-  const index = new Map<Key, StoredField[]>();
-  return (key: Key): StoredField[] | undefined => {
-    for (const each of index.size === 0 ? stored : []) {
-      const own = keyOf(each.field);
-      if (!index.get(own)?.push(each)) index.set(own, [each]);
-    }
-    return index.get(key);
-  };
+/** A shredded variant is decoded as the struct that the file stores, and reassembled afterwards. */
+function planShredded(footer: Footer, variant: StoredField, path: FieldPath): Reading {
+  if (leavesUnder(variant).some(({ unit }) => unit === "ns")) {
+    const message = `Column ${JSON.stringify(path.join("."))} is a variant that is shredded into nanosecond timestamps, which Varve cannot read. Rewrite it without shredding.`;
+    throw unsupported("variantShredding", message);
+  }
+  const stored = variant.children;
+  const fields = stored.map(({ field }) => field);
+  const children = planColumns({ footer, stored }, fields, { matchBy: "name" }, path);
+  const optional = variant.field.nullable;
+  return { kind: "struct", type: structType(fields), optional, children, isShredded: true };
 }
 
 /** A path down to one leaf. Its values are never looked at, so no type can be wrong for them. */
@@ -166,12 +82,9 @@ function probeOf(candidates: readonly StoredField[]): Reading {
   const { field, leaf, children } = stored.find((each) => each.leaf) ?? stored[0];
   const { type, name, nullable: optional } = field;
   if (leaf) return { kind: "leaf", type, optional, leaf, name, truncate: true };
-  const kind = type.kind === "array" || type.kind === "map" ? "list" : "struct";
-  return { kind, type, optional, children: [], probe: probeOf(children) };
+  return { kind: nestingOf(type), type, optional, children: [], probe: probeOf(children) };
 }
 
-function isShredded({ children }: StoredField): boolean {
-  return ["metadata", "typed_value"].every((name) =>
-    children.some(({ field }) => field.name === name),
-  );
+function nestingOf({ kind }: DataType): "list" | "struct" {
+  return kind === "array" || kind === "map" ? "list" : "struct";
 }

@@ -17,7 +17,7 @@ import type { DataType, Schema } from "../../schema/types.js";
 import type { Connection } from "../duckdb/connection.js";
 import { quoteIdentifier, typedValue, typeSql } from "../duckdb/to-duckdb.js";
 import type { Demand } from "./demands.js";
-import { fileExaminer, GLOB, type InPlace } from "./in-place.js";
+import { fileExaminer, GLOB, readParquet, type InPlace } from "./in-place.js";
 import type { Source } from "./sources.js";
 import type { Staging } from "./staging.js";
 
@@ -112,7 +112,11 @@ export class ViewBuilder {
         isNull ? "NULL" : `${await this.list(fields[at].type, constants)}[file_index::BIGINT + 1]`,
       );
     }
-    const sql = `${select(fields, (at) => values[at])} FROM ${await this.parquet(files.map(({ path }) => path))}`;
+    const paths = await this.list(
+      STRING,
+      files.map(({ path }) => path),
+    );
+    const sql = `${select(fields, (at) => values[at])} FROM ${files[0].tableFunction(paths)}`;
     if (files[0].file.deleteFileCount === 0) return sql;
     const deleted = await this.staging.write(POSITION, this.deletedPositions(view, files));
     return `${sql} AS stored ANTI JOIN ${await this.stagedParquet(deleted)} AS deleted ON deleted.c0 = (stored.file_index::BIGINT << 32) + stored.file_row_number`;
@@ -139,13 +143,8 @@ export class ViewBuilder {
     return `${select(fields, (at) => `c${at}`)} FROM ${await this.stagedParquet(await this.staging.write(fields, batches))}`;
   }
 
-  private stagedParquet(path: string): Promise<string> {
-    return this.parquet([path.replace(GLOB, "[$&]")]);
-  }
-
-  /** Without `can_have_nan`, DuckDB would skip row groups by bounds that leave NaN out. */
-  private async parquet(paths: readonly string[]): Promise<string> {
-    return `read_parquet(${await this.list(STRING, paths)}, hive_partitioning = false, can_have_nan = true)`;
+  private async stagedParquet(path: string): Promise<string> {
+    return readParquet(await this.list(STRING, [path.replace(GLOB, "[$&]")]));
   }
 
   private list(type: DataType, values: readonly Scalar[]): Promise<string> {

@@ -1,15 +1,21 @@
 import { isVarveError, messageOf, VarveError } from "#errors";
 
-/** A file as messages name it. */
+/** A data file as error messages name it. */
 export interface FileName {
   readonly path: string;
   readonly url: string;
+  /** What the file should be, such as "a Parquet file". */
+  readonly expected: string;
 }
 
-export function corruptFile({ path, url }: FileName, problem: string, cause?: unknown): VarveError {
+export function corruptFile(
+  { path, url, expected }: FileName,
+  problem: string,
+  cause?: unknown,
+): VarveError {
   return new VarveError(
     "CORRUPT_FILE",
-    `${url} is damaged or is not a Parquet file: ${problem}. Restore it from a backup, or read another version.`,
+    `${url} is damaged or is not ${expected}: ${problem}. Restore it from a backup, or read another version.`,
     { cause, details: { path } },
   );
 }
@@ -26,7 +32,7 @@ export function unsupported(feature: string, message: string): VarveError {
   return new VarveError("UNSUPPORTED_FEATURE", message, { details: { feature } });
 }
 
-/** Runs a step that interprets a file's bytes. Whatever it throws comes to name the file. */
+/** Runs a step that interprets a file's bytes. Any error is thrown again with the file's name. */
 export function inFile<T>(file: FileName, step: () => T): T {
   try {
     return step();

@@ -1,0 +1,114 @@
+/**
+ * The contract that the reader of a data file format implements. Everything above the file formats
+ * reads a table's files through it, after `openDataFile` has chosen the reader.
+ *
+ * A reader parses its format and decodes its values. The rest is the same for every format, and is
+ * in this folder: `matchColumns` and `promote` map a file's columns to the table's, `selectRows`
+ * applies deletes and filters, and `file-errors.ts` words the failures.
+ */
+import type { ObjectStore, RequestOptions } from "#storage";
+import type { Batch, Scalar } from "../columns/column.js";
+import type { BoundExpression } from "../expression/bound.js";
+import type { Statistics } from "../expression/statistics.js";
+import { mapOrdered } from "../runtime/concurrency.js";
+import { settings } from "../runtime/settings.js";
+import type { Field, Schema } from "../schema/types.js";
+import type { MatchOptions } from "./match-columns.js";
+
+export interface FileFormat {
+  /** The format's name as messages spell it, such as "Parquet". */
+  readonly name: string;
+  /**
+   * Reads the file's metadata, and none of its rows. A reader holds no handle, so nothing closes it.
+   *
+   * @throws FILE_NOT_FOUND or CORRUPT_FILE, naming the file.
+   */
+  open(store: ObjectStore, path: string, options: OpenOptions): Promise<FileReader>;
+}
+
+export interface OpenOptions extends RequestOptions {
+  /** The size that the table recorded. It saves a request, but a reader must not trust it. */
+  readonly size?: number;
+}
+
+/** Rows that are decoded or skipped together: a Parquet row group, an ORC stripe, or Avro blocks. */
+export interface RowGroupExtent {
+  /** The position in the file of the group's first row. */
+  readonly firstRow: number;
+  readonly rowCount: number;
+}
+
+/** An open data file. Its optional methods are capabilities, and every caller can do without them. */
+export interface FileReader {
+  readonly path: string;
+  readonly size: number;
+  readonly rowCount: number;
+  /** The file's own schema, with field ids where it has them. */
+  readonly fields: Schema;
+  /** In file order, covering every row once. */
+  readonly rowGroups: readonly RowGroupExtent[];
+
+  /**
+   * Prepares to read the file as `fields`, which may hold partial structs or be empty.
+   *
+   * @throws SCHEMA_MISMATCH if a stored column cannot be read as its field.
+   */
+  project(fields: Schema, options: MatchOptions): FileProjection;
+
+  /** Whether a new data file of `fields` can take this file's row groups without decoding them. */
+  copyable?(fields: Schema, options: Pick<MatchOptions, "matchBy">): boolean;
+
+  /**
+   * Tells another engine how to read `fields` straight from the file. Returns undefined if that
+   * engine might see other values than `project` gives, and throws whatever `project` would.
+   */
+  directRead?(fields: Schema, options: MatchOptions): DirectRead | undefined;
+}
+
+/** A file, seen as the fields that were given to `project`. */
+export interface FileProjection {
+  /** The bounds of a row group, in the fields' types. They may be absent, but never too narrow. */
+  statistics(group: number): Statistics;
+  /** Decodes a row group into batches, none of them empty. Calls may overlap. */
+  read(group: number, options?: ReadOptions): Promise<ReadBatch[]>;
+}
+
+export interface ReadOptions extends RequestOptions {
+  /** Returns only the rows at these positions in the file, which ascend. Applied before `filter`. */
+  readonly keep?: Uint32Array;
+  /** Leaves out the rows at these positions in the file, which ascend. Applied before `filter`. */
+  readonly drop?: Uint32Array;
+  readonly filter?: BoundExpression;
+  /** The names of the fields to return. The default is all of them. */
+  readonly output?: readonly string[];
+  /** Whether to return each row's position in the file. */
+  readonly positions?: boolean;
+}
+
+export interface ReadBatch {
+  readonly batch: Batch;
+  readonly positions?: Uint32Array;
+}
+
+/** Where a column's values come from: a top-level column of the file, or one value for every row. */
+export type ColumnOrigin = { readonly stored: Field } | { readonly constant: Scalar };
+
+export interface DirectRead {
+  /** One for each field that was asked for. */
+  readonly origins: readonly ColumnOrigin[];
+  /** Equal for files of one physical schema, which an engine can read in one scan. */
+  readonly layout: string;
+}
+
+/** Reads every row of a file in order, decoding a few row groups at a time. */
+export async function* readBatches(
+  reader: FileReader,
+  fields: Schema,
+  options: MatchOptions & RequestOptions,
+): AsyncGenerator<Batch> {
+  const projection = reader.project(fields, options);
+  const read = (group: number) => projection.read(group, { signal: options.signal });
+  for await (const parts of mapOrdered(reader.rowGroups.keys(), settings().workers + 1, read)) {
+    for (const { batch } of parts) yield batch;
+  }
+}
