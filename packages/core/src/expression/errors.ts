@@ -19,3 +19,14 @@ export function unlessFailing<T, F>(compute: () => T, fallback: F): T | F {
     throw error;
   }
 }
+
+/** The message gives the line and column of `offset`. `details.position` counts from 1. */
+export function syntaxError(source: string, offset: number, problem: string): VarveError {
+  const lines = source.slice(0, offset).split("\n");
+  const [line, column] = [lines.length, lines.at(-1)!.length + 1];
+  const place = source.includes("\n") ? `line ${line}, column ${column}` : `position ${column}`;
+  const nearby = JSON.stringify(source.slice(Math.max(0, offset - 20), offset + 30));
+  return new VarveError("INVALID_EXPRESSION", `At ${place}, near ${nearby}: ${problem}`, {
+    details: { position: offset + 1, line, column },
+  });
+}

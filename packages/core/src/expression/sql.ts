@@ -1,9 +1,8 @@
 import { VarveError } from "#errors";
-import { invalid } from "./errors.js";
+import { invalid, syntaxError } from "./errors.js";
 import { parameterText, toParameter } from "./parameters.js";
 import { Cursor } from "./syntax/cursor.js";
 import { readExpression } from "./syntax/parser.js";
-import { syntaxError } from "./syntax/tokens.js";
 import { isList, type Parameter, type Syntax } from "./syntax/tree.js";
 
 /** Spark SQL with values bound to it. Make one with `expr`. */

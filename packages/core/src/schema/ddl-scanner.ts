@@ -1,32 +1,29 @@
 import { VarveError } from "#errors";
+import { keyOf, readToken, type Token } from "./sql-tokenizer.js";
 
-const SPACE = /(?:\s+|--[^\n]*|\/\*[^]*?\*\/)*/y;
-const WORD = /[\p{L}\p{M}\p{N}_]+/uy;
-const INTEGER = /[+-]?\d+/y;
-const QUOTED_NAME = /`(?:[^`]|``)*`/y;
-const QUOTED_TEXT = /'(?:[^'\\]|\\[^]|'')*'|"(?:[^"\\]|\\[^]|"")*"/y;
-const RAW_TEXT = /r'[^']*'|r"[^"]*"/iy;
-const NULL_TEST = /is\s+not\s+null\b/iy;
-const COLUMN_OPTION = /(?:not\s+null|comment|generated)\b/iy;
-const ESCAPES: Readonly<Record<string, string>> = { n: "\n", r: "\r", t: "\t", b: "\b", 0: "\0" };
+/** A name may start with a digit, so `1d` is one here even though it also spells a number. */
+const UNQUOTED_NAME = /^\w+$/;
 
-/** A cursor over DDL text. It always rests on a token, or at the end. */
+/** Walks the SQL tokens of a schema or a type. Its errors are INVALID_SCHEMA. */
 export class DdlScanner {
-  position = 0;
+  private token: Token;
 
   constructor(private readonly text: string) {
-    this.advance(0);
+    this.token = this.tokenAt(0);
+  }
+
+  get position(): number {
+    return this.token.start;
   }
 
   get atEnd(): boolean {
-    return this.position === this.text.length;
+    return this.token.kind === "end";
   }
 
-  /** Consumes a keyword, in any case, or a punctuation mark. */
-  accept(token: string): boolean {
-    const next = this.peek(WORD) ?? this.text.charAt(this.position);
-    if (next.toLowerCase() !== token.toLowerCase()) return false;
-    this.advance(next.length);
+  /** Consumes a keyword, in any case, or one punctuation mark. */
+  accept(wanted: string): boolean {
+    if (this.key !== wanted.toUpperCase()) return false;
+    this.token = this.tokenAt(this.token.kind === "symbol" ? this.position + 1 : this.token.end);
     return true;
   }
 
@@ -35,46 +32,48 @@ export class DdlScanner {
   }
 
   word(description: string): string {
-    return this.require(WORD, description);
+    const { kind, text } = this.token;
+    const isWord = kind === "word" || (kind === "number" && UNQUOTED_NAME.test(text));
+    if (!isWord) throw this.expected(description);
+    return this.next().text;
   }
 
   integer(): bigint {
-    return BigInt(this.require(INTEGER, "a whole number"));
+    const isNegative = this.accept("-");
+    if (!isNegative) this.accept("+");
+    const { kind, text } = this.token;
+    if (kind !== "number" || /\D/.test(text)) throw this.expected("a whole number");
+    this.next();
+    return isNegative ? -BigInt(text) : BigInt(text);
   }
 
   name(): string {
-    if (this.text[this.position] !== "`") {
-      return this.word("a column name (in backticks, if it has spaces or punctuation)");
-    }
-    if (!this.peek(QUOTED_NAME)) throw this.error("this backtick is never closed");
-    return this.require(QUOTED_NAME, "a name").slice(1, -1).replaceAll("``", "`");
+    if (this.token.kind === "name") return this.next().text;
+    return this.word("a column name (in backticks, if it has spaces or punctuation)");
   }
 
   quotedText(): string {
-    const quoted = this.require(QUOTED_TEXT, "text between two quotes");
-    const escape = new RegExp(String.raw`\\u[0-9a-fA-F]{4}|\\[^]|${quoted[0]}{2}`, "g");
-    return quoted.slice(1, -1).replace(escape, (found) => {
-      if (found.length > 2) return String.fromCharCode(parseInt(found.slice(2), 16));
-      return ESCAPES[found[1]] ?? found[1];
-    });
+    if (this.token.kind !== "string") throw this.expected("text between two quotes");
+    return this.next().text;
   }
 
   /**
-   * A SQL expression as written; only its quotes and brackets are understood here. Outside them, it
-   * ends at one of `stops`, or at the next column option unless a bracket is what ends it.
+   * Returns a SQL expression as written, without parsing it. Outside brackets, it ends at one of
+   * the characters in `stops`. Unless it is itself in brackets, the next column option ends it too.
    */
   expression(stops: string): string {
     const start = this.position;
     let end = start;
     let depth = 0;
+    let previous = "";
     while (!this.atEnd) {
-      const char = this.text[this.position];
-      if (depth === 0 && stops.includes(char)) break;
-      if (depth === 0 && stops !== ")" && this.peek(COLUMN_OPTION)) break;
-      if (char === "(" || char === "[") depth++;
-      if ((char === ")" || char === "]") && --depth < 0) throw this.error(`unmatched "${char}"`);
-      end = this.position + this.expressionToken().length;
-      this.advance(end - this.position);
+      const { key } = this;
+      if (depth === 0 && this.token.kind === "symbol" && stops.includes(key)) break;
+      if (depth === 0 && stops !== ")" && this.atColumnOption(previous)) break;
+      if (key === "(" || key === "[") depth++;
+      if ((key === ")" || key === "]") && --depth < 0) throw this.error(`unmatched "${key}"`);
+      previous = key;
+      end = this.next().end;
     }
     if (depth > 0) throw this.expected("a closing bracket");
     if (end === start) throw this.expected("an expression");
@@ -82,9 +81,9 @@ export class DdlScanner {
   }
 
   expected(description: string): VarveError {
-    const found = this.peek(WORD) ?? this.text.charAt(this.position);
-    const shown = this.atEnd ? "the end" : JSON.stringify(found.slice(0, 40));
-    return this.error(`expected ${description}, but found ${shown}`);
+    const { start, end } = this.token;
+    const found = JSON.stringify(this.text.slice(start, Math.min(end, start + 40)));
+    return this.error(`expected ${description}, but found ${this.atEnd ? "the end" : found}`);
   }
 
   error(problem: string, offset = this.position): VarveError {
@@ -97,30 +96,26 @@ export class DdlScanner {
     );
   }
 
-  private expressionToken(): string {
-    const char = this.text[this.position];
-    if (!"'\"`".includes(char)) {
-      return this.peek(RAW_TEXT) ?? this.peek(NULL_TEST) ?? this.peek(WORD) ?? char;
-    }
-    const quoted = this.peek(QUOTED_TEXT) ?? this.peek(QUOTED_NAME);
-    if (quoted === undefined) throw this.error("this quote is never closed");
-    return quoted;
+  /** A symbol counts by its first character, since the `>>` in `array<array<int>>` is two brackets. */
+  private get key(): string {
+    return this.token.kind === "symbol" ? this.token.text[0] : keyOf(this.token);
   }
 
-  private require(pattern: RegExp, description: string): string {
-    const token = this.peek(pattern);
-    if (token === undefined) throw this.expected(description);
-    this.advance(token.length);
+  /** The NOT NULL of `x IS NOT NULL` belongs to the expression. */
+  private atColumnOption(previous: string): boolean {
+    if (this.key !== "NOT") return this.key === "COMMENT" || this.key === "GENERATED";
+    return previous !== "IS" && keyOf(this.tokenAt(this.token.end)) === "NULL";
+  }
+
+  private next(): Token {
+    const { token } = this;
+    this.token = this.tokenAt(token.end);
     return token;
   }
 
-  private peek(pattern: RegExp): string | undefined {
-    pattern.lastIndex = this.position;
-    return pattern.exec(this.text)?.[0];
-  }
-
-  private advance(length: number): void {
-    this.position += length;
-    this.position += this.peek(SPACE)?.length ?? 0;
+  private tokenAt(offset: number): Token {
+    const unclosed = (what: string, start: number) =>
+      this.error(`this ${what} is never closed`, start);
+    return readToken(this.text, offset, { unclosed });
   }
 }

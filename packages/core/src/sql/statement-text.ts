@@ -1,14 +1,14 @@
 import type { VarveError } from "#errors";
 import { bind } from "../expression/bind.js";
 import type { Literal } from "../expression/bound.js";
-import { invalid } from "../expression/errors.js";
+import { invalid, syntaxError } from "../expression/errors.js";
 import { evaluateConstant } from "../expression/evaluate.js";
 import { toParameter } from "../expression/parameters.js";
 import { displayText, SqlExpression, type ExpressionInput } from "../expression/sql.js";
 import { Cursor } from "../expression/syntax/cursor.js";
 import { readExpression } from "../expression/syntax/parser.js";
-import { syntaxError, type Token } from "../expression/syntax/tokens.js";
 import type { Parameter } from "../expression/syntax/tree.js";
+import type { Token } from "../schema/sql-tokenizer.js";
 import type { SqlOptions } from "./options.js";
 
 /** A statement's text, with a cursor on it, and the values that are bound to it. */

@@ -55,7 +55,23 @@ test("any name and comment survive printing", () => {
   );
 });
 
+test("names that look like numbers, and brackets that look like operators, are understood", () => {
+  const ddl =
+    "1d array<array<array<int>>>, 2024 struct<>, 1e5 struct<a:array<int> default array(1)>";
+  expect(parseSchema(ddl).map(({ name, type }) => [name, type.kind])).toEqual([
+    ["1d", "array"],
+    ["2024", "struct"],
+    ["1e5", "struct"],
+  ]);
+});
+
+test("a comment's text is read as any other SQL string is", () => {
+  const ddl = String.raw`a int comment 'it''s \u00e9\U0001F600\n', b int comment r'C:\new'`;
+  expect(parseSchema(ddl).map(({ comment }) => comment)).toEqual(["it's é😀\n", "C:\\new"]);
+});
+
 test.each([
+  ["a int /* b", 7, "never closed"],
   ["", 1, "expected a column name"],
   ["id lng", 4, '"lng" is not a type'],
   ["id constructor", 4, "is not a type"],

@@ -9,10 +9,9 @@ import {
 } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
 import { literal, type BoundExpression } from "../bound.js";
-import { invalid } from "../errors.js";
+import { invalid, syntaxError } from "../errors.js";
 import { overloadsOf } from "../functions/registry.js";
 import { typeName } from "../intervals.js";
-import { syntaxError } from "../syntax/tokens.js";
 import { checkDepth, isList, type Parameter, type Syntax } from "../syntax/tree.js";
 import { applyNamed, isForm } from "./forms.js";
 import { hasColumn, resolveColumn, subscript, type Scope } from "./names.js";

@@ -1,19 +1,27 @@
 import type { VarveError } from "#errors";
-import { readToken, syntaxError, type Token } from "./tokens.js";
+import { keyOf, readToken, type Token, type TokenOptions } from "../../schema/sql-tokenizer.js";
+import { syntaxError } from "../errors.js";
+
+export { keyOf };
 
 /** Walks SQL text a token at a time. Keywords are given in upper case and match in any. */
 export class Cursor {
   token: Token;
   /** Where the last token that was consumed ends. */
   consumedTo: number;
+  private readonly options: TokenOptions;
 
   constructor(
     readonly source: string,
     start = 0,
-    private readonly escapes = true,
+    escapes = true,
   ) {
     this.consumedTo = start;
-    this.token = readToken(source, start, escapes);
+    this.options = {
+      escapes,
+      unclosed: (what, offset) => this.error(`This ${what} is never closed.`, offset),
+    };
+    this.token = readToken(source, start, this.options);
   }
 
   /** The present keyword in upper case, or symbol. Empty for any other token. */
@@ -26,7 +34,7 @@ export class Cursor {
   }
 
   peek(after = this.token): Token {
-    return readToken(this.source, after.end, this.escapes);
+    return readToken(this.source, after.end, this.options);
   }
 
   next(): Token {
@@ -37,7 +45,7 @@ export class Cursor {
 
   moveTo(offset: number): void {
     this.consumedTo = offset;
-    this.token = readToken(this.source, offset, this.escapes);
+    this.token = readToken(this.source, offset, this.options);
   }
 
   at(...keys: string[]): boolean {
@@ -77,8 +85,4 @@ export class Cursor {
   error(problem: string, offset = this.token.start): VarveError {
     return syntaxError(this.source, offset, problem);
   }
-}
-
-export function keyOf({ kind, text }: Token): string {
-  return kind === "word" ? text.toUpperCase() : kind === "symbol" ? text : "";
 }

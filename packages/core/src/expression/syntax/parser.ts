@@ -1,11 +1,11 @@
 /** A Pratt parser for Spark SQL expressions. */
 import { BOOLEAN, STRING, VOID } from "../../schema/data-types.js";
+import type { Token } from "../../schema/sql-tokenizer.js";
 import { literal } from "../bound.js";
 import { keyOf, type Cursor } from "./cursor.js";
 import { readInterval } from "./interval-literals.js";
 import { readKeywordCall } from "./keyword-calls.js";
 import { numberLiteral, readType, readTypedLiteral } from "./literals.js";
-import type { Token } from "./tokens.js";
 import { checkDepth, type Parameter, type Syntax } from "./tree.js";
 
 const [OR, AND, NOT, PREDICATE, COMPARISON] = [1, 2, 3, 4, 5];

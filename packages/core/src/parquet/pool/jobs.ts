@@ -1,7 +1,7 @@
 /** The work that can run on any thread. What goes in and what comes out is plain data. */
-import type { SelectedRows } from "../../data-files/select-rows.js";
 import type { ErrorCode, ErrorDetails } from "#errors";
 import { buffersOf } from "../../columns/batch.js";
+import type { SelectedRows } from "../../data-files/select-rows.js";
 import { decodeRowGroup, type DecodeJob } from "../read/decode-job.js";
 import { encodeRowGroup, type EncodedGroup, type EncodeJob } from "../write/encode-job.js";
 

@@ -5,8 +5,8 @@
 import type { Literal } from "../../expression/bound.js";
 import { Cursor, keyOf } from "../../expression/syntax/cursor.js";
 import { readTypedLiteral } from "../../expression/syntax/literals.js";
-import { readToken, type Token } from "../../expression/syntax/tokens.js";
 import { isList, type Parameter } from "../../expression/syntax/tree.js";
+import type { Token } from "../../schema/sql-tokenizer.js";
 import { quoteIdentifier } from "../duckdb/to-duckdb.js";
 import type { StatementText } from "../statement-text.js";
 import { readAsOf, type AsOf } from "../time-travel.js";
@@ -130,7 +130,8 @@ export class QueryText {
       if (close < 0) throw cursor.error(`This ${quote} is never closed.`);
       return cursor.moveTo(close + quote.length);
     }
-    if (cursor.key === "E" && source[end] === "'") return cursor.moveTo(readToken(source, end).end);
+    if (cursor.key === "E" && source[end] === "'")
+      return cursor.moveTo(new Cursor(source, end).token.end);
     if (cursor.key === "X" && source[end] === "'") {
       // To DuckDB this would be text that starts with an x, and would silently match nothing.
       const value = readTypedLiteral(cursor)!;

@@ -1,12 +1,23 @@
-import { VarveError } from "#errors";
+/**
+ * Splits Spark SQL into tokens. Schemas, expressions, statements and queries are all read with it,
+ * so they agree on what a name, a string and a comment are. It reads one token at a time, because
+ * a query can hold DuckDB syntax that the caller has to skip.
+ */
 
 export interface Token {
-  /** A `name` was in backticks. A `parameter` is `?`, `$1` or `$name`. */
+  /** A `word` is unquoted, a `name` is in backticks, and a `parameter` is `?`, `$1` or `$name`. */
   readonly kind: "word" | "name" | "string" | "number" | "symbol" | "parameter" | "end";
-  /** For a name or a string, what it stands for. Otherwise as written. */
+  /** A name or a string has its quotes and escapes resolved. Any other token is as written. */
   readonly text: string;
   readonly start: number;
   readonly end: number;
+}
+
+export interface TokenOptions {
+  /** Whether a backslash in a string starts an escape, as in Spark. It does unless this is false. */
+  readonly escapes?: boolean;
+  /** Makes the error for a quote or a comment that opens at `start` and is never closed. */
+  readonly unclosed: (what: string, start: number) => Error;
 }
 
 const WORD_PART = String.raw`[\p{L}\p{M}\p{N}_]`;
@@ -32,24 +43,13 @@ const ESCAPES: Readonly<Record<string, string>> = {
   _: "\\_",
 };
 
-/** Names the place as a line and column, and in `details` also as a position from 1. */
-export function syntaxError(source: string, offset: number, problem: string): VarveError {
-  const lines = source.slice(0, offset).split("\n");
-  const [line, column] = [lines.length, lines.at(-1)!.length + 1];
-  const place = source.includes("\n") ? `line ${line}, column ${column}` : `position ${column}`;
-  const nearby = JSON.stringify(source.slice(Math.max(0, offset - 20), offset + 30));
-  return new VarveError("INVALID_EXPRESSION", `At ${place}, near ${nearby}: ${problem}`, {
-    details: { position: offset + 1, line, column },
-  });
-}
-
-/** The token at or after `from`. Without `escapes`, a backslash in quotes is an ordinary character. */
-export function readToken(source: string, from: number, escapes = true): Token {
+/** Reads the first token at or after `from`, skipping white space and comments. */
+export function readToken(source: string, from: number, options: TokenOptions): Token {
   let start = from;
   for (SPACE.lastIndex = start; SPACE.test(source);) start = SPACE.lastIndex;
   if (start === source.length) return { kind: "end", text: "", start, end: start };
-  if (source.startsWith("/*", start)) throw syntaxError(source, start, "This comment never ends.");
-  if ("'\"`".includes(source[start])) return readQuoted(source, start, escapes);
+  if (source.startsWith("/*", start)) throw options.unclosed("comment", start);
+  if ("'\"`".includes(source[start])) return readQuoted(source, start, options);
   const [kind, pattern] = PATTERNS.find(([, candidate]) => {
     candidate.lastIndex = start;
     return candidate.test(source);
@@ -59,7 +59,16 @@ export function readToken(source: string, from: number, escapes = true): Token {
   return { kind, text, start, end };
 }
 
-function readQuoted(source: string, start: number, escapes: boolean): Token {
+/** A keyword in upper case, or a symbol. It is empty for any other token. */
+export function keyOf({ kind, text }: Token): string {
+  return kind === "word" ? text.toUpperCase() : kind === "symbol" ? text : "";
+}
+
+function readQuoted(
+  source: string,
+  start: number,
+  { escapes = true, unclosed }: TokenOptions,
+): Token {
   const quote = source[start];
   const unescapes = escapes && quote !== "`";
   for (let at = start + 1; at < source.length; at++) {
@@ -71,7 +80,7 @@ function readQuoted(source: string, start: number, escapes: boolean): Token {
       return { kind: quote === "`" ? "name" : "string", text, start, end: at + 1 };
     }
   }
-  throw syntaxError(source, start, `This ${quote} is never closed.`);
+  throw unclosed(quote, start);
 }
 
 function unescape(body: string, quote: string): string {
