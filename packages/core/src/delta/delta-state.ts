@@ -1,6 +1,7 @@
 import { VarveError } from "#errors";
 import type { Folder, RequestOptions } from "#storage";
 import type { StatisticsFilter } from "../expression/statistics.js";
+import { NO_TXN_VERSION } from "../format/change-set.js";
 import type { DataFile, FileDeletes } from "../format/data-file.js";
 import type { Capabilities, FilePlan, TableDefinition } from "../format/table-state.js";
 import type { TableState, WriteLayout } from "../format/table-state.js";
@@ -91,7 +92,14 @@ export class DeltaState implements TableState {
 
   async txnVersion(appId: string): Promise<bigint | undefined> {
     const txn = this.replay.txns.get(appId);
-    return txn && BigInt(txn.version);
+    return txn && BigInt(txn.version) !== NO_TXN_VERSION ? BigInt(txn.version) : undefined;
+  }
+
+  get txnVersions(): ReadonlyMap<string, string> {
+    const txns = [...this.replay.txns.values()].filter(
+      ({ version }) => BigInt(version) !== NO_TXN_VERSION,
+    );
+    return new Map(txns.map(({ appId, version }) => [appId, String(version)]));
   }
 
   writeLayout(): WriteLayout {

@@ -1,5 +1,5 @@
 import { VarveError } from "#errors";
-import type { AppTransaction } from "../format/change-set.js";
+import { NO_TXN_VERSION, type AppTransaction } from "../format/change-set.js";
 import { asArray, checkOptions } from "../runtime/options.js";
 
 /** An application's progress, such as an offset. A write whose `version` is stored already is skipped. */
@@ -13,10 +13,10 @@ export interface Txn {
 function toLong(name: string, value: unknown): bigint {
   const isInteger = typeof value === "bigint" || Number.isSafeInteger(value);
   const long = isInteger ? BigInt(value as bigint | number) : undefined;
-  if (long === undefined || BigInt.asIntN(64, long) !== long) {
+  if (long === undefined || BigInt.asIntN(64, long) !== long || long === NO_TXN_VERSION) {
     throw new VarveError(
       "INVALID_ARGUMENT",
-      `${name} must be a 64-bit integer, not ${String(value)}.`,
+      `${name} must be a 64-bit integer above -2^63, not ${String(value)}.`,
     );
   }
   return long;
@@ -45,7 +45,7 @@ export function parseTxns(input: Txn | readonly Txn[] | undefined): AppTransacti
 
 type Verdict = "new" | "replay" | "mismatch";
 
-function judge({ version, expected }: AppTransaction, stored: bigint | undefined): Verdict {
+function classify({ version, expected }: AppTransaction, stored: bigint | undefined): Verdict {
   if (expected === undefined) return stored !== undefined && stored >= version ? "replay" : "new";
   if (stored === version) return "replay";
   return (stored ?? null) === expected ? "new" : "mismatch";
@@ -59,7 +59,7 @@ export function isReplay(
   txns: readonly AppTransaction[],
   stored: readonly (bigint | undefined)[],
 ): boolean {
-  const verdicts = txns.map((txn, index) => judge(txn, stored[index]));
+  const verdicts = txns.map((txn, index) => classify(txn, stored[index]));
   if (verdicts.every((verdict) => verdict === "new")) return false;
   if (verdicts.every((verdict) => verdict === "replay")) return true;
   const apps = txns

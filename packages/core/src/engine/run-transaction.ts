@@ -1,4 +1,5 @@
 import { isVarveError, throwIfAborted, VarveError } from "#errors";
+import type { StatisticsFilter } from "../expression/statistics.js";
 import type { AppTransaction, ChangeSet } from "../format/change-set.js";
 import type { WrittenFile } from "../format/data-file.js";
 import type { LatestOptions, TableFormat } from "../format/table-format.js";
@@ -43,6 +44,8 @@ export interface RunOptions extends LongCallOptions {
   readonly userMetadata?: string;
   /** Runs on this state, once: a conflict is the caller's to handle. */
   readonly base?: TableState;
+  /** The filters of the caller's own scans of `base`. A scan of every row has `undefined`. */
+  readonly baseScans?: readonly (StatisticsFilter | undefined)[];
 }
 
 export interface WriteResult {
@@ -110,12 +113,17 @@ async function baseFor(
 async function apply(
   operation: Operation,
   transaction: Transaction,
-  { txns = [], user, userMetadata }: RunOptions,
+  { txns = [], user, userMetadata, baseScans }: RunOptions,
 ): Promise<ChangeSet | undefined> {
   transaction.base.writeLayout();
   if (await transaction.isReplay(txns)) return undefined;
   transaction.carry(txns);
+  for (const filter of baseScans ?? []) await transaction.plan(filter, { serializable: true });
   await operation.run(transaction);
+  // Nothing tells which rows the caller read to work out these new ones, so all of them count.
+  if (baseScans && transaction.reads.filters.length === 0 && transaction.addsRows) {
+    await transaction.plan(undefined, { serializable: true });
+  }
   if (transaction.isEmpty) return undefined;
   const { name, parameters } = operation;
   return transaction.toChangeSet({

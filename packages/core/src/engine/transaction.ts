@@ -84,6 +84,10 @@ export class Transaction {
     return files + others === 0 && !this.#redefines && !this.#restore;
   }
 
+  get addsRows(): boolean {
+    return this.#added.size + this.#keyDeletes.length > 0;
+  }
+
   get #redefines(): boolean {
     return this.state !== this.base || this.base.version < 0;
   }

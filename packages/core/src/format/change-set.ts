@@ -11,6 +11,12 @@ export interface AppTransaction {
   readonly expected?: bigint | null;
 }
 
+/**
+ * The stored version that stands for none, because Delta's log cannot remove a `txn`. Every real
+ * version is above it, so other engines too take the app's next write for a new one.
+ */
+export const NO_TXN_VERSION = -(2n ** 63n);
+
 /** What history shows of a commit. */
 export interface OperationInfo {
   /** In Delta's vocabulary: WRITE, DELETE, UPDATE, MERGE, OPTIMIZE, RESTORE, CREATE TABLE... */
@@ -48,7 +54,7 @@ export interface ChangeSet {
   /** Files of changed rows, with a `_change_type` column. */
   readonly changeFiles: readonly WrittenFile[];
   readonly txns: readonly AppTransaction[];
-  /** Makes the table's rows those of an earlier state. Comes with no other change. */
+  /** Makes the table's rows and `txn` versions those of an earlier state. Comes with no other change. */
   readonly restore?: TableState;
 }
 

@@ -77,6 +77,8 @@ export interface TableState {
   readonly capabilities: Capabilities;
   /** Facts for `describe`, such as protocol versions and features. Plain JSON. */
   readonly details: Readonly<Record<string, unknown>>;
+  /** The `txn` version of every app, as decimal text. */
+  readonly txnVersions: ReadonlyMap<string, string>;
   /** How fields are found in data files. By id, a file without ids is matched on `mappedNames`. */
   readonly matchColumnsBy: "name" | "id";
 

@@ -12,9 +12,10 @@ import type {
 import type { LoadedMetadata, Update } from "./catalog.js";
 import { definitionOf, definitionUpdates } from "./definition/definition.js";
 import { applyUpdates } from "./metadata/apply-updates.js";
-import { PUBLISHED_VERSION, txnVersionOf } from "./metadata/properties.js";
+import { PUBLISHED_VERSION } from "./metadata/properties.js";
 import { versionOf } from "./metadata/snapshots.js";
 import type { Snapshot, TableMetadata } from "./metadata/table-metadata.js";
+import { parseTxnVersion, txnVersionsAt, type TxnVersions } from "./metadata/txn-versions.js";
 import type { IcebergFile } from "./read/iceberg-file.js";
 import { type IcebergPlan, planFiles } from "./read/plan-files.js";
 import type { TableFiles } from "./table-files.js";
@@ -43,6 +44,7 @@ export class IcebergState implements TableState, StateParts {
   readonly updates: readonly Update[];
   readonly definition: TableDefinition;
   #layout: WriteLayout | undefined;
+  #txnVersions: TxnVersions | undefined;
 
   /** `known` is taken as the definition if it is equal, so that what is cached by it stays. */
   constructor(parts: StateParts, known?: TableDefinition) {
@@ -115,7 +117,11 @@ export class IcebergState implements TableState, StateParts {
   }
 
   async txnVersion(appId: string): Promise<bigint | undefined> {
-    return txnVersionOf(this.metadata, appId);
+    return parseTxnVersion(appId, this.txnVersions.get(appId));
+  }
+
+  get txnVersions(): TxnVersions {
+    return (this.#txnVersions ??= txnVersionsAt(this.metadata, this.snapshot));
   }
 
   /** Throws READ_ONLY if no commit can follow this metadata. */

@@ -77,17 +77,24 @@ export class Scan<Row = Record<string, unknown>> extends BatchStream<Row> {
   readonly #format: TableFormat;
   readonly #loadState: () => Promise<TableState>;
   readonly #options: ScanOptions;
+  readonly #onRead: ((filter: StatisticsFilter | undefined) => void) | undefined;
   #bound: Promise<BoundScan> | undefined;
   #report = emptyReport();
 
   /** @internal */
-  constructor(format: TableFormat, loadState: () => Promise<TableState>, options: ScanOptions) {
+  constructor(
+    format: TableFormat,
+    loadState: () => Promise<TableState>,
+    options: ScanOptions,
+    onRead?: (filter: StatisticsFilter | undefined) => void,
+  ) {
     checkOptions("scan", options, OPTIONS);
     checkInteger("limit", options.limit, 0);
     checkChoice("lineage", options.lineage, [true, false]);
     super(options);
     this.#format = format;
     this.#loadState = loadState;
+    this.#onRead = onRead;
     this.#options = { ...options };
   }
 
@@ -174,6 +181,7 @@ export class Scan<Row = Record<string, unknown>> extends BatchStream<Row> {
 
   async #plan(): Promise<{ files: readonly DataFile[]; report: ScanReport }> {
     const { view, pruning } = await this.#bind();
+    this.#onRead?.(pruning);
     const plan = await view.state.planFiles(pruning, { signal: this.#options.signal });
     this.#report = {
       ...emptyReport(),

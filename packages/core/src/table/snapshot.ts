@@ -2,12 +2,16 @@ import type { RequestOptions } from "#storage";
 import { bindPredicate } from "../expression/bind.js";
 import { statisticsFilter } from "../expression/pruning.js";
 import type { ExpressionInput } from "../expression/sql.js";
+import type { StatisticsFilter } from "../expression/statistics.js";
 import type { TableState } from "../format/table-state.js";
 import { checkInteger, checkOptions, checkText } from "../runtime/options.js";
 import type { Schema } from "../schema/types.js";
 import type { DescribeOptions, TableDescription } from "./describe.js";
 import type { OpenTable } from "./open-table.js";
 import { Scan, type ScanOptions } from "./scan.js";
+
+/** Past this many scans, a snapshot counts as read in full, so that a long-lived one stays small. */
+const MAX_RECORDED_SCANS = 1000;
 
 export interface FilesOptions extends RequestOptions {
   /** Leaves out the files in which no row can match. */
@@ -61,6 +65,7 @@ export class Snapshot<Row = Record<string, unknown>> {
   readonly properties: Readonly<Record<string, string>>;
   /** CHECK constraints: SQL by name. */
   readonly constraints: Readonly<Record<string, string>>;
+  #scanFilters: (StatisticsFilter | undefined)[] = [];
 
   /** @internal */
   constructor(
@@ -89,7 +94,25 @@ export class Snapshot<Row = Record<string, unknown>> {
    * ```
    */
   scan<Result = Row>(options: ScanOptions = {}): Scan<Result> {
-    return new Scan(this.context.format, async () => this.state, options);
+    return new Scan(
+      this.context.format,
+      async () => this.state,
+      options,
+      (filter) => this.recordScan(filter),
+    );
+  }
+
+  /** @internal Notes which rows were read, for the conflict check of a write that is `basedOn` this snapshot. */
+  recordScan(filter: StatisticsFilter | undefined): void {
+    const filters = this.#scanFilters;
+    if (filters.length === 1 && filters[0] === undefined) return;
+    if (filter && filters.length < MAX_RECORDED_SCANS) filters.push(filter);
+    else this.#scanFilters = [undefined];
+  }
+
+  /** @internal */
+  scanFilters(): (StatisticsFilter | undefined)[] {
+    return [...this.#scanFilters];
   }
 
   /**
@@ -106,6 +129,7 @@ export class Snapshot<Row = Record<string, unknown>> {
     const { schema } = this.state.definition;
     const filter = where === undefined ? undefined : bindPredicate(where, schema);
     const pruning = filter && statisticsFilter(filter, { generated: schema });
+    this.recordScan(pruning);
     const { files } = await this.state.planFiles(pruning, { signal });
     return files.map((file) => ({
       path: file.path,
@@ -161,6 +185,7 @@ export class Snapshot<Row = Record<string, unknown>> {
    */
   async describe(options: DescribeOptions = {}): Promise<TableDescription> {
     const { describe } = await import("./describe.js");
+    this.recordScan(undefined);
     return describe(this.context, this.state, options);
   }
 }

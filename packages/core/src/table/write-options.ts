@@ -17,7 +17,8 @@ export interface CommitOptions extends LongCallOptions {
   userMetadata?: string;
   /**
    * The snapshot from which the caller worked out this write. If another writer has since changed
-   * what the write reads, it fails with COMMIT_CONFLICT instead of running again.
+   * what the write or the snapshot's scans read, it fails with COMMIT_CONFLICT instead of running
+   * again. An append based on a snapshot that was never scanned depends on the whole table.
    */
   basedOn?: Snapshot<unknown>;
 }
@@ -46,5 +47,13 @@ export function runOptions(
   if (basedOn !== undefined && !isOurs) {
     throw new VarveError("INVALID_ARGUMENT", "basedOn takes a snapshot that came from this Table.");
   }
-  return { txns: parseTxns(txn), user, userMetadata, base: basedOn?.state, signal, onProgress };
+  return {
+    txns: parseTxns(txn),
+    user,
+    userMetadata,
+    base: basedOn?.state,
+    baseScans: basedOn?.scanFilters(),
+    signal,
+    onProgress,
+  };
 }

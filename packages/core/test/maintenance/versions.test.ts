@@ -79,14 +79,6 @@ describe.each(FORMATS)("%s", (_, format) => {
     },
   );
 
-  test("a restore that loses a race still ends with exactly the old rows", async () => {
-    const table = await replacedTable(format);
-    const competitor = await table.reopen();
-    table.storage.before("putIfAbsent", () => competitor.append(rows(9)));
-    expect((await table.restore({ version: 1 })).metrics.filesRemoved).toBe(2);
-    expect(await idsOf(await table.reopen())).toEqual([1]);
-  });
-
   test("a tag is created once, listed, read and dropped", async () => {
     const table = await replacedTable(format);
     const tag = await table.createTag("v1", { version: 1 });

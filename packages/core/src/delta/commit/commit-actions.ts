@@ -9,7 +9,7 @@ import { PROPERTIES } from "../metadata/properties.js";
 import { mergeProtocols } from "../metadata/protocol.js";
 import { TableConfig } from "../metadata/table-config.js";
 import type { FileActions } from "./file-actions.js";
-import { restoredConfig, restoredFiles } from "./restore.js";
+import { restoredConfig, restoredFiles, restoredTxns } from "./restore.js";
 import { assignRowIds } from "./row-ids.js";
 
 export async function commitActions(
@@ -27,13 +27,14 @@ export async function commitActions(
   const files = target ? await restoredFiles(folder, base, target, options) : written;
   if (!target) await refuseMixedPartitioning(base, config, files, options);
   const { adds, domain } = await assignRowIds(folder, base, config, files, options);
+  const txns = target ? restoredTxns(base, target) : changes.txns;
   const now = Date.now();
   const time = await inCommitTime(folder, base, config, now, options);
   return [
     { commitInfo: commitInfo(base, changes, config, now, time) },
     ...tableActions(base, config, time),
     ...(domain ? [{ domainMetadata: domain }] : []),
-    ...changes.txns.map(({ appId, version }) => ({ txn: { appId, version, lastUpdated: now } })),
+    ...txns.map(({ appId, version }) => ({ txn: { appId, version, lastUpdated: now } })),
     ...files.removes.map((remove) => ({ remove })),
     ...adds.map((add) => ({ add })),
     ...files.changeFiles.map((cdc) => ({ cdc })),

@@ -1,4 +1,5 @@
 import type { Folder, RequestOptions } from "#storage";
+import { NO_TXN_VERSION, type AppTransaction } from "../../format/change-set.js";
 import { findField } from "../../schema/lookup.js";
 import type { Field, Schema } from "../../schema/types.js";
 import type { DeltaState } from "../delta-state.js";
@@ -19,7 +20,7 @@ const LOG_KEYS = [
   PROPERTIES.timedFromTime.key,
   PROPERTIES.checkpointProtectionVersion.key,
 ];
-/** These describe the files, so the restored version's own hold. Where it has none, they stay. */
+/** These describe the files, so they take the restored version's values, where it has any. */
 const FILE_KEYS = [PROPERTIES.rowIdColumn.key, PROPERTIES.rowVersionColumn.key];
 
 /** The actions that take the files of `base` to those of `target`. */
@@ -40,6 +41,14 @@ export async function restoredFiles(
   });
   const removes = onlyIn(now, then).map(([, add]) => removeAction(add, true));
   return { adds, removes, changeFiles: [] };
+}
+
+/** The `txn` actions that take each app back to its version at `target`, so that an undone write can land again. */
+export function restoredTxns(base: DeltaState, target: DeltaState): AppTransaction[] {
+  const [now, then] = [base.txnVersions, target.txnVersions];
+  return [...new Set([...now.keys(), ...then.keys()])]
+    .filter((appId) => now.get(appId) !== then.get(appId))
+    .map((appId) => ({ appId, version: BigInt(then.get(appId) ?? NO_TXN_VERSION) }));
 }
 
 /** The definition of `target`, under a protocol that is never lowered. */
@@ -78,7 +87,7 @@ function withLatestMark(field: Field, latest: Schema): Field {
   const stored = latest.map((other) => ({ ...other, name: storedName(other) }));
   const highWaterMark = findField(stored, storedName(field))?.identity?.highWaterMark;
   if (highWaterMark === undefined) return field;
-  // The latest mark lies behind where the column was dropped or replaced in between.
+  // If the column was dropped or replaced in between, the latest mark can be the lower one.
   const { start, step, highWaterMark: own = start - step } = field.identity;
   if ((highWaterMark - own) * step <= 0n) return field;
   return { ...field, identity: { ...field.identity, highWaterMark } };

@@ -17,6 +17,7 @@ import type { MetadataChange, TableCatalog } from "../catalog.js";
 import { versionOf } from "../metadata/snapshots.js";
 import { findRef, MAIN_BRANCH } from "../metadata/table-metadata.js";
 import type { Snapshot, TableMetadata } from "../metadata/table-metadata.js";
+import { saveAllTxnVersions } from "../metadata/txn-versions.js";
 import { CONCURRENT_REQUESTS, type TableFiles } from "../table-files.js";
 import { TableShape } from "../table-shape.js";
 import { nameInFolders } from "../write/layout.js";
@@ -123,6 +124,7 @@ function removal(
   return {
     requirements: Object.keys(metadata.refs).map((name) => refUnmoved(metadata, name)),
     updates: [
+      ...saveAllTxnVersions(metadata, expiredRefs),
       ...expiredRefs.map((name) => ({ action: "remove-snapshot-ref" as const, "ref-name": name })),
       // One at a time, as older catalog servers take no more.
       ...ids.map((id) => ({ action: "remove-snapshots" as const, "snapshot-ids": [id] })),

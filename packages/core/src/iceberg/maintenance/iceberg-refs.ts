@@ -6,6 +6,7 @@ import type { MetadataChange, TableCatalog } from "../catalog.js";
 import { ancestorsOf, findSnapshot, snapshotOfRef, versionOf } from "../metadata/snapshots.js";
 import { findRef, MAIN_BRANCH } from "../metadata/table-metadata.js";
 import type { Snapshot, SnapshotRef, TableMetadata } from "../metadata/table-metadata.js";
+import { dropTxnVersions, saveTxnVersions } from "../metadata/txn-versions.js";
 import { commitMetadata, loadTable, refUnmoved } from "./commit-metadata.js";
 
 export function refsOf(metadata: TableMetadata): Ref[] {
@@ -37,7 +38,7 @@ export async function createRef(
   function build(metadata: TableMetadata): MetadataChange | undefined {
     isFree = findRef(metadata, name) === undefined;
     if (!isFree) return undefined;
-    return pointing(metadata, name, {
+    return setRef(metadata, name, {
       type: kind,
       "snapshot-id": snapshotOf(metadata, at)["snapshot-id"],
     });
@@ -49,7 +50,7 @@ export async function createRef(
 export async function dropRef(
   catalog: TableCatalog,
   uuid: string | undefined,
-  { name, kind }: Ref,
+  { name, kind, snapshotId }: Ref,
   options?: RequestOptions,
 ): Promise<void> {
   if (name === MAIN_BRANCH) {
@@ -59,8 +60,19 @@ export async function dropRef(
     );
   }
   function build(metadata: TableMetadata): MetadataChange | undefined {
-    if (findRef(metadata, name)?.type !== kind) return undefined;
-    const updates = [{ action: "remove-snapshot-ref" as const, "ref-name": name }];
+    const ref = findRef(metadata, name);
+    if (ref?.type !== kind) return undefined;
+    if (ref["snapshot-id"] !== snapshotId) {
+      throw new VarveError(
+        "COMMIT_CONFLICT",
+        `Another writer moved the ${kind} "${name}" while it was being dropped, so it was kept. Look at its new commits, then drop it again.`,
+        { details: { name } },
+      );
+    }
+    const updates = [
+      { action: "remove-snapshot-ref" as const, "ref-name": name },
+      ...dropTxnVersions(metadata, name),
+    ];
     return { requirements: [refUnmoved(metadata, name)], updates };
   }
   await commitMetadata(catalog, uuid, build, options);
@@ -96,7 +108,7 @@ export async function fastForward(
       );
     }
     moved = true;
-    return pointing(metadata, branch, {
+    return setRef(metadata, branch, {
       ...ref,
       type: "branch",
       "snapshot-id": target["snapshot-id"],
@@ -117,10 +129,14 @@ function descends(
   );
 }
 
-function pointing(metadata: TableMetadata, name: string, ref: SnapshotRef): MetadataChange {
+/** The change that points `name` at a snapshot, and gives it that snapshot's `txn` versions. */
+function setRef(metadata: TableMetadata, name: string, ref: SnapshotRef): MetadataChange {
   return {
     requirements: [refUnmoved(metadata, name)],
-    updates: [{ action: "set-snapshot-ref", "ref-name": name, ...ref }],
+    updates: [
+      { action: "set-snapshot-ref", "ref-name": name, ...ref },
+      ...saveTxnVersions(metadata, name, findSnapshot(metadata, ref["snapshot-id"])!),
+    ],
   };
 }
 

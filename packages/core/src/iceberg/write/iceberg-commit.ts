@@ -16,9 +16,10 @@ import { requireSnapshot } from "../history/select-snapshot.js";
 import type { IcebergState } from "../iceberg-state.js";
 import { liveFileCount } from "../manifests/manifest-list.js";
 import { applyUpdates, nextTimestamp, NO_METADATA } from "../metadata/apply-updates.js";
-import { recordingCommitId, txnProperty } from "../metadata/properties.js";
+import { recordingCommitId } from "../metadata/properties.js";
 import { commitSummary, countSummary } from "../metadata/summary.js";
 import { findRef, type Snapshot } from "../metadata/table-metadata.js";
+import { saveTxnVersions, txnSummary, type TxnVersions } from "../metadata/txn-versions.js";
 import type { IcebergFile } from "../read/iceberg-file.js";
 import { TableShape } from "../table-shape.js";
 import { keyDeleteSpec } from "./equality-deletes.js";
@@ -77,20 +78,17 @@ export class IcebergCommit implements PendingCommit {
   }
 
   async #build(base: IcebergState, options?: RequestOptions): Promise<MetadataCommit> {
-    const { id, txns, restore } = this.#changes;
+    const { id, restore } = this.#changes;
     const { branch } = this.#target;
     const timestamp = nextTimestamp(base.loaded?.metadata);
     const updates = this.#definitionUpdates(base);
-    const properties = Object.fromEntries(
-      txns.map(({ appId, version }) => [txnProperty(appId), String(version)]),
-    );
     let head: Snapshot | undefined;
     if (this.#makesSnapshot()) {
       head = await this.#writeSnapshot(base, updates, timestamp, options);
       updates.push({ action: "add-snapshot", snapshot: head });
     } else {
       head = restore && requireSnapshot(base.metadata, restore.snapshotId!);
-      Object.assign(properties, recordingCommitId(base.metadata, id));
+      updates.push({ action: "set-properties", updates: recordingCommitId(base.metadata, id) });
     }
     if (head) {
       updates.push({
@@ -100,11 +98,16 @@ export class IcebergCommit implements PendingCommit {
         type: "branch",
         "snapshot-id": head["snapshot-id"],
       });
-    }
-    if (Object.keys(properties).length > 0) {
-      updates.push({ action: "set-properties", updates: properties });
+      updates.push(...saveTxnVersions(base.metadata, branch, head, this.#txnVersionsAfter(base)));
     }
     return { requirements: requirementsOf(base, branch, updates), updates, timestamp };
+  }
+
+  #txnVersionsAfter(base: IcebergState): TxnVersions {
+    const { restore, txns } = this.#changes;
+    const versions = new Map((restore ?? base).txnVersions);
+    for (const { appId, version } of txns) versions.set(appId, String(version));
+    return versions;
   }
 
   /** A txn gets one too: a catalog can compare a branch's snapshot, but not a property. */
@@ -171,7 +174,11 @@ export class IcebergCommit implements PendingCommit {
       removed: kept.removed,
       dataChange: changes.dataChange,
     };
-    const summary = { ...countSummary(counts, parent), ...commitSummary(changes) };
+    const summary = {
+      ...countSummary(counts, parent),
+      ...commitSummary(changes),
+      ...txnSummary(base.txnVersions, this.#txnVersionsAfter(base)),
+    };
     const manifests = [
       ...added.manifests.toReversed(),
       ...(await mergeManifests(writer, kept.manifests)),

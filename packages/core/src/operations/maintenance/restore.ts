@@ -45,6 +45,8 @@ export async function restore(
   checkChoice("dryRun", options.dryRun, [true, false]);
   const { dryRun, signal, user, userMetadata } = options;
   if (!dryRun) context.assertWritable();
+  // The restore undoes the commits up to this one. A later commit is a conflict, and is never undone.
+  const head = await context.format.latest({ signal });
   const target = await context.format.stateAt(selector, { signal });
   let metrics!: RestoreResult["metrics"];
 
@@ -92,7 +94,7 @@ export async function restore(
             removedFilesSize: metrics.bytesRemoved,
           }),
         },
-        { signal, user, userMetadata },
+        { signal, user, userMetadata, base: dryRun ? undefined : head },
       ),
   );
   const id = snapshotId !== undefined && { snapshotId };
@@ -111,12 +113,12 @@ function lackedBy(present: readonly DataFile[], wanted: readonly DataFile[]): Da
   return wanted.filter((file) => !keys.has(key(file)));
 }
 
-/** For two states that both have `files`. */
+/** Whether a restore from one state to the other would change nothing, given that both have `files`. */
 function isSame(a: TableState, b: TableState, files: readonly DataFile[]): boolean {
   if (a.version === b.version && a.snapshotId === b.snapshotId) return true;
   // Equally many deleted rows need not be the same rows.
   if (files.some(({ deleteFileCount }) => deleteFileCount > 0)) return false;
-  return isDeepStrictEqual(a.definition, b.definition);
+  return isDeepStrictEqual([a.definition, a.txnVersions], [b.definition, b.txnVersions]);
 }
 
 function selectorParameters(selector: StateSelector): Record<string, string> {
