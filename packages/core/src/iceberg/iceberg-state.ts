@@ -12,6 +12,7 @@ import type {
 import type { LoadedMetadata, Update } from "./catalog.js";
 import { definitionOf, definitionUpdates } from "./definition/definition.js";
 import { applyUpdates } from "./metadata/apply-updates.js";
+import { featuresOf } from "./metadata/format-versions.js";
 import { PUBLISHED_VERSION } from "./metadata/properties.js";
 import { versionOf } from "./metadata/snapshots.js";
 import type { Snapshot, TableMetadata } from "./metadata/table-metadata.js";
@@ -79,13 +80,14 @@ export class IcebergState implements TableState, StateParts {
   }
 
   get capabilities(): Capabilities {
-    const { "format-version": formatVersion, properties } = this.metadata;
+    const { properties } = this.metadata;
+    const features = featuresOf(this.metadata);
     const rewrites = ROW_CHANGE_MODES.some(
       (key) => properties[key]?.toLowerCase() === "copy-on-write",
     );
     return {
-      positionDeletes: formatVersion === 2 && !rewrites,
-      keyDeletes: formatVersion === 2,
+      positionDeletes: features.positionDeletes && !rewrites,
+      keyDeletes: features.equalityDeletes,
       changeFeed: true,
       changeFiles: false,
       columnMapping: true,

@@ -5,6 +5,11 @@ import { VarveError } from "#errors";
 import type { TableDefinition } from "../../format/table-state.js";
 import type { Update } from "../catalog.js";
 import { applyUpdates, LAST_ADDED, NO_METADATA } from "../metadata/apply-updates.js";
+import {
+  DEFAULT_FORMAT_VERSION,
+  FORMAT_FEATURES,
+  FORMAT_VERSIONS,
+} from "../metadata/format-versions.js";
 import { DELETE_AFTER_COMMIT, userProperties } from "../metadata/properties.js";
 import type { TableMetadata } from "../metadata/table-metadata.js";
 import { specToTerms } from "../partitioning/partition-terms.js";
@@ -26,7 +31,10 @@ export function definitionOf(shape: TableShape): TableDefinition {
 
 export function creationUpdates(location: string, definition: TableDefinition): Update[] {
   // Each metadata file lists every snapshot, so keeping them all takes quadratic space.
-  const defaults = { [FORMAT_VERSION]: "2", [DELETE_AFTER_COMMIT]: "true" };
+  const defaults = {
+    [FORMAT_VERSION]: String(DEFAULT_FORMAT_VERSION),
+    [DELETE_AFTER_COMMIT]: "true",
+  };
   const properties = { ...defaults, ...definition.properties };
   return [
     { action: "assign-uuid", uuid: randomUUID() },
@@ -71,15 +79,19 @@ export function definitionUpdates(
 function upgradeUpdates(metadata: TableMetadata, wanted: string | undefined): Update[] {
   const current = metadata["format-version"];
   if (wanted === undefined || wanted === String(current)) return [];
-  if (wanted !== "2") {
+  const version = FORMAT_VERSIONS.find((each) => String(each) === wanted);
+  if (version === undefined || version < current) {
     throw new VarveError(
       "UNSUPPORTED_FEATURE",
-      wanted === "1"
-        ? "An Iceberg table cannot go back from format version 2 to 1. Copy its rows into a new table."
-        : `Varve writes the Iceberg format versions 1 and 2, not ${wanted}.`,
+      version === undefined
+        ? `Varve writes the Iceberg format versions ${FORMAT_VERSIONS.join(" and ")}, not ${wanted}.`
+        : `An Iceberg table cannot go back from format version ${current} to ${version}. Copy its rows into a new table.`,
     );
   }
-  const upgrade: Update = { action: "upgrade-format-version", "format-version": 2 };
-  const lacksUuid = metadata !== NO_METADATA && metadata["table-uuid"] === undefined;
+  const upgrade: Update = { action: "upgrade-format-version", "format-version": version };
+  const lacksUuid =
+    FORMAT_FEATURES[version].requiredTableUuid &&
+    metadata !== NO_METADATA &&
+    metadata["table-uuid"] === undefined;
   return lacksUuid ? [{ action: "assign-uuid", uuid: randomUUID() }, upgrade] : [upgrade];
 }

@@ -3,6 +3,7 @@ import { VarveError } from "#errors";
 import { pathToString, walkFields } from "../../schema/lookup.js";
 import type { Update } from "../catalog.js";
 import { LAST_ADDED } from "../metadata/apply-updates.js";
+import { featuresOf } from "../metadata/format-versions.js";
 import type { PartitionFieldJson, SpecJson, TableMetadata } from "../metadata/table-metadata.js";
 import { parseTerm, type PartitionTerm } from "../partitioning/partition-terms.js";
 import type { TableShape } from "../table-shape.js";
@@ -12,8 +13,9 @@ export function specUpdates(shape: TableShape, partitionBy: readonly string[]): 
   const specs = metadata["partition-specs"];
   const wanted = partitionFields(shape, partitionBy);
   const current = specs.find((spec) => spec["spec-id"] === metadata["default-spec-id"]);
-  const fields =
-    metadata["format-version"] === 1 ? inTheirPlaces(current?.fields ?? [], wanted) : wanted;
+  const fields = featuresOf(metadata).stablePartitionFieldIds
+    ? wanted
+    : inTheirPlaces(current?.fields ?? [], wanted);
   const known = specs.find((spec) => isDeepStrictEqual(spec.fields, fields));
   if (known) {
     return known === current ? [] : [{ action: "set-default-spec", "spec-id": known["spec-id"] }];

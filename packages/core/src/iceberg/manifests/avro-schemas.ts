@@ -1,6 +1,10 @@
 /** The Avro schemas of manifests and manifest lists, with the field ids that the specification fixes. */
 import type { DataType } from "../../schema/types.js";
-import type { FormatVersion } from "../metadata/table-metadata.js";
+import {
+  FORMAT_FEATURES,
+  type FormatVersion,
+  NEWEST_FORMAT_VERSION,
+} from "../metadata/format-versions.js";
 import type { PartitionSpec } from "../partitioning/partition-spec.js";
 import type { AvroField, AvroSchema, RecordLayout } from "./avro.js";
 
@@ -10,6 +14,10 @@ function required(id: number, name: string, type: AvroSchema): AvroField {
 
 function optional(id: number, name: string, type: AvroSchema): AvroField {
   return { name, type: ["null", type], default: null, "field-id": id };
+}
+
+function onlyIf(wanted: boolean, ...fields: AvroField[]): AvroField[] {
+  return wanted ? fields : [];
 }
 
 function record(name: string, fields: AvroField[]): AvroSchema {
@@ -38,7 +46,7 @@ const DETAIL_FIELDS = [
 ];
 
 export function manifestSchema(version: FormatVersion, spec?: PartitionSpec): AvroSchema {
-  const inV2 = (...fields: AvroField[]) => (version === 2 ? fields : []);
+  const features = FORMAT_FEATURES[version];
   const names = new Set<string>();
   const partition = (spec?.fields ?? []).map(({ id, name, type }) => {
     const safe = avroName(name);
@@ -47,31 +55,33 @@ export function manifestSchema(version: FormatVersion, spec?: PartitionSpec): Av
     return optional(id, unique, partitionValueSchema(type, id));
   });
   const file = record("r2", [
-    ...inV2(required(134, "content", "int")),
+    ...onlyIf(features.deleteManifests, required(134, "content", "int")),
     required(100, "file_path", "string"),
     required(101, "file_format", "string"),
     required(102, "partition", record("r102", partition)),
     required(103, "record_count", "long"),
     required(104, "file_size_in_bytes", "long"),
-    ...(version === 1 ? [required(105, "block_size_in_bytes", "long")] : []),
+    ...onlyIf(features.deprecatedFields, required(105, "block_size_in_bytes", "long")),
     ...DETAIL_FIELDS,
-    ...inV2(
-      optional(135, "equality_ids", list(136, "int")),
-      optional(143, "referenced_data_file", "string"),
-    ),
+    ...onlyIf(features.equalityDeletes, optional(135, "equality_ids", list(136, "int"))),
+    ...onlyIf(features.positionDeletes, optional(143, "referenced_data_file", "string")),
   ]);
   return record("manifest_entry", [
     required(0, "status", "int"),
-    (version === 1 ? required : optional)(1, "snapshot_id", "long"),
-    ...inV2(optional(3, "sequence_number", "long"), optional(4, "file_sequence_number", "long")),
+    (features.inheritedSnapshotIds ? optional : required)(1, "snapshot_id", "long"),
+    ...onlyIf(
+      features.sequenceNumbers,
+      optional(3, "sequence_number", "long"),
+      optional(4, "file_sequence_number", "long"),
+    ),
     required(2, "data_file", file),
   ]);
 }
 
 export function manifestListSchema(version: FormatVersion): AvroSchema {
-  const requiredInV2 = version === 2 ? required : optional;
+  const features = FORMAT_FEATURES[version];
+  const count = features.requiredManifestCounts ? required : optional;
   const sequencing = [
-    required(517, "content", "int"),
     required(515, "sequence_number", "long"),
     required(516, "min_sequence_number", "long"),
   ];
@@ -85,28 +95,29 @@ export function manifestListSchema(version: FormatVersion): AvroSchema {
     required(500, "manifest_path", "string"),
     required(501, "manifest_length", "long"),
     required(502, "partition_spec_id", "int"),
-    ...(version === 2 ? sequencing : []),
+    ...onlyIf(features.deleteManifests, required(517, "content", "int")),
+    ...onlyIf(features.sequenceNumbers, ...sequencing),
     required(503, "added_snapshot_id", "long"),
-    requiredInV2(504, "added_files_count", "int"),
-    requiredInV2(505, "existing_files_count", "int"),
-    requiredInV2(506, "deleted_files_count", "int"),
-    requiredInV2(512, "added_rows_count", "long"),
-    requiredInV2(513, "existing_rows_count", "long"),
-    requiredInV2(514, "deleted_rows_count", "long"),
+    count(504, "added_files_count", "int"),
+    count(505, "existing_files_count", "int"),
+    count(506, "deleted_files_count", "int"),
+    count(512, "added_rows_count", "long"),
+    count(513, "existing_rows_count", "long"),
+    count(514, "deleted_rows_count", "long"),
     optional(507, "partitions", list(508, summary)),
     optional(519, "key_metadata", "bytes"),
   ]);
 }
 
 export const MANIFEST_LAYOUT: RecordLayout = {
-  names: new Map(namesById(manifestSchema(2))),
+  names: new Map(namesById(manifestSchema(NEWEST_FORMAT_VERSION))),
   exact: new Set(["snapshot_id"]),
   tuple: "partition",
   deferred: new Set(DETAIL_FIELDS.map((field) => field.name)),
 };
 
 export const MANIFEST_LIST_LAYOUT: RecordLayout = {
-  names: new Map(namesById(manifestListSchema(2))),
+  names: new Map(namesById(manifestListSchema(NEWEST_FORMAT_VERSION))),
   exact: new Set(["added_snapshot_id"]),
 };
 

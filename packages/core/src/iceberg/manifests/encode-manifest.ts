@@ -3,6 +3,7 @@ import type { Scalar } from "../../columns/column.js";
 import { scalarComparator } from "../../columns/compare.js";
 import { stringifyExactJson } from "../../runtime/exact-json.js";
 import type { DataType } from "../../schema/types.js";
+import { FORMAT_FEATURES } from "../metadata/format-versions.js";
 import { asBuffer, encodeValue, unscaledToBytes } from "../metadata/single-value.js";
 import type { PartitionField, PartitionSpec } from "../partitioning/partition-spec.js";
 import type { TableShape } from "../table-shape.js";
@@ -38,7 +39,7 @@ export async function encodeManifest(
     "partition-spec": JSON.stringify(spec.json.fields),
     "partition-spec-id": String(spec.id),
     "format-version": String(version),
-    ...(version === 2 && { content: isData ? "data" : "deletes" }),
+    ...(FORMAT_FEATURES[version].deleteManifests && { content: isData ? "data" : "deletes" }),
   };
   const schema = manifestSchema(version, spec);
   const bytes = await encodeAvro(schema, MANIFEST_LAYOUT, header, toRecords(entries, spec));

@@ -1,4 +1,5 @@
-import type { FormatVersion, Snapshot } from "../metadata/table-metadata.js";
+import { FORMAT_FEATURES, type FormatVersion } from "../metadata/format-versions.js";
+import type { Snapshot } from "../metadata/table-metadata.js";
 import { MANIFEST_LIST_LAYOUT, manifestListSchema } from "./avro-schemas.js";
 import { corruptAvro, decodeAvro, encodeAvro } from "./avro.js";
 
@@ -72,7 +73,9 @@ export function encodeManifestList(
     "format-version": String(version),
     "snapshot-id": String(snapshot["snapshot-id"]),
     "parent-snapshot-id": String(snapshot["parent-snapshot-id"] ?? null),
-    ...(version === 2 && { "sequence-number": String(snapshot["sequence-number"]) }),
+    ...(FORMAT_FEATURES[version].sequenceNumbers && {
+      "sequence-number": String(snapshot["sequence-number"]),
+    }),
   };
   return encodeAvro(manifestListSchema(version), MANIFEST_LIST_LAYOUT, header, manifests);
 }

@@ -3,6 +3,7 @@ import { messageOf, VarveError } from "#errors";
 import { fromUtf8 } from "#storage";
 import validate from "#validators/iceberg-metadata";
 import { parseExactJson, stringifyExactJson } from "../../runtime/exact-json.js";
+import { featuresOf, FORMAT_VERSIONS, NEWEST_FORMAT_VERSION } from "./format-versions.js";
 import {
   findRef,
   FIRST_PARTITION_FIELD_ID,
@@ -40,10 +41,10 @@ export function decodeMetadata(bytes: Uint8Array, name: string): TableMetadata {
 /** Validates the output of `parseExactJson`, and fills in what V1 may leave out. */
 export function metadataFromJson(json: unknown, name: string): TableMetadata {
   const version = (json as { "format-version"?: unknown } | null)?.["format-version"];
-  if (typeof version === "number" && version > 2) {
+  if (typeof version === "number" && version > NEWEST_FORMAT_VERSION) {
     throw new VarveError(
       "UNSUPPORTED_FEATURE",
-      `${name} is in Iceberg format version ${version} (V${version}). Varve supports V1 and V2; use another engine for this table.`,
+      `${name} is in Iceberg format version ${version} (V${version}). Varve supports ${FORMAT_VERSIONS.map((each) => `V${each}`).join(" and ")}; use another engine for this table.`,
       { details: { feature: `v${version}` } },
     );
   }
@@ -116,8 +117,9 @@ export function encodeMetadata(metadata: TableMetadata): Uint8Array {
     ...rest,
     "current-snapshot-id": findRef(metadata, MAIN_BRANCH)?.["snapshot-id"] ?? NO_SNAPSHOT,
   };
-  if (metadata["format-version"] === 1) {
-    delete json["last-sequence-number"];
+  const features = featuresOf(metadata);
+  if (!features.sequenceNumbers) delete json["last-sequence-number"];
+  if (features.deprecatedFields) {
     json.schema = schemaById(metadata, metadata["current-schema-id"]);
     json["partition-spec"] = specById(metadata, metadata["default-spec-id"]).fields;
   }

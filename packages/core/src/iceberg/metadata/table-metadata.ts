@@ -3,8 +3,9 @@
  * V1's older spellings are brought to V2's on reading, and snapshot ids are always bigints.
  */
 import { VarveError } from "#errors";
+import type { FormatVersion } from "./format-versions.js";
 
-export type FormatVersion = 1 | 2;
+export type { FormatVersion };
 
 export interface FieldJson {
   readonly id: number;

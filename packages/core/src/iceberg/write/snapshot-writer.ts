@@ -13,6 +13,7 @@ import {
   type NewManifest,
   withSequenceNumber,
 } from "../manifests/manifest-list.js";
+import { featuresOf } from "../metadata/format-versions.js";
 import { nextVersion, ORDINAL_KEY } from "../metadata/snapshots.js";
 import type { Snapshot } from "../metadata/table-metadata.js";
 import { CONCURRENT_REQUESTS, type TableFiles } from "../table-files.js";
@@ -88,7 +89,7 @@ export class SnapshotWriter {
   ): Promise<Snapshot> {
     const { metadata, schemaJson } = this.shape;
     const version = nextVersion(metadata);
-    const sequenced = metadata["format-version"] === 2;
+    const sequenced = featuresOf(metadata).sequenceNumbers;
     // Some catalogs store only files that are named as other engines name them.
     const path = `metadata/snap-${this.snapshotId}-1-${randomUUID()}.avro`;
     const recorded = this.files.paths.record(path);
