@@ -4,12 +4,17 @@
  * Iceberg identifies fields by `field-id`, and writers disagree on their names. So a file's schema
  * is compiled under our names for those ids. Only the longs that need it become bigints, which are
  * several times slower to decode.
+ *
+ * Avro has no checksum and no end marker. But a writer may choose any 16 bytes as the sync marker
+ * that follows the header and each block, so ours ends in a CRC-32 of the rest of the file. Other
+ * engines only compare the markers, and a tool that rewrites the file chooses a new one.
  */
-import { randomBytes } from "node:crypto";
-import { deflateRawSync, inflateRawSync } from "node:zlib";
+import { crc32, deflateRawSync } from "node:zlib";
 import type { Schema as AvscSchema, Type } from "avsc";
 import { isVarveError, messageOf, VarveError } from "#errors";
 import { asBuffer } from "../metadata/single-value.js";
+import { compileSkip, type Skip, skipItem } from "./avro-bounds.js";
+import { decompressor } from "./avro-compression.js";
 
 export interface AvroField {
   readonly name: string;
@@ -47,12 +52,16 @@ export interface AvroFile<T> {
 }
 
 interface Codec {
+  readonly skip: Skip;
   readonly whole: Type;
   readonly brief: Type;
   readonly resolver: ReturnType<Type["createResolver"]> | undefined;
 }
 
 const MAGIC = Buffer.from("Obj\x01");
+const SYNC_BYTES = 16;
+/** How our sync markers start. The CRC-32 fills their last four bytes. */
+const SYNC_PREFIX = Buffer.from("varve.crc32:");
 const EXACT_LONG = "varve.bigint";
 const MAX_CODECS = 64;
 const RECORDS_PER_BLOCK = 1024;
@@ -75,18 +84,16 @@ async function importAvro() {
   });
   const compile = (schema: AvroSchema) =>
     avsc.Type.forSchema(schema as AvscSchema, { registry: { [EXACT_LONG]: exactLong } });
-  const record = (name: string, fields: Record<string, AvroSchema>) =>
-    compile({
-      type: "record",
-      name,
-      fields: Object.entries(fields).map(([name, type]) => ({ name, type })),
-    });
-  const sync = { type: "fixed", name: "sync", size: 16 };
-  return {
-    compile,
-    header: record("header", { meta: { type: "map", values: "string" }, sync }),
-    block: record("block", { count: "long", data: "bytes", sync }),
-  };
+  const header = compile({ type: "map", values: "string" });
+  const block = compile({
+    type: "record",
+    name: "block",
+    fields: [
+      { name: "count", type: "long" },
+      { name: "data", type: "bytes" },
+    ],
+  });
+  return { compile, header, block, skipHeader: compileSkip(header), skipBlock: compileSkip(block) };
 }
 
 async function codecFor(schemaText: string, layout: RecordLayout): Promise<Codec> {
@@ -98,7 +105,8 @@ async function codecFor(schemaText: string, layout: RecordLayout): Promise<Codec
     const schema = JSON.parse(schemaText) as AvroSchema;
     const whole = compile(adapt(schema, { ...layout, deferred: undefined }));
     const brief = layout.deferred ? compile(adapt(schema, layout)) : whole;
-    codec = { whole, brief, resolver: layout.deferred && brief.createResolver(whole) };
+    const resolver = layout.deferred && brief.createResolver(whole);
+    codec = { whole, brief, resolver, skip: compileSkip(whole) };
     known.set(schemaText, codec);
   }
   return codec;
@@ -138,7 +146,7 @@ export async function decodeAvro<T>(
 
 export function corruptAvro(name: string, reason: string, cause?: unknown): VarveError {
   return new VarveError(
-    "CORRUPT_LOG",
+    "CORRUPT_FILE",
     `${name} is damaged: ${reason}. Restore it from a backup, or read an earlier snapshot.`,
     { cause, details: { path: name } },
   );
@@ -146,64 +154,57 @@ export function corruptAvro(name: string, reason: string, cause?: unknown): Varv
 
 async function decodeContainer<T>(file: Buffer, layout: RecordLayout, name: string) {
   const types = await (loading ??= importAvro());
-  if (!file.subarray(0, MAGIC.length).equals(MAGIC)) throw new Error("it is not an Avro file");
-  const head = decodeAt<{ meta: Record<string, string>; sync: Buffer }>(types.header, file, 4);
-  const header = new Map(Object.entries(head.value.meta));
-  const { whole, brief, resolver } = await codecFor(header.get("avro.schema") ?? "", layout);
+  const [head, ...blocks] = splitAtMarkers(file, types.skipHeader, types.skipBlock);
+  const header = new Map(Object.entries(types.header.fromBuffer(head) as Record<string, string>));
+  const { whole, brief, resolver, skip } = await codecFor(header.get("avro.schema") ?? "", layout);
   const decompress = await decompressor(header.get("avro.codec") ?? "null", name);
   const records: { record: T; whole: () => T }[] = [];
   let decodedSize = 0;
-  for (let position = head.offset; position < file.length;) {
-    const block = decodeAt<{ count: number; data: Buffer; sync: Buffer }>(
-      types.block,
-      file,
-      position,
-    );
-    if (!block.value.sync.equals(head.value.sync)) throw new Error("a block's marker is wrong");
-    const data = asBuffer(decompress(block.value.data));
-    for (let index = 0, offset = 0; index < block.value.count; index++) {
-      const decoded = decodeAt<T>(brief, data, offset, resolver);
-      records.push({ record: decoded.value, whole: laterDecoder<T>(whole, data, offset) });
-      offset = decoded.offset;
+  for (const stored of blocks) {
+    const block = types.block.fromBuffer(stored) as { count: number; data: Buffer };
+    const data = asBuffer(decompress(block.data));
+    const cursor = { bytes: data, offset: 0 };
+    for (let index = 0; index < block.count; index++) {
+      const { offset } = cursor;
+      skipItem(cursor, skip);
+      const record = brief.decode(data, offset, resolver).value as T;
+      records.push({ record, whole: laterDecoder<T>(whole, data, offset) });
     }
+    if (cursor.offset < data.length) throw new Error("a block holds more than its count says");
     decodedSize += data.length;
-    position = block.offset;
   }
   return { header, records, decodedSize };
 }
 
-/** A function of its own, so that what it returns keeps only its block alive. */
+/** Gives the header and each block, once the sync markers and any checksum in them are checked. */
+function splitAtMarkers(file: Buffer, skipHeader: Skip, skipBlock: Skip): Buffer[] {
+  if (!file.subarray(0, MAGIC.length).equals(MAGIC)) throw new Error("it is not an Avro file");
+  const cursor = { bytes: file, offset: MAGIC.length };
+  const parts: Buffer[] = [];
+  let sync: Buffer | undefined;
+  do {
+    const start = cursor.offset;
+    (sync ? skipBlock : skipHeader)(cursor);
+    parts.push(file.subarray(start, cursor.offset));
+    const marker = file.subarray(cursor.offset, (cursor.offset += SYNC_BYTES));
+    if (marker.length < SYNC_BYTES) throw new Error("it ends too soon");
+    if (!marker.equals((sync ??= marker))) throw new Error("a block's sync marker is wrong");
+  } while (cursor.offset < file.length);
+  const isOurs = sync.subarray(0, SYNC_PREFIX.length).equals(SYNC_PREFIX);
+  if (isOurs && !sync.equals(syncMarkerOf(parts))) throw new Error("it fails its checksum");
+  return parts;
+}
+
+function syncMarkerOf(parts: readonly Buffer[]): Buffer {
+  const sync = Buffer.concat([SYNC_PREFIX], SYNC_BYTES);
+  const checksum = parts.reduce((crc, part) => crc32(part, crc), 0);
+  sync.writeUInt32BE(checksum, SYNC_PREFIX.length);
+  return sync;
+}
+
+/** This is a separate function so that the closure keeps only its own block in memory. */
 function laterDecoder<T>(type: Type, data: Buffer, offset: number): () => T {
-  return () => decodeAt<T>(type, data, offset).value;
-}
-
-function decodeAt<T>(type: Type, bytes: Buffer, offset: number, resolver?: Codec["resolver"]) {
-  const decoded: { value: T; offset: number } = type.decode(bytes, offset, resolver);
-  if (decoded.offset < 0) throw new Error("it ends too soon");
-  return decoded;
-}
-
-async function decompressor(codec: string, name: string): Promise<(data: Buffer) => Uint8Array> {
-  switch (codec) {
-    case "null":
-      return (data) => data;
-    case "deflate":
-      return (data) => inflateRawSync(data);
-    case "snappy": {
-      const { default: snappy } = await import("snappyjs");
-      const checksumSize = 4;
-      return (data) => snappy.uncompress(data.subarray(0, -checksumSize));
-    }
-    case "zstandard": {
-      const { decompress } = await import("fzstd");
-      return (data) => decompress(data);
-    }
-    default:
-      throw new VarveError(
-        "UNSUPPORTED_FEATURE",
-        `${name} is compressed with ${codec}, which Varve cannot read. Rewrite the table's manifests with gzip, snappy or zstd.`,
-      );
-  }
+  return () => type.decode(data, offset).value as T;
 }
 
 export async function encodeAvro(
@@ -216,18 +217,18 @@ export async function encodeAvro(
   // The header gets our own text: avsc would leave the field ids out of it.
   const schemaText = JSON.stringify(schema);
   const { whole } = await codecFor(schemaText, layout);
-  const sync = randomBytes(16);
   const meta = { ...header, "avro.schema": schemaText, "avro.codec": "deflate" };
-  const parts = [MAGIC, types.header.toBuffer({ meta, sync })];
+  const parts = [types.header.toBuffer(meta)];
   const pending: Buffer[] = [];
   const endBlock = () => {
     const count = pending.length;
     const data = deflateRawSync(Buffer.concat(pending.splice(0)));
-    parts.push(types.block.toBuffer({ count, data, sync }));
+    parts.push(types.block.toBuffer({ count, data }));
   };
   for (const record of records) {
     if (pending.push(whole.toBuffer(record)) === RECORDS_PER_BLOCK) endBlock();
   }
   if (pending.length > 0) endBlock();
-  return Buffer.concat(parts);
+  const sync = syncMarkerOf(parts);
+  return Buffer.concat([MAGIC, ...parts.flatMap((part) => [part, sync])]);
 }

@@ -1,4 +1,4 @@
 declare module "snappyjs" {
-  const snappy: { uncompress(compressed: Uint8Array): Uint8Array };
+  const snappy: { uncompress(compressed: Uint8Array, maxLength: number): Uint8Array };
   export default snappy;
 }
