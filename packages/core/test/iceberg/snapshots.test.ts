@@ -146,8 +146,8 @@ describe("damage and what is not supported", () => {
   const read = async (table) => idsOf(await table.reopen());
 
   test.each([
-    [/snap-.*avro$/, "CORRUPT_LOG"],
-    [/m0\.avro$/, "CORRUPT_LOG"],
+    [/snap-.*avro$/, "CORRUPT_FILE"],
+    [/m0\.avro$/, "CORRUPT_FILE"],
     [/metadata\.json$/, "CORRUPT_LOG"],
   ])("a cut file like %s is named", async (pattern, code) => {
     const table = await icebergTable({ rows: withIds(1) });
@@ -165,7 +165,7 @@ describe("damage and what is not supported", () => {
     const path = `table/${(await pathsIn(table, "metadata/snap-"))[0]}`;
     const bytes = Buffer.from((await table.storage.get(path)).bytes);
     await table.storage.put(path, bytes.subarray(0, bytes.indexOf(bytes.subarray(-16)) + 16));
-    expect(await codeOf(read(table))).toBe("CORRUPT_LOG");
+    expect(await codeOf(read(table))).toBe("CORRUPT_FILE");
   });
 
   test("a missing manifest fails the scan", async () => {

@@ -6,6 +6,7 @@ import type { TableState } from "../../format/table-state.js";
 import type { DeltaLog } from "../delta-log.js";
 import { asDeltaState, type DeltaState } from "../delta-state.js";
 import { groupActions, type Actions } from "../log/actions.js";
+import { withChecksum } from "../log/commit-checksum.js";
 import { encodeActions } from "../log/commit-file.js";
 import { tableNotFound, tableReplaced } from "../log/log-errors.js";
 import { commitPath } from "../log/log-paths.js";
@@ -63,7 +64,7 @@ export class DeltaCommit implements PendingCommit {
     base.config.assertWritable();
     this.#files ??= await fileActions(folder, this.#changes, this.#vectors, options);
     const actions = await commitActions(folder, base, this.#changes, this.#files, options);
-    const bytes = encodeActions(actions);
+    const bytes = withChecksum(encodeActions(actions));
     return (this.#proposal = { base, actions: groupActions(actions), bytes, unanswered: false });
   }
 

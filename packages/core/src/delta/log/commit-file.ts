@@ -4,6 +4,7 @@ import validateAction from "#validators/delta-action";
 import { mapOrdered } from "../../runtime/concurrency.js";
 import { parseExactJson, stringifyExactJson } from "../../runtime/exact-json.js";
 import { groupActions, type Action, type Actions } from "./actions.js";
+import { verifyChecksum } from "./commit-checksum.js";
 import { corruptLog, validationFault } from "./log-errors.js";
 import { commitPath } from "./log-paths.js";
 
@@ -73,7 +74,10 @@ export async function readCommit(
 ): Promise<Commit | undefined> {
   const path = commitPath(version);
   const stored = await folder.get(path, options);
-  return stored && { version, file: stored.meta, actions: parseActions(stored.bytes, path) };
+  if (!stored) return undefined;
+  const actions = parseActions(stored.bytes, path);
+  verifyChecksum(stored.bytes, path);
+  return { version, file: stored.meta, actions };
 }
 
 /** From `first` to `last`, both included, in either direction. */
