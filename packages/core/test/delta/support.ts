@@ -18,8 +18,9 @@ export const putText = (storage, path, text) => storage.put(path, Buffer.from(te
 
 export const jsonLines = (actions) => actions.map((action) => JSON.stringify(action)).join("\n");
 
+/** Stores a commit as another engine would, and so without our checksum. */
 export const putCommit = (storage, version, actions) =>
-  putText(storage, logPath(version), jsonLines(actions));
+  putText(storage, logPath(version), jsonLines(actions).replace(/,"varveChecksum":"\w+"/, ""));
 
 /** The lines of a commit, or the bodies of its actions of one kind. */
 export async function actionsOf(storage, version, kind = "") {

@@ -26,7 +26,7 @@ describe("the last commit of a Delta table", () => {
   async function deltaTable() {
     const table = await memoryTable({ schema: SCHEMA, properties: VECTORS });
     await table.append(rows(1, 2, 3));
-    await table.upsert(rows(3, 4), { key: ["id"] });
+    await table.upsert([{ id: 3, name: "new" }, ...rows(4)], { on: ["id"] });
     return [table, await bytesOf(table, path)];
   }
 

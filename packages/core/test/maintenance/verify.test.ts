@@ -17,8 +17,10 @@ const bytesOf = async (table, path) =>
 const logPath = (version, rest = "json") =>
   `_delta_log/${String(version).padStart(20, "0")}.${rest}`;
 
+/** Rewrites a commit as another engine might have written it, and so without our checksum. */
 async function edit(table, path, change) {
-  await putFile(table, path, change((await bytesOf(table, path)).toString()));
+  const text = (await bytesOf(table, path)).toString();
+  await putFile(table, path, change(text.replace(/,"varveChecksum":"\w+"/, "")));
 }
 
 test.each(FLAVOURS)("a sound %s table has no fault, also after vacuum", async (_, flavour) => {

@@ -39,7 +39,7 @@ export function verifyChecksum(commit: Uint8Array, path: string): void {
   if (bytes.toString("latin1", digitsAt, digitsAt + DIGITS) === checksumOf(bytes, digitsAt)) return;
   throw corruptLog(
     path,
-    `it does not match its ${KEY}, so it was cut short or changed after it was committed`,
+    `it fails its checksum, so it was cut short or changed (after an edit on purpose, remove its ${KEY})`,
   );
 }
 

@@ -8,6 +8,7 @@ import type { IcebergFormat } from "../iceberg-format.js";
 import type { IcebergState } from "../iceberg-state.js";
 import { findSnapshot } from "../metadata/snapshots.js";
 import { booleanProperty, numberProperty, type Snapshot } from "../metadata/table-metadata.js";
+import { TableFiles } from "../table-files.js";
 import { loadTable } from "./commit-metadata.js";
 import { icebergExpiry } from "./iceberg-expiry.js";
 import { checkRef, createRef, dropRef, fastForward, refsOf } from "./iceberg-refs.js";
@@ -58,7 +59,8 @@ export class IcebergMaintenance implements TableMaintenance {
     const { files, shape, snapshot } = head as IcebergState;
     const hasExpired = async (each: Snapshot) =>
       !findSnapshot(await this.#metadata({ signal }), each["snapshot-id"]);
-    return metadataFaults(files, shape, snapshot, hasExpired, { signal });
+    // The handle's own cache would hide damage to a file that it has already read.
+    return metadataFaults(new TableFiles(files.paths), shape, snapshot, hasExpired, { signal });
   }
 
   async logFacts(state: TableState, options?: RequestOptions): Promise<LogFacts> {
