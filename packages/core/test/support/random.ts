@@ -1,5 +1,5 @@
 /** A small seeded generator, so that a failing run can be repeated. */
-export function seededRandom(seed) {
+export function seededRandom(seed: number) {
   let state = Math.imul(seed, 2654435761) || 1;
   const next = () => {
     state ^= state << 13;
@@ -7,6 +7,6 @@ export function seededRandom(seed) {
     state ^= state << 5;
     return (state >>> 0) / 2 ** 32;
   };
-  const below = (limit) => Math.floor(next() * limit);
-  return { next, below, pick: (items) => items[below(items.length)] };
+  const below = (limit: number) => Math.floor(next() * limit);
+  return { next, below, pick: <Item>(items: readonly Item[]) => items[below(items.length)] };
 }

@@ -1,0 +1,54 @@
+// Bundles the simulator with Varve's source and runs it. See docs/development.md.
+import { rmSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { Command, InvalidArgumentError } from "commander";
+import { build } from "esbuild";
+
+function wholeNumber(text) {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Give a whole number from 1.");
+  return Number(text);
+}
+
+const options = new Command("npm run simulate --")
+  .option("--seed <number>", "the first seed; alone, the only one", wholeNumber)
+  .option("--seeds <count>", "how many seeds to run (default: 100)", wholeNumber)
+  .option("--faults <count>", "run seeds until this many faults were injected", wholeNumber)
+  .option("--kind <name>", "run only this kind of table")
+  .option("--trace", "print every call, request and fault")
+  .option("--digests", "print a checksum of each seed's trace")
+  .option("--keep-going", "go on after a seed fails")
+  .parse()
+  .opts();
+
+/** In one bundle, Varve's lazy imports of its own modules take no real time. */
+const onlyOwnCode = {
+  name: "only-own-code",
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /^[@\w]/ }, ({ path, kind }) =>
+      path.startsWith("@varve/") || kind === "entry-point" ? undefined : { external: true },
+    ),
+};
+
+const bundle = new URL(`../.scratch/simulator-${process.pid}.js`, import.meta.url);
+await build({
+  entryPoints: [fileURLToPath(new URL("main.ts", import.meta.url))],
+  outfile: fileURLToPath(bundle),
+  bundle: true,
+  platform: "node",
+  format: "esm",
+  target: "node20",
+  sourcemap: options.trace && "inline",
+  plugins: [onlyOwnCode],
+});
+process.setSourceMapsEnabled(Boolean(options.trace));
+const { simulate } = await import(bundle).finally(() => rmSync(bundle));
+
+const { seed, seeds, faults } = options;
+const hasPassed = await simulate({
+  ...options,
+  firstSeed: seed ?? 1,
+  seeds: seeds ?? (faults ? Infinity : seed ? 1 : 100),
+  faults: faults ?? Infinity,
+  command: "npm run simulate --",
+});
+process.exitCode = hasPassed ? 0 : 1;
