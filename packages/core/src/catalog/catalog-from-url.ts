@@ -19,8 +19,10 @@ const KINDS = new Map<string, CatalogFactory>([
  * Returns the catalog that a URL names, as `--catalog` does. It sends nothing until its first call.
  *
  * @example
+ * ```ts
  * const catalog = catalogFromUrl("https://catalog.example.com", { warehouse: "analytics" });
  * await catalog.listTables("sales");
+ * ```
  */
 export function catalogFromUrl(url: string, options: CatalogOptions = {}): Catalog {
   const factory = URL.canParse(url) ? KINDS.get(new URL(url).protocol) : undefined;

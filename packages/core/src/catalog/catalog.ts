@@ -68,9 +68,11 @@ export interface DropTableOptions extends RequestOptions {
  *   `CATALOG_FAILED`, and an outage is `CATALOG_UNAVAILABLE`.
  *
  * @example
+ * ```ts
  * const catalog = catalogFromUrl("https://catalog.example.com", { token });
  * const orders = await catalog.openTable("sales", "orders");
  * await orders.append([{ id: 1 }]);
+ * ```
  */
 export interface Catalog {
   /** Names the catalog in messages, and holds no credentials. */
@@ -82,7 +84,9 @@ export interface Catalog {
    * Lists the top-level namespaces, or those directly inside `parent`. Each has all of its levels.
    *
    * @example
+   * ```ts
    * await catalog.listNamespaces({ parent: "sales" }); // [["sales", "europe"]]
+   * ```
    */
   listNamespaces(options?: ListNamespacesOptions): Promise<string[][]>;
 
@@ -91,7 +95,9 @@ export interface Catalog {
    *
    * @throws CATALOG_FAILED if it exists, unless `ifNotExists` is set.
    * @example
+   * ```ts
    * await catalog.createNamespace("sales", { ifNotExists: true });
+   * ```
    */
   createNamespace(namespace: Namespace, options?: CreateNamespaceOptions): Promise<void>;
 
@@ -100,7 +106,9 @@ export interface Catalog {
    *
    * @throws CATALOG_FAILED if it holds a table, or if it is missing and `ifExists` is not set.
    * @example
+   * ```ts
    * await catalog.dropNamespace("staging", { ifExists: true });
+   * ```
    */
   dropNamespace(namespace: Namespace, options?: DropNamespaceOptions): Promise<void>;
 
@@ -109,7 +117,9 @@ export interface Catalog {
    *
    * @throws CATALOG_FAILED if there is no such namespace.
    * @example
+   * ```ts
    * await catalog.listTables("sales"); // ["customers", "orders"]
+   * ```
    */
   listTables(namespace: Namespace, options?: RequestOptions): Promise<string[]>;
 
@@ -119,10 +129,12 @@ export interface Catalog {
    * @throws TABLE_EXISTS if the name is taken, unless `ifNotExists` is set.
    * @throws UNSUPPORTED_FEATURE if `format` is not among `formats`.
    * @example
+   * ```ts
    * const orders = await catalog.createTable("sales", "orders", {
    *   schema: "id long not null, day date",
    *   partitionBy: ["day"],
    * });
+   * ```
    */
   createTable<Row = Record<string, unknown>>(
     namespace: Namespace,
@@ -135,7 +147,9 @@ export interface Catalog {
    *
    * @throws TABLE_NOT_FOUND if there is no such table.
    * @example
+   * ```ts
    * const orders = await catalog.openTable("sales", "orders", { readOnly: true });
+   * ```
    */
   openTable<Row = Record<string, unknown>>(
     namespace: Namespace,
@@ -149,7 +163,9 @@ export interface Catalog {
    * @throws TABLE_NOT_FOUND if there is no such table, unless `ifExists` is set.
    * @throws UNSUPPORTED_FEATURE, before it drops anything, if the catalog cannot `purge`.
    * @example
+   * ```ts
    * await catalog.dropTable("sales", "old_orders", { ifExists: true });
+   * ```
    */
   dropTable(namespace: Namespace, name: string, options?: DropTableOptions): Promise<void>;
 }

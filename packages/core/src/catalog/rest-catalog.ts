@@ -21,11 +21,13 @@ const loadTables = () => import("../iceberg/rest/rest-tables.js");
  * An Iceberg REST catalog. It sends nothing until its first call.
  *
  * @example
+ * ```ts
  * const catalog = new RestCatalog("https://catalog.example.com/api/catalog", {
  *   warehouse: "analytics",
  *   oauth: { clientId: "etl", clientSecret },
  * });
  * const orders = await catalog.openTable("sales", "orders");
+ * ```
  */
 export class RestCatalog extends BaseCatalog {
   readonly #client: RestClient;

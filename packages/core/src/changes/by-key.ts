@@ -23,12 +23,15 @@ export function beforeField(shown: Schema): Field {
 const columnsNamed = (batch: Batch, names: readonly string[]) =>
   names.map((name) => columnNamed(batch, name));
 
-/** For each row, the first row of the other sign with equal `columns` that was still free. */
+/**
+ * Pairs each removed row with the first unpaired added row that has equal `columns`, and the
+ * reverse. Returns each row's partner, or NONE.
+ */
 function partners(columns: readonly Column[], removed: Uint8Array): Int32Array {
   const index = new KeyIndex();
   const keys = index.add(columns);
   const partner = new Int32Array(keys.length).fill(NONE);
-  // Each key has a queue of waiting rows, which all have the same sign.
+  // Each key has a queue of unpaired rows, which are either all removals or all additions.
   const first = new Int32Array(index.size).fill(NONE);
   const last = new Int32Array(index.size);
   const next = new Int32Array(keys.length).fill(NONE);
@@ -53,7 +56,7 @@ function takeAs(changes: Batch, rows: readonly number[], types: readonly number[
   return withColumn(takeBatch(changes, Uint32Array.from(rows)), CHANGE_TYPE, typeColumn);
 }
 
-/** The changes that no other one undoes. */
+/** Drops each pair of a removal and an addition of equal rows. */
 export function cancelOpposites(changes: Batch, compared: Schema): Batch {
   if (compared.length === 0) return changes;
   const names = compared.map(({ name }) => name);
@@ -65,7 +68,10 @@ export function cancelOpposites(changes: Batch, compared: Schema): Batch {
   );
 }
 
-/** At most a delete, an insert, or two adjacent images for each key, at its last change. */
+/**
+ * Reduces each key's changes to a delete, an insert, or a pre-image and a post-image, with the
+ * version of its last change.
+ */
 export function netChanges(all: Batch, key: readonly string[], compared: Schema): Batch {
   const changes = cancelOpposites(all, compared);
   const removed = removalMask(changes);
@@ -90,7 +96,10 @@ export function netChanges(all: Batch, key: readonly string[], compared: Schema)
   return { ...net, columns: [...net.columns.slice(0, -2), ...stamped] };
 }
 
-/** One `update` row for each key that was both removed and added, `perCommit` or at all. */
+/**
+ * Joins a removal and an addition of one key into an `update` row. With `perCommit`, both must be
+ * in the same commit.
+ */
 export function pairUpdates(
   changes: Batch,
   key: readonly string[],

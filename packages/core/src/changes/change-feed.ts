@@ -109,7 +109,7 @@ export class ChangeFeed<Row = Record<string, unknown>> extends BatchStream<Chang
     });
   }
 
-  /** The range is fixed by the first use that succeeds. */
+  /** Resolves the range once, so that every read of this feed covers the same versions. */
   async #bind(): Promise<BoundRange> {
     if (this.#bound) return this.#bound;
     const bound = await bindRange(this.#format, this.#options);
@@ -148,7 +148,7 @@ async function bindRange(format: TableFormat, options: ChangesOptions): Promise<
   return { first, end, selection: new Selection(end.definition.schema, options) };
 }
 
-/** Changes that wait for the rest of their commit or range. */
+/** Buffers changes until their commit or range is complete, for `pairBy` and `netBy`. */
 class HeldChanges {
   #batches: Batch[] = [];
   #bytes = 0;
@@ -159,7 +159,7 @@ class HeldChanges {
     this.#batches.push(changes);
     const { unit, compared } = this.selection;
     if (unit === "batch") return;
-    // Reducing them takes an index and two copies beside.
+    // Reducing the changes also needs an index and two copies of them.
     const limit = Math.floor(settings().memoryLimit / 4);
     if ((this.#bytes += batchBytes(changes)) <= limit) return;
     if (unit === "range") {

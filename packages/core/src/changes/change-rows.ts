@@ -22,7 +22,10 @@ export type Change<Row> = Row & {
   _before?: Row | null;
 };
 
-/** `type` is left out where the batch ends with a `_change_type` column of its own. */
+/**
+ * Adds the change columns to a batch. Leave `type` out if its last column is already
+ * `_change_type`.
+ */
 export function asChanges(batch: Batch, commit: TableState, type?: ChangeType): Batch {
   const { length } = batch;
   return {
@@ -53,7 +56,7 @@ const signatures = (...types: string[]) =>
 const REMOVALS = signatures("delete", "update_preimage", "update_pre");
 const ADDITIONS = signatures("insert", "update_postimage", "update_post");
 
-/** 1 for each delete and pre-image, and 0 for each insert and post-image. */
+/** Returns 1 for each delete and pre-image, and 0 for each insert and post-image. */
 export function removalMask(changes: Batch, path = "A change file"): Uint8Array {
   const types = columnNamed(changes, CHANGE_TYPE.name) as BytesColumn;
   const { offsets, bytes, valid } = types;

@@ -1,4 +1,6 @@
-/** Finds the commits that follow a position, and notices when history no longer leads through it. */
+/**
+ * Finds the commits that follow a position, and detects when that position has been rolled back.
+ */
 import { isVarveError, VarveError } from "#errors";
 import type { CommitChanges, TableFormat } from "../format/table-format.js";
 import type { TableState } from "../format/table-state.js";
@@ -31,7 +33,7 @@ export async function stateOf(
   }
 }
 
-/** The commits up to `head` that `position` has not read to their end. */
+/** Yields the commits up to `head` that have not been fully read at `position`. */
 export async function* commitsFrom(
   format: TableFormat,
   position: ChangePosition,

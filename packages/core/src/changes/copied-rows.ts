@@ -11,7 +11,9 @@ import { readFiles } from "../engine/read-files.js";
 import type { DataFile, RowPositions } from "../format/data-file.js";
 import type { ChangeSource } from "../format/table-format.js";
 
-/** Of the files removed from one partition, whose rows are held in memory. */
+/**
+ * The limits on the files removed from one partition, whose rows are held in memory to be compared.
+ */
 const MOST_BYTES = 64 * 2 ** 20;
 const MOST_ROWS = 4_000_000;
 

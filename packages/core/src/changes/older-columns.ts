@@ -1,7 +1,7 @@
 /**
- * Reads a commit's files as the columns of another version. A file's statistics and partition values
- * go by its commit's names and types. So where those differ, its rows are read as they were, and only
- * then renamed, widened and filtered.
+ * Reads a commit's files under another version's schema. A file's statistics and partition values
+ * use the names and types of its own commit. Where those differ, the rows are first read under the
+ * commit's schema, and then renamed, widened and filtered.
  */
 import { columnNamed } from "../columns/batch.js";
 import type { Batch, Column } from "../columns/column.js";
@@ -20,7 +20,10 @@ import { isSameColumn } from "./schema-changes.js";
 
 const counterpart = (own: Schema, wanted: Field) => own.find((old) => isSameColumn(old, wanted));
 
-/** Whether each wanted column is in `own` under its name and type, or not there in any guise. */
+/**
+ * Whether each wanted column either has the same name and type in `own`, or is absent from it under
+ * any name.
+ */
 export function isUnchanged(own: Schema, wanted: Schema): boolean {
   return wanted.every((now) => {
     const old = findField(own, now.name);
@@ -32,7 +35,10 @@ export function isUnchanged(own: Schema, wanted: Schema): boolean {
   });
 }
 
-/** The reader follows the parts of a nested column by itself, given a name that no other one has. */
+/**
+ * Returns the field to read for `wanted`. The file reader maps nested fields itself, so a renamed
+ * nested column needs only a name that cannot clash.
+ */
 function toRead(own: Schema, wanted: Field): Field | undefined {
   const old = counterpart(own, wanted);
   if (!old || !isNested(old.type)) return old;
@@ -46,7 +52,10 @@ function converted(batch: Batch, read: Field | undefined, { type }: Field): Colu
   return evaluate(cast({ kind: "column", type: read.type, path: [read.name] }, type), batch);
 }
 
-/** As `readFiles`, but for `request.fields` of another version. The `hidden` ones follow them. */
+/**
+ * Like `readFiles`, but the requested fields belong to another version's schema. The `hidden`
+ * fields are added after them.
+ */
 export async function* readAsOtherColumns(
   view: TableView,
   files: AnyIterable<FileRows>,

@@ -11,9 +11,12 @@ export interface ChangePosition {
   readonly version: number;
   /** On Iceberg tables, the snapshot of `version`. */
   readonly snapshotId?: string;
-  /** How many stored rows of the version's files lie behind, whether or not they were delivered. */
+  /**
+   * How many stored rows of the version's files have been passed, including any that a filter left
+   * out.
+   */
   readonly offset?: number;
-  /** Set while the version's rows are read, as against its changes. */
+  /** Set while the initial snapshot is being read: the version's rows, and not its changes. */
   readonly inSnapshot?: true;
 }
 

@@ -15,13 +15,18 @@ export interface VersionChanges {
 
 export interface VersionsRequest {
   readonly options: SelectionOptions;
-  /** Is called for the commits in any order, and may refuse one. */
+  /** May be called for the commits in any order, and may throw to refuse one. */
   selectionFor(commit: CommitChanges): Promise<Selection>;
-  /** Where to start in the first commit. Giving it makes every chunk know its offsets. */
+  /**
+   * The offset at which to start in the first commit. If it is given, chunks carry their row
+   * positions.
+   */
   readonly offset?: number;
 }
 
-/** A commit that is refused fails only once all those before it were delivered. */
+/**
+ * Yields each commit's changes. If a commit is refused, the error comes after all earlier commits.
+ */
 export function readVersions(
   range: CommitRange,
   commits: AsyncIterable<CommitChanges>,

@@ -26,7 +26,10 @@ export function feedIsOff(version: number, resumeFrom?: number): VarveError {
   );
 }
 
-/** The first version from `first` on after which the log has no hole and no commit `isBad`. */
+/**
+ * Returns the earliest version, from `first` on, from which every commit is in the log and none
+ * `isBad`.
+ */
 async function firstGoodVersion(
   range: CommitRange,
   first: number,
@@ -47,13 +50,16 @@ async function firstGoodVersion(
   }
 }
 
-/** Where the log starts, if `error` says that it starts too late. */
+/** Returns the first version that the log still has, if `error` is CHANGES_EXPIRED. */
 function keptFrom(error: unknown): number | undefined {
   if (!isVarveError(error, "CHANGES_EXPIRED")) return undefined;
   return error.details.resumeFrom as number | undefined;
 }
 
-/** The oldest commits that the log keeps can have lost their files, so its own advice is checked. */
+/**
+ * Corrects the `resumeFrom` of a CHANGES_EXPIRED error, because the oldest commits in the log may
+ * have had their files vacuumed.
+ */
 export async function* withCheckedExpiry(
   range: CommitRange,
   commits: AsyncIterable<CommitChanges>,
@@ -73,7 +79,10 @@ export async function* withCheckedExpiry(
   }
 }
 
-/** An error that names the version after the last one of the range that `isBad`. */
+/**
+ * Builds an error whose `resumeFrom` is the version after the last commit in the range that
+ * `isBad`.
+ */
 export async function refusal(
   code: ErrorCode,
   problem: string,
@@ -87,7 +96,10 @@ export async function refusal(
   });
 }
 
-/** The commit as a read with these options sees it. Throws if that read cannot pass it. */
+/**
+ * Checks that a commit can be read with these options. A commit that is to be skipped is returned
+ * with no sources.
+ */
 export async function admit(
   range: CommitRange,
   commit: CommitChanges,
@@ -107,7 +119,9 @@ export async function admit(
   );
 }
 
-/** Says where to resume, if the failure to read a commit's files is one that history explains. */
+/**
+ * Turns a failure that vacuum or a replaced schema caused into an error that says where to resume.
+ */
 export async function explainFailure(range: CommitRange, commit: CommitChanges, cause: unknown) {
   if (isVarveError(cause, "SCHEMA_MISMATCH", "INVALID_VALUE") && commit.removesRows) {
     const problem = `Version ${commit.state.version} replaced the schema, and the rows that it removed do not fit the new one`;

@@ -4,7 +4,9 @@ import { findField, pathToString } from "../schema/lookup.js";
 import { typeToString } from "../schema/type-text.js";
 import type { Field, FieldPath, Schema } from "../schema/types.js";
 
-/** Whether two versions of a schema mean the same stored column, whatever it is called. */
+/**
+ * Whether fields from two versions of a schema are the same stored column, even if it was renamed.
+ */
 export function isSameColumn(a: Field, b: Field): boolean {
   if (a.id !== undefined && b.id !== undefined) return a.id === b.id;
   return (a.physicalName ?? a.name) === (b.physicalName ?? b.name);
@@ -17,7 +19,10 @@ export interface SchemaComparison {
   readonly byName?: boolean;
 }
 
-/** Why rows of `older` cannot be given as rows of `newer`, if they cannot. */
+/**
+ * Returns the reason why rows of `older` cannot be read as rows of `newer`, or undefined if they
+ * can.
+ */
 export function incompatibility(
   older: Schema,
   newer: Schema,

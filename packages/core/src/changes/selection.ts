@@ -60,17 +60,17 @@ const isChangeColumn = (name: string) => findField(CHANGE_FIELDS, name) !== unde
 export class Selection {
   /** The table's columns that are read from files. */
   readonly fields: Schema;
-  /** The part of `where` that files can be asked. */
+  /** The part of `where` that can be pushed down to files, because it names no change column. */
   readonly filter: BoundExpression | undefined;
   readonly output: Schema;
   readonly #lateFilter: BoundExpression | undefined;
-  /** What decides whether two rows are equal: the columns that are shown, and the keys. */
+  /** The columns that decide whether two rows are equal: the selected ones, and the keys. */
   readonly compared: Schema;
   readonly #shown: Schema;
   readonly #netBy: readonly string[] | undefined;
   readonly #pairBy: readonly string[] | undefined;
 
-  /** `later` has columns that were added since. They can be named, and then read as null. */
+  /** `later` is a later schema. Columns that only it has can be selected, and read as null. */
   constructor(schema: Schema, options: SelectionOptions, later: Schema = []) {
     const known = [...schema, ...later].filter(({ name }) => !isChangeColumn(name));
     const fieldsOf = (names: readonly string[]) => [
@@ -98,7 +98,7 @@ export class Selection {
     this.fields = [...new Set([...this.compared, ...fieldsOf(tested)])];
   }
 
-  /** How many changes `finish` must be given at once. */
+  /** What `finish` must be given in one call: any batch, a whole commit, or the whole range. */
   get unit(): "batch" | "commit" | "range" {
     return this.#netBy ? "range" : this.#pairBy ? "commit" : "batch";
   }

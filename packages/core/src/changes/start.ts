@@ -74,7 +74,8 @@ async function firstVersionSince(format: TableFormat, time: number, signal?: Abo
   try {
     return (await format.stateAt({ time: time - 1 }, { signal })).version + 1;
   } catch (error) {
-    // Older than all that is left. If anything older is gone, reading from 0 says so.
+    // The time is before the oldest version. If history was cleaned up, reading from 0 reports
+    // that.
     if (isVarveError(error, "VERSION_NOT_FOUND")) return 0;
     throw error;
   }

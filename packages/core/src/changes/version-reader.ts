@@ -33,7 +33,7 @@ interface Segment {
   readonly file: DataFile;
 }
 
-/** Segments that are read with one request. */
+/** Consecutive segments that are read by one call. */
 interface Pass {
   readonly side: Side;
   readonly stored: boolean;
@@ -48,7 +48,7 @@ export interface ChangeChunk {
 }
 
 export interface VersionRead {
-  /** Starts there, and gives each chunk its `positions`. */
+  /** The offset at which to start. If it is given, each chunk has its `positions`. */
   readonly offset?: number;
   readonly signal?: AbortSignal;
 }
@@ -61,7 +61,7 @@ function fileOn(side: Side, source: ChangeSource): DataFile | undefined {
 export class VersionReader {
   readonly #passes: Pass[] = [];
   readonly #segments: Segment[] = [];
-  /** The offset of each segment, as far as one was needed. */
+  /** The offset at which each segment starts, computed only as far as needed. */
   readonly #starts = [0];
   readonly #revived = new Map<ChangeSource, RowPositions>();
 
@@ -101,7 +101,8 @@ export class VersionReader {
     const { fields, filter } = selection;
     const sameColumns = isUnchanged(view.state.definition.schema, fields);
     const pruning = filter && sameColumns ? statisticsFilter(filter) : undefined;
-    // A change file holds both sides. Its additions wait here, or are read again if they are many.
+    // A change file holds removals and additions. The additions are buffered here, or read again if
+    // there are too many.
     let waiting: ChangeChunk[] | undefined = offset ? undefined : [];
     let room = settings().memoryLimit / 8;
 
@@ -161,7 +162,10 @@ export class VersionReader {
     };
   }
 
-  /** Of a file whose deletes changed, the rows that `side` holds. */
+  /**
+   * For a file whose deletes changed, returns the rows that were newly deleted or restored, as
+   * `side` asks.
+   */
   async #changedRows({ source }: Segment, side: Side, signal?: AbortSignal) {
     if (source.kind !== "difference") return undefined;
     if (side === "insert" && this.#revived.has(source)) return this.#revived.get(source);

@@ -27,7 +27,7 @@ export interface Capabilities {
   readonly changeFiles: boolean;
   /** Columns can be renamed and dropped without rewriting data. */
   readonly columnMapping: boolean;
-  /** Files of several partitionings can stand side by side. */
+  /** Files of several partitionings can be in the table at once. */
   readonly partitionEvolution: boolean;
   readonly appendOnly: boolean;
   readonly isolation: "serializable" | "write-serializable";
@@ -72,7 +72,7 @@ export interface TableState {
   readonly timestamp: number;
   /** Differs after a table was dropped and created again. */
   readonly tableId: string;
-  /** The same object for as long as commits leave it alone. */
+  /** It stays the same object until a commit changes it, so it can be compared by identity. */
   readonly definition: TableDefinition;
   readonly capabilities: Capabilities;
   /** Facts for `describe`, such as protocol versions and features. Plain JSON. */
@@ -89,7 +89,7 @@ export interface TableState {
   /** Throws UNSUPPORTED_FEATURE or READ_ONLY, naming the cause, if Varve must not write here. */
   writeLayout(): WriteLayout;
   /**
-   * This state under another definition, uncommitted: new fields get ids and physical names, and
+   * Returns an uncommitted state with another definition: new fields get ids and physical names, and
    * the protocol rises as far as needed. Refuses what the format cannot hold or change, such as a
    * type change that is no widening. A draft can be evolved again.
    */

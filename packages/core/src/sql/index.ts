@@ -12,6 +12,15 @@ export type { SqlOutcome, SqlResult } from "./result.js";
 /**
  * Runs one SQL statement. One that changes a table has committed when the promise resolves. A query
  * has then fixed its tables' versions, and runs on DuckDB each time that its result is read.
+ *
+ * @example
+ * ```ts
+ * const result = await sql("SELECT count(*) AS n FROM o WHERE day = ?", {
+ *   tables: { o: "./orders" },
+ *   params: ["2026-01-31"],
+ * });
+ * const [{ n }] = await result.toArray();
+ * ```
  */
 export async function sql<Row = Record<string, unknown>>(
   statement: ExpressionInput,

@@ -15,7 +15,10 @@ type AnyTable = Table<any> | Snapshot<unknown>;
 export interface SqlOptions extends LocationOptions, AccessOptions, LongCallOptions, ValueOptions {
   /** The tables that the statement may name: each a path or URL, a Table, or a Snapshot. */
   tables?: Readonly<Record<string, string | AnyTable>>;
-  /** By the name that starts `catalog.namespace.table`. With only one, `namespace.table` is enough. */
+  /**
+   * Catalogs by name, for `catalog.namespace.table`. If there is only one, `namespace.table` is
+   * enough.
+   */
   catalogs?: Readonly<Record<string, Catalog>>;
   /** Values for `?` and `$1`, or by name for `$name`. */
   params?: readonly unknown[] | Readonly<Record<string, unknown>>;

@@ -10,7 +10,7 @@ import type { AnyIterable } from "../runtime/concurrency.js";
 import { parseSchema } from "../schema/type-text.js";
 import type { Schema } from "../schema/types.js";
 
-/** What a statement did: the result of the Table method that it stands for. */
+/** What a statement did, as the result of the equivalent `Table` method. */
 export type SqlOutcome =
   | { readonly kind: "write"; readonly result: WriteResult }
   | { readonly kind: "optimize"; readonly result: OptimizeResult }
@@ -32,7 +32,14 @@ export function rowsOf(schema: string | Schema, records: readonly object[]): Row
   };
 }
 
-/** A query's rows, which stream as a scan's do. A statement that changes a table has one row. */
+/**
+ * A query's rows, which stream as a scan's do. A statement that changes a table has one row.
+ *
+ * @example
+ * ```ts
+ * for await (const row of await sql("SELECT * FROM './orders'")) console.log(row);
+ * ```
+ */
 export class SqlResult<Row = Record<string, unknown>> extends BatchStream<Row> {
   /** Undefined for a query and for DESCRIBE. */
   readonly outcome: SqlOutcome | undefined;
@@ -45,6 +52,14 @@ export class SqlResult<Row = Record<string, unknown>> extends BatchStream<Row> {
     this.#rows = "kind" in answer ? rowsOf(inferFields([answer.result]), [answer.result]) : answer;
   }
 
+  /**
+   * Returns the result's columns and their types, without running the query.
+   *
+   * @example
+   * ```ts
+   * console.log(schemaToString(await result.schema()));
+   * ```
+   */
   schema(): Promise<Schema> {
     return this.#rows.schema();
   }

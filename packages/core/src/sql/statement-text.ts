@@ -17,7 +17,7 @@ export class StatementText {
   readonly cursor: Cursor;
   readonly #params: NonNullable<SqlOptions["params"]>;
   readonly #templated: ReadonlyMap<number, Parameter>;
-  /** The values that were asked for, by the offset of their place. */
+  /** The parameter values that have been looked up, by the offset of their placeholder. */
   readonly #met = new Map<number, Parameter>();
   readonly #usedKeys = new Set<string>();
   #questionMarks = 0;
@@ -29,7 +29,10 @@ export class StatementText {
     this.#templated = typeof input === "string" ? new Map() : input.values;
   }
 
-  /** Places must first be asked for in the order in which they stand. */
+  /**
+   * Returns a placeholder's value. Each `?` is numbered when first seen, so call this in text
+   * order.
+   */
   valueAt({ start, text }: Token): Parameter {
     let value = this.#met.get(start) ?? this.#templated.get(start);
     if (!value) {
@@ -64,7 +67,7 @@ export class StatementText {
     return new SqlExpression(text + this.source.slice(copiedTo, cursor.consumedTo), values);
   }
 
-  /** Reads an expression that names no column, and works it out. */
+  /** Reads a constant expression, and evaluates it. */
   constant(cursor = this.cursor): Literal {
     const bound = bind(this.expression(cursor), []);
     return { kind: "literal", type: bound.type, value: evaluateConstant(bound) };
@@ -80,7 +83,7 @@ export class StatementText {
     return value;
   }
 
-  /** Call it before anything is changed: it refuses a statement with text or values left over. */
+  /** Throws if any text or parameter is unused. Call it before the statement changes anything. */
   finish(): void {
     const { cursor } = this;
     if (cursor.accept(";") && !cursor.atEnd) throw cursor.error("Give one statement at a time.");

@@ -20,14 +20,17 @@ export function readTableName(cursor: Cursor): TableName {
   return { parts, isQuoted };
 }
 
-/** A backslash in a path is itself, in every kind of statement. */
+/** Reads a quoted path. Backslashes are not escapes in it, so that Windows paths work. */
 function readPath(cursor: Cursor): string {
   const { text, end } = new Cursor(cursor.source, cursor.token.start, false).token;
   cursor.moveTo(end);
   return text;
 }
 
-/** A table that is given as text, as to `table_changes` or CALL: a dotted name, or else a path. */
+/**
+ * Parses a table given as a string, as to `table_changes` or CALL. It is a dotted name, or else a
+ * path.
+ */
 export function tableNameIn(text: string): TableName {
   const isDotted = /^(?:[\p{L}\p{N}_]+|`[^`]+`)(?:\.(?:[\p{L}_][\p{L}\p{N}_]*|`[^`]+`))+$/u.test(
     text,

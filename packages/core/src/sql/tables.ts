@@ -8,7 +8,7 @@ import type { SqlOptions } from "./options.js";
 import type { TableName } from "./table-name.js";
 import { atPoint, type AsOf } from "./time-travel.js";
 
-/** Where a name leads. */
+/** What a table name in a statement refers to. */
 export type Place =
   | { readonly kind: "location"; readonly url: string; readonly format?: FormatName }
   | {
@@ -23,14 +23,17 @@ function named<T>(all: Readonly<Record<string, T>> | undefined, name: string): T
   return Object.entries(all ?? {}).find(([key]) => key.toLowerCase() === name.toLowerCase())?.[1];
 }
 
-/** The tables of one statement. It sees each at one version, however often it names it. */
+/**
+ * Resolves the table names of one statement. Each table is read at one version, however often it is
+ * named.
+ */
 export class Tables {
   readonly #opened = new Map<string, Promise<Table<unknown>>>();
   readonly #latest = new Map<Table<unknown>, Promise<Snapshot<unknown>>>();
 
   constructor(readonly options: SqlOptions) {}
 
-  /** Undefined for a name that leads nowhere. */
+  /** Returns undefined if the name is not in `tables`, not a quoted path, and not in a catalog. */
   find({ parts, isQuoted }: TableName): Place | undefined {
     const { tables, catalogs = {} } = this.options;
     const given = named(tables, parts.join("."));

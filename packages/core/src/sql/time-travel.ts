@@ -40,7 +40,10 @@ export function versionOf({ type, value }: Literal): AsOf {
   throw invalid("Give the version as a whole number, or as a tag or branch in quotes.");
 }
 
-/** Spark names an Iceberg snapshot by its id, so that comes first. */
+/**
+ * Calls `use` with the point in time. As in Spark, a number is tried as a snapshot id before a
+ * version.
+ */
 export async function atPoint<T>(
   table: Table<unknown>,
   asOf: AsOf,

@@ -14,7 +14,10 @@ export interface AccessOptions {
   readOnly?: boolean;
   /** Recorded in each commit. By default, the operating system's user name. */
   user?: string;
-  /** Hears of failures that undo nothing, such as a checkpoint's. By default they are process warnings. */
+  /**
+   * Is called for failures that do not undo a commit, such as a checkpoint's. By default they are
+   * process warnings.
+   */
   onWarning?: (warning: VarveError) => void;
 }
 
@@ -69,7 +72,10 @@ export class OpenTable implements TableContext {
     });
   }
 
-  /** Never throws, because a caller must not take a commit that landed for one that failed. */
+  /**
+   * Reports a warning. It never throws, because a successful commit must not look like a failed
+   * one.
+   */
   warn(what: string, cause: unknown): void {
     const code = isVarveError(cause) ? cause.code : "INTERNAL";
     const warning = new VarveError(code, `${what}: ${messageOf(cause)}`, { cause });

@@ -15,7 +15,7 @@ export interface OAuthOptions {
   scope?: string;
 }
 
-/** Give at most one. */
+/** How to authenticate. Give either `token` or `oauth`, or neither. */
 export interface AuthOptions {
   /** A bearer token, or a function that is asked for one before each request. */
   token?: string | (() => string | Promise<string>);
@@ -24,7 +24,7 @@ export interface AuthOptions {
 
 export interface TokenSource {
   get(options?: RequestOptions): Promise<string>;
-  /** Present where a refused token can be followed by a better one. */
+  /** Discards a token that the server refused. It is absent if no other token can be fetched. */
   reject?(token: string): void;
 }
 
@@ -45,7 +45,7 @@ export function tokenSource(
   return { get: async () => fixed };
 }
 
-/** A token that was read from a file ends in a newline. */
+/** Trims a token and checks it. One that was read from a file often ends in a newline. */
 function checkToken(token: unknown): string {
   if (typeof token === "string" && /^[!-~]+$/.test(token.trim())) return token.trim();
   throw new VarveError(

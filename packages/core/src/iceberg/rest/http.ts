@@ -3,7 +3,7 @@ import type { RequestOptions } from "#storage";
 import { parseExactJson } from "../../runtime/exact-json.js";
 
 const MAX_QUOTED_LENGTH = 500;
-/** Failures before any byte of a request has left. */
+/** The error codes which mean that no byte of the request was sent. */
 const UNREACHED = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
 
 export interface HttpRequest extends RequestOptions {
@@ -24,7 +24,10 @@ export interface Reply {
   readonly text: string;
 }
 
-/** Requests whose failures are replies too, and errors from which every secret has been taken. */
+/**
+ * Sends HTTP requests. A network failure becomes a reply with status 0, and errors have all secrets
+ * removed.
+ */
 export class Http {
   readonly #timeoutMs: number;
   readonly #secrets = new Set<string>();
@@ -33,7 +36,9 @@ export class Http {
     this.#timeoutMs = timeoutMs;
   }
 
-  /** Servers and proxies quote requests in their errors, so each secret that is sent is noted. */
+  /**
+   * Registers a secret to remove from errors, because servers and proxies quote requests in theirs.
+   */
   conceal(secret: string): void {
     const formEncoded = new URLSearchParams({ s: secret }).toString().slice(2);
     if (secret !== "") this.#secrets.add(secret).add(formEncoded);
@@ -103,7 +108,7 @@ export function isTransient({ status }: Reply): boolean {
   return status === 0 || status === 408 || status === 429 || (status >= 500 && status !== 501);
 }
 
-/** Quotes nothing of the reply, which can hold credentials. */
+/** The error quotes nothing from the reply, which can hold credentials. */
 export function malformed(reply: Reply, problem: string): VarveError {
   return new VarveError(
     "CATALOG_FAILED",

@@ -52,7 +52,7 @@ export class RestClient {
         throw this.http.failure(reply, "Check the catalog's URL and its warehouse.");
       }
       const { defaults, overrides } = this.http.json(reply) as Record<string, Settings>;
-      // The URL that the user gave stands above a default one.
+      // The user's URL takes precedence over the server's default, but not over its override.
       return { value: { ...defaults, uri: this.url, ...overrides } };
     });
   }
@@ -71,7 +71,7 @@ export class RestClient {
     const settings = await this.settings({ signal });
     const separator = settings["namespace-separator"] ?? "%1F";
     const root = rootOf(checkUrl("The URL that the catalog gives for itself", settings.uri));
-    // The prefix comes ready for use, and can be several segments.
+    // The prefix is already URL-encoded, and can have several segments.
     const prefix = settings.prefix?.replace(/^\/+|\/+$/g, "") || [];
     const segments = [root, "v1", prefix, path.map((segment) => encode(segment, separator))];
     return this.#send({
@@ -83,7 +83,7 @@ export class RestClient {
     });
   }
 
-  /** The list `member`, from every page. */
+  /** Fetches every page of a listing, and joins the arrays that the pages hold under `member`. */
   async list(path: readonly Segment[], member: string, options: CallOptions): Promise<unknown[]> {
     const items: unknown[] = [];
     const seen = new Set<string>();
@@ -142,7 +142,7 @@ function checkHeaders(headers: Readonly<Record<string, string>>): Record<string,
       return Object.fromEntries(new Headers(headers));
     }
   } catch {
-    // Its message would quote the value, which may be a key.
+    // The original error is dropped, because it quotes the value, which may be a secret.
   }
   throw new VarveError(
     "INVALID_ARGUMENT",

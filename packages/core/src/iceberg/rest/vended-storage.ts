@@ -7,7 +7,10 @@ import type { Settings } from "./rest-client.js";
 const ASSUMED_LIFETIME_MS = 15 * 60_000;
 const AZURE_ACCOUNT = /^\w+:\/\/[^/@]*@([^./]+)/;
 
-/** A table's own settings stand above the catalog's, and credentials for its location above both. */
+/**
+ * Merges storage settings. Credentials for the location override the table's settings, which
+ * override the catalog's.
+ */
 export function settingsFor(
   location: string,
   catalog: Settings,
@@ -20,7 +23,7 @@ export function settingsFor(
   return { ...catalog, ...(reply.config as Settings | undefined), ...best?.config };
 }
 
-/** Whether the user's options say who to be, so that the catalog need not. */
+/** Whether the user gave storage credentials, in which case the catalog is not asked for any. */
 export function hasCredentials({ s3, azure, gcs }: StorageOptions): boolean {
   return [s3, azure, gcs].some((options) => options && namesIdentity(options));
 }
@@ -30,7 +33,10 @@ function namesIdentity(options: object): boolean {
   return Object.entries(options).some(([name, value]) => value && !places.includes(name));
 }
 
-/** What the user gave stands above what the catalog gives. `reload` renews credentials. */
+/**
+ * Builds storage options in which the user's own override the catalog's. `reload` renews
+ * credentials.
+ */
 export function vendedStorage(
   location: string,
   own: StorageOptions,

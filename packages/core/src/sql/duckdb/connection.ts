@@ -7,7 +7,9 @@ import type { TypedValue } from "./to-duckdb.js";
 /** DuckDB forgets an interrupt that comes between two of its steps, so it is repeated. */
 const INTERRUPT_EVERY_MS = 50;
 
-/** A connection for one query. Its views and variables are its own, and after `begin`, `now()` stands still. */
+/**
+ * A connection for one query, with its own views and variables. After `begin`, `now()` is constant.
+ */
 export class Connection {
   isStreaming = false;
   readonly #statements: DuckDBPreparedStatement[] = [];
@@ -29,7 +31,7 @@ export class Connection {
     return this;
   }
 
-  /** Runs one step of DuckDB's, which the signal interrupts. */
+  /** Runs one call into DuckDB, and interrupts it if the signal fires. */
   async guard<T>(step: () => Promise<T>): Promise<T> {
     const { signal } = this;
     throwIfAborted(signal);
@@ -60,7 +62,7 @@ export class Connection {
     else await this.guard(async () => (await this.prepare(sql, values)).run());
   }
 
-  /** SQL for a value, where a parameter cannot stand, as in a view. */
+  /** Stores a value in a variable, and returns SQL that reads it. Views cannot take parameters. */
   async variable(value: TypedValue): Promise<string> {
     const name = `varve_${this.#variables++}`;
     await this.run(`SET VARIABLE ${name} = $1`, [value]);
@@ -77,7 +79,10 @@ export class Connection {
     return JSON.parse(json) as T;
   }
 
-  /** A new statement ends one that is still streaming, and frees its memory. */
+  /**
+   * Closes the connection. A result that is still streaming is freed only by another statement,
+   * hence the ROLLBACK.
+   */
   async close(): Promise<void> {
     if (this.isStreaming) await this.native.run("ROLLBACK").catch(() => undefined);
     for (const statement of this.#statements) statement.destroySync();

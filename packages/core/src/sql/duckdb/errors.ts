@@ -1,6 +1,6 @@
 import { messageOf, VarveError } from "#errors";
 
-/** DuckDB's kinds of error that lie in the query, and not in the data. */
+/** The kinds of DuckDB error that are caused by the query's text, and not by the data. */
 const MISTAKES = [
   "parser",
   "binder",
@@ -16,7 +16,7 @@ interface Report {
   readonly position?: string;
 }
 
-/** `details.byteOffset` is a place in the text that DuckDB was given. */
+/** Converts an error of DuckDB's. `details.byteOffset` refers to the SQL that DuckDB was given. */
 export function duckError(cause: unknown): VarveError {
   const message = messageOf(cause);
   const start = message.indexOf('{"exception_type"');

@@ -1,10 +1,10 @@
-/** The types in which DuckDB's results are given. */
+/** Maps the types of DuckDB's results to Varve's. */
 import type { DuckDBType } from "@duckdb/node-api";
 import * as t from "../../schema/data-types.js";
 import type { DataType, Schema } from "../../schema/types.js";
 import type { DuckApi } from "./load.js";
 
-/** By DuckDB's name for the type. A sum of whole numbers is a HUGEINT, and comes as a long. */
+/** Keyed by DuckDB's type name. A sum of integers is a HUGEINT, which is returned as a long. */
 const SIMPLE_TYPES: Readonly<Partial<Record<string, DataType>>> = {
   BOOLEAN: t.BOOLEAN,
   TINYINT: t.BYTE,
@@ -29,7 +29,7 @@ const SIMPLE_TYPES: Readonly<Partial<Record<string, DataType>>> = {
   SQLNULL: t.INTEGER,
 };
 
-/** A type that no table has, such as INTERVAL, comes as its text. */
+/** A type that tables do not have, such as INTERVAL, is returned as a string. */
 export function resultType(api: DuckApi, type: DuckDBType): DataType {
   const Id = api.DuckDBTypeId;
   switch (type.typeId) {
@@ -47,7 +47,7 @@ export function resultType(api: DuckApi, type: DuckDBType): DataType {
   }
 }
 
-/** A name that is there already gains `_1`, `_2` and so on. */
+/** Returns the result's schema. Duplicate column names get the suffixes `_1`, `_2` and so on. */
 export function resultFields(
   api: DuckApi,
   names: readonly string[],

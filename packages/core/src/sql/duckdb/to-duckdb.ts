@@ -1,4 +1,4 @@
-/** Varve's types and values as DuckDB's. */
+/** Converts Varve's types and values to DuckDB's. */
 import type { DuckDBType, DuckDBValue } from "@duckdb/node-api";
 import type { Scalar } from "../../columns/column.js";
 import { asBuffer } from "../../columns/text/bytes.js";

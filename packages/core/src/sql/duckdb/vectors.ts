@@ -1,4 +1,6 @@
-/** DuckDB's vectors as columns. Their memory is copied as it lies, where the layouts agree. */
+/**
+ * Converts DuckDB's vectors to columns. Where the layouts agree, their memory is copied unchanged.
+ */
 import type { DuckDBType } from "@duckdb/node-api";
 import type { Vector } from "@duckdb/node-bindings";
 import { VarveError } from "#errors";

@@ -1,4 +1,7 @@
-/** Which columns and rows a query needs of each table, as DuckDB's optimized plan tells. */
+/**
+ * Reads DuckDB's optimized plan to find the projection, filter and limit to push down to each
+ * table.
+ */
 import { inList } from "../../expression/binding/comparisons.js";
 import { connective } from "../../expression/binding/nodes.js";
 import type { BoundExpression } from "../../expression/bound.js";
@@ -9,9 +12,9 @@ import type { PlanExpression, PlanValue, Translated } from "./plan-expressions.j
 
 export interface Demand {
   readonly fields: Schema;
-  /** Rows for which it is not TRUE can be left out. */
+  /** Rows for which this is not TRUE need not be read. */
   readonly filter?: BoundExpression;
-  /** Any this many of the rows that pass the filter will do. */
+  /** The query needs only this many rows that pass the filter, and any of them will do. */
   readonly limit?: number;
 }
 
@@ -37,13 +40,13 @@ export interface Operator {
   readonly offset_val?: Amount;
 }
 
-/** One reading of a table, followed upward for as long as its rows are handled one by one. */
+/** One scan of a table, followed up the plan through the operators that work row by row. */
 interface Reading {
   readonly id: number;
   readonly columns: readonly number[];
   readonly tests: BoundExpression[];
   outputs: readonly Translated[];
-  /** Whether `tests` are all that rows must pass. */
+  /** Whether `tests` hold every filter so far. Only then can a limit be pushed down. */
   isExact: boolean;
   limit?: number;
 }
@@ -51,7 +54,7 @@ interface Reading {
 const pick = <T>(items: readonly T[], indexes?: readonly number[]) =>
   indexes?.map((at) => items[at]) ?? items;
 
-/** By the number of the placeholder. A table that the plan never reads has no entry. */
+/** Returns what to push down, by placeholder id. A table that the plan never scans has no entry. */
 export function demandsOf(
   plan: Operator,
   schemas: ReadonlyMap<number, Schema>,
@@ -131,7 +134,9 @@ function follow(reading: Reading, operator: Operator): Reading | undefined {
   }
 }
 
-/** A test that holds wherever `expression` is TRUE. */
+/**
+ * Returns a filter that `expression` implies, by leaving out the parts that cannot be translated.
+ */
 function necessary(expression: PlanExpression, inputs: readonly Translated[]): Translated {
   if (expression.expression_class !== "BOUND_CONJUNCTION") return translate(expression, inputs);
   const parts = expression.children!.map((child) => necessary(child, inputs));

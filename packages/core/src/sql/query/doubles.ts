@@ -8,8 +8,9 @@ import { DOUBLE } from "../../schema/data-types.js";
 const EXACT_SCALE = 22;
 
 /**
- * A bound fraction counts as a decimal, which DuckDB turns into a double by dividing two doubles.
- * Where those are not exact it would get a neighbour of the number, so that one stays a double.
+ * A fractional parameter is bound as a decimal, which DuckDB converts to a double by dividing two
+ * doubles. If either is inexact, the result can be off in its last digit, so such a parameter is
+ * bound as a double.
  */
 export function withDoubles(parameter: Parameter): Parameter {
   if (isList(parameter)) return parameter.map(withDoubles);

@@ -14,7 +14,10 @@ const schemas = new Map<number, Schema>();
 const registered = new WeakMap<DuckDBInstance, Promise<void>>();
 let nextId = 0;
 
-/** Column 0 is the one that DuckDB asks for when it needs none. */
+/**
+ * Registers the table function. Its column 0 is a dummy, which DuckDB reads when a query needs no
+ * column.
+ */
 async function register({ api, instance }: Connection["duckDb"]): Promise<void> {
   const connection = await instance.connect();
   connection.registerTableFunction(
@@ -34,13 +37,16 @@ async function register({ api, instance }: Connection["duckDb"]): Promise<void> 
   connection.closeSync();
 }
 
-/** Must come before the transaction that uses the function begins. */
+/** Call this before beginning a transaction that uses the placeholders. */
 export function registerPlaceholders(duckDb: Connection["duckDb"]): Promise<void> {
   if (!registered.has(duckDb.instance)) registered.set(duckDb.instance, register(duckDb));
   return registered.get(duckDb.instance)!;
 }
 
-/** Gives `use` the number by which a plan names each source. */
+/**
+ * Creates a placeholder view for each source, and calls `use` with the ids that they have in a
+ * plan.
+ */
 export async function withPlaceholders<T>(
   connection: Connection,
   sources: readonly Source[],

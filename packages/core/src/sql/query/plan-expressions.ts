@@ -1,6 +1,6 @@
 /**
- * Expressions of DuckDB's plan as Varve's. Only those that mean exactly the same in both are taken,
- * and DuckDB still applies the whole filter afterwards.
+ * Translates the expressions in DuckDB's plan to Varve's, for filter pushdown. Only those that mean
+ * exactly the same in both are translated, and DuckDB still applies the whole filter afterwards.
  */
 import type { Scalar } from "../../columns/column.js";
 import { parseUuid } from "../../columns/text/bytes.js";
@@ -52,7 +52,7 @@ export interface PlanExpression {
   readonly upper_inclusive?: boolean;
 }
 
-/** Undefined for one that Varve cannot work out. */
+/** The translated expression, or undefined if Varve cannot evaluate it. */
 export type Translated = BoundExpression | undefined;
 
 const TYPES: Readonly<Partial<Record<string, DataType>>> = {
@@ -87,7 +87,10 @@ const TEXT_TESTS: Readonly<Partial<Record<string, string>>> = {
 };
 const TIME_PARTS = ["month", "day", "hour", "quarter"];
 
-/** A type with more to it, such as a collation or an alias, compares in its own way. */
+/**
+ * Types with extra information, such as a collation or an alias, may compare differently and are
+ * not translated.
+ */
 function typeOf({ id, type_info: info }: PlanType): DataType | undefined {
   if (id === "DECIMAL") return t.decimalType(info!.width!, info!.scale ?? 0);
   return info ? undefined : TYPES[id];
@@ -124,7 +127,7 @@ export function isComparable(operands: readonly Translated[]): operands is Bound
   return operands.every((operand) => operand && t.sameType(operand.type, first.type));
 }
 
-/** `inputs` are the columns of the operator below. */
+/** Translates an expression of the plan. `inputs` are the output columns of the child operator. */
 export function translate(expression: PlanExpression, inputs: readonly Translated[]): Translated {
   const {
     type,
@@ -167,7 +170,9 @@ export function translate(expression: PlanExpression, inputs: readonly Translate
   return operator && comparison(operator, first, second);
 }
 
-/** The two round a decimal differently, so only casts that keep every digit of one are taken. */
+/**
+ * DuckDB and Varve round decimals differently, so a cast that could round one is not translated.
+ */
 function translateCast(operand: BoundExpression, type: DataType | undefined): Translated {
   if (!type || !castKeepsOrder(operand.type, type)) return undefined;
   const rounds =

@@ -1,6 +1,7 @@
 /**
- * A query's text on its way to DuckDB. Varve reads only its tokens, to take out what DuckDB does not
- * know: time travel, `table_changes`, backticks, two of Spark's literals, and arrays bound to an IN.
+ * Rewrites a query's text for DuckDB. Varve only tokenizes it, and replaces what DuckDB does not
+ * know: time travel, `table_changes`, backticks, two of Spark's literals, and arrays bound to an
+ * IN.
  */
 import type { Literal } from "../../expression/bound.js";
 import { Cursor, keyOf } from "../../expression/syntax/cursor.js";
@@ -12,7 +13,7 @@ import type { StatementText } from "../statement-text.js";
 import { readAsOf, type AsOf } from "../time-travel.js";
 import { withDoubles } from "./doubles.js";
 
-/** Puts text, or a parameter, in the place of a part of the statement. */
+/** Replaces a range of the statement with text and parameters. */
 export interface Edit {
   readonly start: number;
   readonly end: number;
@@ -21,7 +22,7 @@ export interface Edit {
 
 export interface Rendered {
   readonly sql: string;
-  /** The place in the statement of an offset in `sql`. */
+  /** Maps an offset in `sql` back to an offset in the user's statement. */
   sourceOffset(offset: number): number;
 }
 
@@ -31,7 +32,7 @@ export class QueryText {
   readonly start: number;
   readonly end: number;
   readonly edits: Edit[] = [];
-  /** By the offset at which the table's name ends. */
+  /** The AS OF clauses, by the offset at which their table's name ends. */
   readonly asOfs = new Map<number, AsOf>();
   /** The arguments of each `table_changes`, by the offset at which it starts. */
   readonly changeCalls = new Map<number, { readonly args: Literal[]; readonly end: number }>();
@@ -72,7 +73,9 @@ export class QueryText {
     text.cursor.moveTo(this.end);
   }
 
-  /** `more` replaces the edits that lie inside it. */
+  /**
+   * Returns the SQL for DuckDB. An edit in `more` overrides any of this query's own that it covers.
+   */
   render(more: readonly Edit[], write: (value: Parameter, index: number) => string): Rendered {
     const { source } = this.text;
     const own = this.edits.filter(
@@ -97,13 +100,16 @@ export class QueryText {
     return { sql: sql + source.slice(copiedTo, this.end) + this.suffix, sourceOffset };
   }
 
-  /** In the order in which `render` numbers them. */
+  /** The bound parameters, in the order in which `render` numbers them. */
   get parameters(): Parameter[] {
     const parts = this.edits.flatMap((edit) => edit.parts);
     return parts.filter((part) => typeof part !== "string").map(({ value }) => value);
   }
 
-  /** DuckDB rewrites Unicode spaces, which shifts its offsets, and a quote in a comment misleads it. */
+  /**
+   * Replaces comments and Unicode spaces between tokens with a space. DuckDB would rewrite such
+   * spaces, which shifts its offsets, and a quote in a comment confuses that rewriting.
+   */
   private blankGap({ consumedTo: start, token: { start: end } }: Cursor): void {
     if (/[^ \t\r\n]/.test(this.text.source.slice(start, end)))
       this.edits.push({ start, end, parts: [" "] });

@@ -64,7 +64,7 @@ export class Query implements Rows {
     private readonly options: LongCallOptions,
   ) {}
 
-  /** Fixes the version of each table that the query names. */
+  /** Pins each table that the query names to one version. */
   static async open(text: QueryText, tables: Tables): Promise<Query> {
     const { signal, onProgress } = tables.options;
     const connection = await Connection.open(signal);
@@ -76,7 +76,10 @@ export class Query implements Rows {
     return this.sources.some((source) => source.url === url);
   }
 
-  /** Once it has run: what each of its readings of that version was filtered by. */
+  /**
+   * Returns the filter of each scan that the query made of this table version. Call it after the
+   * query has run.
+   */
   filtersOn(url: string, { tableId, version }: TableState): (BoundExpression | undefined)[] {
     return this.sources.flatMap((source, at) => {
       if (source.url !== url || !this.#demands[at]) return [];
@@ -142,16 +145,19 @@ export class Query implements Rows {
       const columns = fields.map(({ type }, at) =>
         reader.read(bindings.data_chunk_get_vector(chunk.chunk, at), types[at], type, length),
       );
-      // The garbage collector does not see how much memory a chunk holds.
+      // Free the chunk here, because the garbage collector cannot see its native memory.
       chunk.reset();
       yield { fields, columns, length };
     }
     throwIfAborted(this.options.signal);
-    // A failure ends the stream as if it were complete, and shows only here, without its message.
+    // If the query fails midway, DuckDB ends the stream normally, and sets only this flag.
     if (result.returnType === api.ResultReturnType.INVALID) throw await this.lateFailure();
   }
 
-  /** Runs the query again for a single row, which is the only way to hear what went wrong. */
+  /**
+   * Gets the error of a query that failed midway, by running it again as an aggregate, which does
+   * not stream.
+   */
   private async lateFailure(): Promise<unknown> {
     const { signal } = this.options;
     const staging = new Staging(signal);
@@ -181,7 +187,7 @@ export class Query implements Rows {
         );
         return ids.map((id) => demands.get(id));
       }
-      // Either the query is wrong, which this reports, or its plan has no JSON form.
+      // Either the query is invalid, and `describe` throws its error, or its plan has no JSON form.
       await this.describe(connection, rendered);
       return this.sources.map(({ schema }) => ({ fields: schema }));
     });
@@ -198,9 +204,9 @@ export class Query implements Rows {
   }
 
   /**
-   * A plan shows a filter's values only if they are constants. This text is planned and never run.
-   * A string or a whole number has to be a literal in it, to take its type from its place as it will
-   * when it is bound.
+   * Renders the query with its parameters as constants, since only those show in a plan's filters.
+   * The text is planned and never run. Strings and integers are written as literals, so that DuckDB
+   * infers their types from context, as it will when they are bound.
    */
   private async forPlanning(connection: Connection): Promise<Rendered> {
     const constants: string[] = [];
@@ -246,7 +252,7 @@ export class Query implements Rows {
     );
   }
 
-  /** Points an error of DuckDB's at its place in the statement. */
+  /** Runs `step`, and maps the position of a DuckDB error back to the user's statement. */
   private async located<T>(rendered: Rendered, step: () => Promise<T>): Promise<T> {
     try {
       return await step();

@@ -9,7 +9,10 @@ export interface Reference {
   /** Where the name lies in the statement. */
   readonly start: number;
   readonly end: number;
-  /** It has no alias of its own, and stands where one may follow. */
+  /**
+   * Whether to alias its view to the table's name: the user gave no alias, and the syntax allows
+   * one.
+   */
   readonly needsAlias: boolean;
 }
 
@@ -75,7 +78,7 @@ export async function findReferences(
   return [...references.values()].sort((a, b) => a.start - b.start);
 }
 
-/** Leaves out the names that a WITH has defined by then. */
+/** Yields the table references in a parse tree, except those to a WITH query that is in scope. */
 function* baseTables(tree: unknown, defined: readonly string[]): Generator<Node> {
   if (typeof tree !== "object" || tree === null) return;
   const node = tree as Node;

@@ -1,4 +1,4 @@
-/** What each table name in a query stands for. */
+/** Resolves each table name in a query to a snapshot or a change feed. */
 import { isVarveError } from "#errors";
 import type { Literal } from "../../expression/bound.js";
 import type { ChangeFeed } from "../../changes/index.js";
@@ -22,7 +22,7 @@ export type Source = Content & {
   readonly url: string;
 };
 
-/** DuckDB reads these by itself. */
+/** A quoted path with one of these extensions is left to DuckDB, unless it is a table. */
 const PLAIN_FILE = /\.(?:csv|tsv|json|jsonl|ndjson|parquet)(?:\.(?:gz|zst))?$/i;
 
 export async function resolveSources(

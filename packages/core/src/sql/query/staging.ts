@@ -1,4 +1,4 @@
-/** Temporary Parquet files, by which rows that Varve has read reach DuckDB. */
+/** Passes the rows that Varve has read to DuckDB, through temporary Parquet files. */
 import { randomUUID } from "node:crypto";
 import { mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
@@ -32,7 +32,9 @@ export class Staging {
 
   constructor(private readonly signal: AbortSignal | undefined) {}
 
-  /** Gives the file's path. Its columns are named `c0`, `c1` and so on. */
+  /**
+   * Writes the batches to a file, and returns its path. Its columns are named `c0`, `c1` and so on.
+   */
   async write(fields: Schema, batches: AnyIterable<Batch>): Promise<string> {
     const { tempDir } = settings();
     const folder = await (this.#folder ??= mkdtemp(join(tempDir, "varve-sql-")).catch(
@@ -84,7 +86,7 @@ export class Staging {
   }
 }
 
-/** Without ids and physical names, and with a variant as JSON text. */
+/** Returns the type without field ids and physical names. A variant is staged as JSON text. */
 function stagedType(type: DataType): DataType {
   if (type.kind === "variant" || type.kind === "void")
     return type.kind === "void" ? INTEGER : STRING;

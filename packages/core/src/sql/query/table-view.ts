@@ -1,7 +1,7 @@
 /**
- * The SQL behind the view of one table. Varve plans which files to read. DuckDB reads those on this
- * machine's disk where they lie, less their deleted rows; Varve reads the rest, and stages the
- * columns and rows that the query needs.
+ * Builds the DuckDB view of one table. Varve plans which files to read. DuckDB reads local files in
+ * place, without their deleted rows. Varve reads the other files, and stages the columns and rows
+ * that the query needs.
  */
 import { selectColumns } from "../../columns/batch.js";
 import { wordsOf } from "../../columns/buffers.js";
@@ -22,7 +22,10 @@ import type { Source } from "./sources.js";
 import type { Staging } from "./staging.js";
 
 const FILES_AT_ONCE = 16;
-/** Up to this LIMIT, reading the first rows beats opening every file. */
+/**
+ * Up to this LIMIT, it is faster for Varve to read the first rows than for DuckDB to open every
+ * file.
+ */
 const SMALL_LIMIT = 100_000;
 const POSITION = [field("position", LONG)];
 
@@ -33,7 +36,10 @@ export class ViewBuilder {
     private readonly options: LongCallOptions,
   ) {}
 
-  /** A column that the plan did not ask for fails if it is read after all, and so gives no wrong null. */
+  /**
+   * Creates the view. Reading a column that `demand` leaves out is an error, so that it never shows
+   * as null.
+   */
   async create(source: Source, demand: Demand | undefined): Promise<void> {
     const fields = demand?.fields ?? [];
     const parts = !demand
@@ -122,7 +128,10 @@ export class ViewBuilder {
     return `${sql} AS stored ANTI JOIN ${await this.stagedParquet(deleted)} AS deleted ON deleted.c0 = (stored.file_index::BIGINT << 32) + stored.file_row_number`;
   }
 
-  /** Each is the file's index in its high half, and the row's position in its low one. */
+  /**
+   * Yields a 64-bit key for each deleted row: the file's index in the high half, and the row's
+   * position in the low half.
+   */
   private async *deletedPositions(
     view: TableView,
     files: readonly InPlace[],

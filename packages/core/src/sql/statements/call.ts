@@ -16,7 +16,7 @@ import { readZOrder } from "./maintenance.js";
 type Arguments = Readonly<Partial<Record<string, Literal>>>;
 
 interface Procedure {
-  /** After `table`. */
+  /** The names of the parameters that follow `table`, in order. */
   readonly parameters: readonly string[];
   run(table: Table<unknown>, args: Arguments, tables: Tables): Promise<SqlOutcome>;
 }
@@ -90,7 +90,7 @@ const PROCEDURES: Readonly<Record<string, Procedure>> = {
           olderThan &&
           Math.max(0, Date.now() - Math.floor(parseInstant("older_than", timeOf(olderThan)))),
         minVersions: retainLast && Number(retainLast.value),
-        // As in Spark, naming a time is how one goes below an Iceberg table's own retention.
+        // As in Spark, an explicit `older_than` overrides the table's own snapshot retention.
         allowShortRetention: table.capabilities.snapshotExpiry || options.allowShortRetention,
         signal: options.signal,
         onProgress: options.onProgress,

@@ -14,7 +14,7 @@ import type { Tables } from "../tables.js";
 /** Reads the rest of a statement, and runs it. */
 export type Statement = (text: StatementText, tables: Tables) => Promise<Rows | SqlOutcome>;
 
-/** A column's new value. Without one, it is DEFAULT. */
+/** A column's new value in a SET clause. An absent value means DEFAULT. */
 export type Assignment = readonly [column: FieldPath, value: SqlExpression | undefined];
 
 export function commitOptions({
@@ -42,7 +42,7 @@ export function readColumnPath(cursor: Cursor): string[] {
 
 export const readColumn = (cursor: Cursor): string => pathToString(readColumnPath(cursor));
 
-/** `[AS] alias`, unless one of `following` comes next. */
+/** Reads an optional `[AS] alias`. The keywords in `following` are never taken for an alias. */
 export function readAlias(cursor: Cursor, ...following: string[]): string | undefined {
   const isName =
     cursor.token.kind === "name" ||
@@ -50,7 +50,10 @@ export function readAlias(cursor: Cursor, ...following: string[]): string | unde
   return cursor.accept("AS") || isName ? cursor.name("an alias") : undefined;
 }
 
-/** The text up to the next comma or closing bracket outside any other, as for a column's definition. */
+/**
+ * Reads one item of a list, such as a column definition, up to the next top-level comma or closing
+ * bracket.
+ */
 export function readItemText(cursor: Cursor): string {
   const { start } = cursor.token;
   let [brackets, angles, previous] = [0, 0, ""];
@@ -105,7 +108,10 @@ export function readAssignments(text: StatementText): Assignment[] {
   });
 }
 
-/** As `update` and `merge` take them. A column may be named with the table's `alias` before it. */
+/**
+ * Converts assignments to the form that `update` and `merge` take. A column may be qualified by
+ * `alias`.
+ */
 export function toAssignments(
   text: StatementText,
   assignments: readonly Assignment[],

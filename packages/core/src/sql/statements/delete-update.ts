@@ -16,7 +16,10 @@ import {
 import { writeFromQuery } from "./query-write.js";
 import { answerSubqueries } from "./subqueries.js";
 
-/** Blanks out `alias.` before each column, which keeps every bound value in its place. */
+/**
+ * Replaces `alias.` before each column with spaces, so that the offsets of parameters do not
+ * change.
+ */
 function unqualified(expression: SqlExpression, alias: string, schema: Schema): SqlExpression {
   let { text } = expression;
   const cursor = new Cursor(text);

@@ -12,7 +12,7 @@ import { field } from "../../schema/data-types.js";
 import type { Field, Schema } from "../../schema/types.js";
 import type { Rows } from "../result.js";
 
-/** DuckDB's batches are small, and each costs a write some fixed work. */
+/** DuckDB's batches are small, and a write has a fixed cost for each, so this many are joined. */
 const BATCHES_JOINED = 8;
 
 interface Filled {
@@ -20,7 +20,7 @@ interface Filled {
   readonly value: BoundExpression;
 }
 
-/** Each of the query's columns goes into the target at its position, by Spark's rules for storing. */
+/** Maps the query's columns to the targets by position, with Spark's store assignment casts. */
 export function fillByPosition(fields: Schema, targets: Schema): Filled[] {
   requireCount(fields.length, targets);
   return targets.map((target, at) => ({
@@ -37,7 +37,10 @@ export function requireCount(count: number, targets: Schema): void {
   );
 }
 
-/** Without `filled`, the columns go as they are. A result with no rows still gives its columns. */
+/**
+ * Yields the rows as write input, mapped by `filled` if it is given. An empty result yields one
+ * empty batch, for its schema.
+ */
 export async function* inputOf(
   rows: Rows,
   filled?: readonly Filled[],

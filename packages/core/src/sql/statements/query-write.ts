@@ -7,8 +7,9 @@ import type { Tables } from "../tables.js";
 import { commitOptions } from "./clauses.js";
 
 /**
- * Commits an operation whose input may come from `queries`. If one reads the same table, its rows are
- * right only for `target`'s version, so the commit depends on all that it read there.
+ * Commits an operation whose input may come from `queries`. If one of them reads the target table,
+ * its scans join the transaction's read set, so that a concurrent change to those rows is a
+ * conflict.
  */
 export async function writeFromQuery(
   target: Snapshot<unknown>,

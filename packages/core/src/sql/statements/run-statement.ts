@@ -11,7 +11,7 @@ import { insert, QUERY_STARTS } from "./insert.js";
 import { merge } from "./merge.js";
 import { optimize, restore, vacuum } from "./maintenance.js";
 
-/** By their first keywords. */
+/** The statements, by their first keywords. */
 const STATEMENTS: Readonly<Record<string, Statement>> = {
   CREATE: create,
   INSERT: insert,

@@ -1,4 +1,7 @@
-/** Subqueries in a DELETE or an UPDATE. DuckDB answers each one first, and the answer is bound in its place. */
+/**
+ * Subqueries in a DELETE or an UPDATE. DuckDB runs each one first, and its result is bound as a
+ * parameter.
+ */
 import { VarveError } from "#errors";
 import { scalarsOf } from "../../columns/scalars.js";
 import { literal, type Literal } from "../../expression/bound.js";
@@ -20,7 +23,10 @@ interface Subquery {
   readonly query: QueryText;
 }
 
-/** Reads the statement to its end. Gives the same rest of it, with answers in place of its subqueries. */
+/**
+ * Runs the subqueries in the rest of the statement, and returns the text with a parameter in place
+ * of each.
+ */
 export async function answerSubqueries(
   text: StatementText,
   tables: Tables,
@@ -33,7 +39,7 @@ export async function answerSubqueries(
     const { start, end } = subquery;
     queries.push(await Query.open(subquery.query, tables));
     values.set(start, await answerOf(subquery, queries.at(-1)!));
-    // Blanks keep all else in its place, for bound values and for messages.
+    // Pad with spaces, so that the offsets of later parameters and of errors do not change.
     const blanks = source.slice(start + 1, end).replace(/[^\n]/g, " ");
     source = `${source.slice(0, start)}?${blanks}${source.slice(end)}`;
   }
