@@ -18,6 +18,21 @@ export function unionPositions(a: Uint32Array, b: Uint32Array): Uint32Array {
   return trim(union, count + rest.length);
 }
 
+/** The union of any number of arrays, which need not be ascending or free of repeats. */
+export function mergePositions(runs: readonly Uint32Array[]): Uint32Array {
+  const all = new Uint32Array(runs.reduce((sum, { length }) => sum + length, 0));
+  let end = 0;
+  for (const run of runs) {
+    all.set(run, end);
+    end += run.length;
+  }
+  all.sort();
+  let count = 0;
+  for (let i = 0; i < all.length; i++)
+    if (i === 0 || all[i] !== all[count - 1]) all[count++] = all[i];
+  return trim(all, count);
+}
+
 export function subtractPositions(a: Uint32Array, b: Uint32Array): Uint32Array {
   if (b.length === 0) return a;
   const kept = new Uint32Array(a.length);

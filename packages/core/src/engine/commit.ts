@@ -13,10 +13,11 @@ import type {
   LatestOptions,
   PendingCommit,
   TableFormat,
+  WinningCommit,
 } from "../format/table-format.js";
 import type { TableState } from "../format/table-state.js";
 import { backOff, backOffAfter } from "../runtime/sleep.js";
-import { rowConflict, stateConflict, type Reads } from "./conflicts.js";
+import { rebase, type LostRace, type Reads, type Rebased } from "./conflicts.js";
 
 const MAX_ATTEMPTS = 500;
 
@@ -39,12 +40,14 @@ export type CommitResult =
     }
   | { readonly kind: "conflict"; readonly reason: string };
 
-type Verdict = CommitResult | { readonly kind: "rebase"; readonly head: TableState };
+type Verdict = CommitResult | { readonly kind: "lost"; readonly race: LostRace };
 
 interface Proposal {
   readonly format: TableFormat;
   readonly changes: ChangeSet;
   readonly reads: Reads;
+  /** Takes the place of the usual conflict check. */
+  readonly rebase?: (changes: ChangeSet, race: LostRace) => Promise<Rebased>;
 }
 
 /** Any error but COMMIT_OUTCOME_UNKNOWN means that nothing was committed. */
@@ -53,7 +56,7 @@ export async function commit(
   base: TableState,
   signal: AbortSignal | undefined,
 ): Promise<CommitResult> {
-  const pending = proposal.format.prepare(proposal.changes);
+  let pending = proposal.format.prepare(proposal.changes);
   let mayBeCommitted = false;
   try {
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
@@ -61,8 +64,15 @@ export async function commit(
       refuseExpiredFiles(proposal.changes);
       const verdict = await attemptOn(base, pending, proposal, attempt);
       mayBeCommitted = verdict.kind === "committed";
-      if (verdict.kind !== "rebase") return verdict;
-      base = verdict.head;
+      if (verdict.kind !== "lost") return verdict;
+      const rebased = await rebaseAfter(proposal, { ...verdict.race, signal });
+      if ("conflict" in rebased) return { kind: "conflict", reason: rebased.conflict };
+      if (rebased.changes !== proposal.changes) {
+        await pending.discard().catch(() => undefined);
+        proposal = { ...proposal, changes: rebased.changes };
+        pending = proposal.format.prepare(rebased.changes);
+      }
+      base = verdict.race.head;
       base.writeLayout();
     }
     throw new VarveError(
@@ -75,6 +85,11 @@ export async function commit(
   } finally {
     if (!mayBeCommitted) await pending.discard().catch(() => undefined);
   }
+}
+
+function rebaseAfter(proposal: Proposal, race: LostRace): Promise<Rebased> {
+  const { changes, reads } = proposal;
+  return proposal.rebase?.(changes, race) ?? rebase(changes, reads, race);
 }
 
 function refuseExpiredFiles({ added, changeFiles }: ChangeSet): void {
@@ -138,7 +153,9 @@ export async function conflictSince(
   signal: AbortSignal | undefined,
 ): Promise<string | undefined> {
   const verdict = await examineWinners(proposal, base, { signal });
-  return verdict.kind === "conflict" ? verdict.reason : undefined;
+  if (verdict.kind !== "lost") return undefined;
+  const rebased = await rebaseAfter(proposal, { ...verdict.race, signal });
+  return "conflict" in rebased ? rebased.conflict : undefined;
 }
 
 async function examineWinners(
@@ -154,14 +171,13 @@ async function examineWinners(
     );
   }
   const idsOnly = reads.files.size + reads.filters.length === 0 && !reads.addsStagedFiles;
-  let reason: string | undefined;
+  const winners: WinningCommit[] = [];
   for await (const winner of format.winningCommits(base, head, { idsOnly })) {
     if (winner.id === changes.id) {
       const { version, snapshotId } = winner;
       return { kind: "committed", version, snapshotId, state: head };
     }
-    reason ??= rowConflict(changes, reads, winner);
+    winners.push(winner);
   }
-  reason = (await stateConflict(changes, base, head, reads)) ?? reason;
-  return reason === undefined ? { kind: "rebase", head } : { kind: "conflict", reason };
+  return { kind: "lost", race: { base, head, winners } };
 }

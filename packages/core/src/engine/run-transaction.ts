@@ -7,7 +7,9 @@ import type { TableDefinition, TableState } from "../format/table-state.js";
 import type { LongCallOptions } from "../runtime/progress.js";
 import { backOff, backOffAfter } from "../runtime/sleep.js";
 import { commit, conflictSince } from "./commit.js";
+import type { LostRace, Rebased } from "./conflicts.js";
 import { noMetrics, type WriteMetrics } from "./metrics.js";
+import type { RowSearch } from "./row-search.js";
 import { Scratch } from "./scratch.js";
 import { Transaction, type CommitLabel } from "./transaction.js";
 
@@ -34,6 +36,8 @@ export interface Operation extends Pick<CommitLabel, "name" | "parameters"> {
   define?(): Promise<TableDefinition>;
   /** Called again, with a new transaction, after each conflict. */
   run(transaction: Transaction): Promise<void>;
+  /** Fits the commit to follow the winners of a race, in place of the usual conflict check. */
+  rebase?(changes: ChangeSet, race: LostRace): Promise<Rebased>;
   /** What history shows in place of the row and file counts. */
   metrics?(): Readonly<Record<string, number>>;
 }
@@ -162,6 +166,7 @@ async function runUntilSettled(
   scratch: Scratch,
 ): Promise<Finished> {
   let tableId: string | undefined;
+  let searches: RowSearch[] = [];
   for (let run = 1; ; run++) {
     throwIfAborted(signal);
     const started = performance.now();
@@ -172,6 +177,7 @@ async function runUntilSettled(
     }
     const transaction = new Transaction(base, scratch, onProgress);
     transaction.mayBeStale = forCommit;
+    transaction.earlierSearches = searches;
     let changes: ChangeSet | undefined;
     try {
       changes = await apply(operation, transaction, { ...options, user: options.user ?? user });
@@ -195,12 +201,15 @@ async function runUntilSettled(
     }
 
     const rerunBackOff = backOffAfter(performance.now() - started);
-    const outcome = await commit({ format, changes, reads: transaction.reads }, base, signal);
+    const { reads } = transaction;
+    const rebase = operation.rebase?.bind(operation);
+    const outcome = await commit({ format, changes, reads, rebase }, base, signal);
     if (outcome.kind === "committed") {
       const files = [...changes.added, ...changes.changeFiles];
       return { result: writeResult(outcome, transaction.metrics), state: outcome.state, files };
     }
     if (options.base || run === MAX_RUNS) throw conflict(operation, outcome.reason);
+    searches = [...reads.searches.values()];
     await backOff(run - 1, rerunBackOff, signal);
   }
 }

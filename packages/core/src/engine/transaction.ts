@@ -20,6 +20,7 @@ import type { TableView } from "./deleted-rows.js";
 import type { FileSink } from "./file-sink.js";
 import { historyMetrics, noMetrics, sumOf } from "./metrics.js";
 import type { FileRows } from "./read-files.js";
+import { RowSearch, type RowCondition } from "./row-search.js";
 import type { Scratch } from "./scratch.js";
 
 /** What history shows of a commit, less the metrics that the transaction counts itself. */
@@ -37,6 +38,9 @@ export class Transaction {
   /** The base is the last version seen, so a refusal or a replay that is found on it proves nothing. */
   mayBeStale = false;
 
+  /** The searches of the run that conflicted before this one, whose work need not be repeated. */
+  earlierSearches: readonly RowSearch[] = [];
+
   #view: TableView;
   #restore: TableState | undefined;
   readonly #added = new Map<string, WrittenFile>();
@@ -46,6 +50,7 @@ export class Transaction {
   readonly #txns = new Map<string, AppTransaction>();
   readonly #reads = {
     filters: [] as StatisticsFilter[],
+    searches: new Map<StatisticsFilter, RowSearch>(),
     files: new Set<string>(),
     apps: new Map<string, bigint | undefined>(),
     serializable: false,
@@ -118,6 +123,26 @@ export class Transaction {
     this.#reads.serializable ||= serializable;
     const { files } = await this.base.planFiles(filter, { signal: this.signal });
     for (const { path } of files) this.#reads.files.add(path);
+    return this.#withOwnChanges(files, filter);
+  }
+
+  /**
+   * Like `plan`, but the commit depends only on the rows that really match. The caller reports those
+   * to the search.
+   */
+  async search(condition: RowCondition): Promise<RowSearch> {
+    const { view, signal } = this;
+    const { pruning } = condition;
+    const { files } = await this.base.planFiles(pruning, { signal });
+    const planned = this.#withOwnChanges(files, pruning);
+    const search = new RowSearch(condition, planned, view, signal, this.earlierSearches);
+    this.#reads.filters.push(pruning);
+    this.#reads.searches.set(pruning, search);
+    return search;
+  }
+
+  /** The base's `files` as the earlier operations of this transaction left them. */
+  #withOwnChanges(files: readonly DataFile[], filter: StatisticsFilter | undefined): FileRows[] {
     const layout = this.state.writeLayout();
     const staged = [...this.#added.values()]
       .map((file) => layout.asDataFile(file))

@@ -27,7 +27,7 @@ export interface OperationInfo {
   readonly userMetadata?: string;
 }
 
-/** Rows to delete from a file that stays, beside those that are deleted already. */
+/** Rows to delete, beside those that are deleted already, from a file that stays or is being added. */
 export interface PositionDelete {
   readonly file: DataFile;
   readonly positions: RowPositions;

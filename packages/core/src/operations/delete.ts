@@ -1,9 +1,9 @@
 import { VarveError } from "#errors";
 import { readFiles, type FileRows } from "../engine/read-files.js";
+import { whereCondition } from "../engine/row-search.js";
 import type { Operation } from "../engine/run-transaction.js";
 import type { Transaction } from "../engine/transaction.js";
 import { bindPredicate } from "../expression/bind.js";
-import { statisticsFilter } from "../expression/pruning.js";
 import { displayText, type ExpressionInput } from "../expression/sql.js";
 import { RowEditor } from "./row-editor.js";
 
@@ -29,17 +29,15 @@ export async function deleteWhere(transaction: Transaction, where: ExpressionInp
   const { view, signal } = transaction;
   const { schema } = view.state.definition;
   const filter = bindPredicate(where, schema);
-  const pruning = statisticsFilter(filter, { generated: schema });
-  const planned = await transaction.plan(pruning);
-  const editor = new RowEditor(transaction, planned);
+  const search = await transaction.search(whereCondition(filter, schema));
+  const editor = new RowEditor(transaction, search.planned);
 
-  const mixed: FileRows[] = [];
-  for (const rows of planned) {
-    if (pruning.allMatch(rows.file.statistics)) await editor.deleteFile(rows);
-    else mixed.push(rows);
-  }
+  const allMatch = ({ file }: FileRows) => search.condition.pruning.allMatch(file.statistics);
+  for (const rows of search.planned.filter(allMatch)) await editor.deleteFile(rows);
+  const mixed = (await search.candidates()).filter((rows) => !allMatch(rows));
   const request = { fields: [], filter, positions: true, signal };
   for await (const { file, positions } of readFiles(view, transaction.report(mixed), request)) {
+    search.found(file, positions);
     editor.delete(file, positions);
   }
   await editor.finish();

@@ -1,11 +1,10 @@
 import { withColumn } from "../columns/batch.js";
 import type { Batch, Column, Scalar } from "../columns/column.js";
-import { unionPositions } from "../columns/positions.js";
+import { mergePositions, unionPositions } from "../columns/positions.js";
 import { constantColumn, scalarReader } from "../columns/scalars.js";
 import { selectedRows, takeBatch } from "../columns/take.js";
 import { NO_POSITIONS } from "../engine/deleted-rows.js";
 import type { FileSink } from "../engine/file-sink.js";
-import { sumOf } from "../engine/metrics.js";
 import { countLiveRows, type FileBatch, type FileRows } from "../engine/read-files.js";
 import { readWholeRows, trackingFields } from "../engine/row-tracking.js";
 import type { Transaction } from "../engine/transaction.js";
@@ -115,10 +114,10 @@ export class RowEditor {
   async #retire({ rows, deleted, replaced }: FileEdits): Promise<FileRows | undefined> {
     const transaction = this.#transaction;
     const { file, drop = NO_POSITIONS } = rows;
-    const retired = sortedPositions([...deleted, ...replaced]);
+    const retired = mergePositions([...deleted, ...replaced]);
     if (retired.length === 0) return undefined;
     if (deleted.length > 0) {
-      transaction.changeLog.note("delete", { file, keep: sortedPositions(deleted) });
+      transaction.changeLog.note("delete", { file, keep: mergePositions(deleted) });
     }
     const isWhole =
       retired.length === (await countLiveRows(transaction.view, rows, transaction.signal));
@@ -129,16 +128,6 @@ export class RowEditor {
     transaction.remove(file);
     return isWhole ? undefined : { file, drop: unionPositions(drop, retired) };
   }
-}
-
-function sortedPositions(runs: readonly RowPositions[]): RowPositions {
-  const all = new Uint32Array(sumOf(runs, ({ length }) => length));
-  let end = 0;
-  for (const run of runs) {
-    all.set(run, end);
-    end += run.length;
-  }
-  return all.sort();
 }
 
 /** 1 for each row in which any pair of columns is not the very same value. */

@@ -1,8 +1,8 @@
 import { RowRules } from "../engine/row-rules.js";
+import { whereCondition } from "../engine/row-search.js";
 import { readWholeRows } from "../engine/row-tracking.js";
 import type { Operation } from "../engine/run-transaction.js";
 import { bindPredicate } from "../expression/bind.js";
-import { statisticsFilter } from "../expression/pruning.js";
 import type { ExpressionInput } from "../expression/sql.js";
 import { assignedColumns, bindAssignments, type Assignments } from "./assignments.js";
 import { predicateParameter } from "./delete.js";
@@ -23,14 +23,14 @@ export function update({ set, where }: UpdateSpec): Operation {
       const { schema } = view.state.definition;
       const assignments = bindAssignments(set, schema, { fields: schema });
       const filter = where === undefined ? undefined : bindPredicate(where, schema);
-      const planned = await transaction.plan(
-        filter && statisticsFilter(filter, { generated: schema }),
-      );
-      const editor = new RowEditor(transaction, planned);
+      const search = await transaction.search(whereCondition(filter, schema));
+      const editor = new RowEditor(transaction, search.planned);
       const rules = new RowRules(view.state);
 
       const request = { filter, positions: true, signal };
-      for await (const part of readWholeRows(view, transaction.report(planned), request)) {
+      const candidates = transaction.report(await search.candidates());
+      for await (const part of readWholeRows(view, candidates, request)) {
+        search.found(part.file, part.positions);
         const given = assignedColumns(assignments, schema, part.batch, part.batch);
         await editor.update(part, rules.update(part.batch, given, undefined));
       }

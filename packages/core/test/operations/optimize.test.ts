@@ -1,5 +1,6 @@
 import { afterEach, describe, expect, test } from "@jest/globals";
 import { configure } from "varve";
+import { beforeNextCommit } from "../support/races.js";
 import { seededRandom } from "../support/random.js";
 import { failureOf, FLAVOURS, memoryTable, rowsOf, storedFiles } from "../support/tables.js";
 
@@ -7,19 +8,7 @@ const range = (length, start = 0) => Array.from({ length }, (_, index) => start 
 
 afterEach(() => configure({ memoryLimit: undefined }));
 
-/** Runs `action` just before the next commit's file is stored. */
-function beforeNextCommit({ storage }, action) {
-  const putIfAbsent = storage.putIfAbsent;
-  storage.putIfAbsent = async (path, ...rest) => {
-    if (path.endsWith(".json")) {
-      storage.putIfAbsent = putIfAbsent;
-      await action();
-    }
-    return putIfAbsent.call(storage, path, ...rest);
-  };
-}
-
-describe.each(FLAVOURS)("optimize: %s", (_, flavour) => {
+describe.each(FLAVOURS)("optimize: %s", (name, flavour) => {
   async function fragmented() {
     const table = await memoryTable({ schema: "id int, p int", partitionBy: ["p"], ...flavour });
     for (const start of [0, 10, 20])
@@ -47,12 +36,13 @@ describe.each(FLAVOURS)("optimize: %s", (_, flavour) => {
     expect((await table.optimize()).committed).toBe(false);
   });
 
-  test("a delete that wins the race costs only its bin, and stays deleted", async () => {
+  test("a delete that wins the race stays deleted, and costs at most its bin", async () => {
     const table = await fragmented();
     const competitor = await table.reopen();
     beforeNextCommit(table, () => competitor.delete({ where: "id = 4 AND p = 0" }));
     const { metrics } = await table.optimize();
-    expect(metrics.commits).toBe(2);
+    const carries = name.endsWith("vectors") || name.endsWith("V2");
+    expect(metrics).toMatchObject(carries ? { commits: 1, deletesCarried: 1 } : { commits: 2 });
     expect((await rowsOf(table)).map(({ id }) => id)).toEqual(range(30).filter((id) => id !== 4));
   });
 

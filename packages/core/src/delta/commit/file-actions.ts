@@ -34,21 +34,26 @@ export async function fileActions(
   const { dataChange } = changes;
   const { zOrderBy = "[]" } = changes.operation.parameters;
   const clusters = zOrderBy !== "[]" && config.capabilities.clusterBy.length > 0;
-  const adds = changes.added.map((file) => {
-    const add = addAction(config, file, dataChange);
-    return clusters ? { ...add, clusteringProvider: CLUSTERING_PROVIDER } : add;
-  });
+  const added = new Map(
+    changes.added.map((file): [string, AddAction] => {
+      const add = addAction(config, file, dataChange);
+      return [file.path, clusters ? { ...add, clusteringProvider: CLUSTERING_PROVIDER } : add];
+    }),
+  );
+  const withDeletes = new Set(changes.positionDeletes.map(({ file }) => file.path));
+  const adds = [...added].filter(([path]) => !withDeletes.has(path)).map(([, add]) => add);
   const removes = changes.removed.map((file) => removeAction(actionOf(file), dataChange));
 
   const merge = async ({ file, positions }: PositionDelete) => {
-    const add = actionOf(file);
+    const add = added.get(file.path) ?? actionOf(file);
     const earlier = (await state.readDeletes(file, options)).positions;
     const deleted = earlier ? unionPositions(earlier, positions) : positions;
-    return { add, deleted, numRecords: await countRecords(folder, add, options) };
+    const isNew = added.has(file.path);
+    return { add, isNew, deleted, numRecords: await countRecords(folder, add, options) };
   };
   const masked = mapOrdered(changes.positionDeletes, FILE_CONCURRENCY, merge);
-  for await (const { add, deleted, numRecords } of masked) {
-    removes.push(removeAction(add, dataChange));
+  for await (const { add, isNew, deleted, numRecords } of masked) {
+    if (!isNew) removes.push(removeAction(add, dataChange));
     if (deleted.length === numRecords) continue;
     adds.push({
       ...copyAdd(add),

@@ -17,8 +17,6 @@ export interface FileContext {
   readonly paths: TablePaths;
   readonly shape: TableShape;
   readonly deletes?: DeleteIndex;
-  /** That of the snapshot that was planned. */
-  readonly sequenceNumber?: number;
 }
 
 export class IcebergFile implements DataFile {

@@ -11,7 +11,6 @@ import {
   type ManifestFile,
 } from "../manifests/manifest-list.js";
 import { summaryBounds } from "../manifests/metrics.js";
-import { sequenceNumberOf } from "../metadata/snapshots.js";
 import type { Snapshot } from "../metadata/table-metadata.js";
 import { projectCondition } from "../partitioning/projection.js";
 import type { TableFiles } from "../table-files.js";
@@ -44,7 +43,6 @@ export async function planFiles(
     paths: store.paths,
     shape,
     deletes: new DeleteIndex(shape, deletes),
-    sequenceNumber: sequenceNumberOf(snapshot),
   };
   const data = manifests.filter((manifest) => manifest.content === DATA_MANIFEST);
   const files: IcebergFile[] = [];

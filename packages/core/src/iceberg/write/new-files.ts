@@ -3,7 +3,7 @@ import { mapConcurrently } from "../../runtime/concurrency.js";
 import type { IcebergState } from "../iceberg-state.js";
 import { ADDED, type ContentFile, type NewEntry } from "../manifests/manifest-entry.js";
 import type { NewManifest } from "../manifests/manifest-list.js";
-import type { IcebergFile } from "../read/iceberg-file.js";
+import { sequenceNumberOf } from "../metadata/snapshots.js";
 import { writeEqualityDeletes } from "./equality-deletes.js";
 import { toContentFile } from "./layout.js";
 import { extendDeletes } from "./position-deletes.js";
@@ -23,16 +23,15 @@ export async function writeNewFiles(
   changes: ChangeSet,
   keySpecId: number | undefined,
 ): Promise<NewFiles> {
-  const { files, shape } = changes.writtenFor as IcebergState;
+  const { files, shape, snapshot } = changes.writtenFor as IcebergState;
   const toEntry = (file: ContentFile, sequenceNumber?: number): NewEntry => ({
     status: ADDED,
     snapshotId: writer.snapshotId,
     sequenceNumber,
     file,
   });
-  // Moved rows keep the place of the snapshot that they were read at, so later deletes reach them.
-  const source = changes.removed.at(0) as IcebergFile | undefined;
-  const sequenceNumber = changes.dataChange ? undefined : source?.context.sequenceNumber;
+  // Compacted files keep the sequence number that was read, so later equality deletes apply to them.
+  const sequenceNumber = changes.dataChange ? undefined : sequenceNumberOf(snapshot);
   const data = changes.added.map((file) =>
     toEntry(toContentFile(file, files.paths, shape), sequenceNumber),
   );

@@ -57,7 +57,11 @@ export class Join {
   readonly #firstRow: Int32Array;
   readonly #nextRow: Int32Array;
 
-  constructor(on: BoundExpression, source: Batch, schema: Schema) {
+  constructor(
+    readonly on: BoundExpression,
+    source: Batch,
+    schema: Schema,
+  ) {
     const rest: BoundExpression[] = [];
     for (const part of conjuncts(on)) {
       const key = asKey(part, source);

@@ -6,6 +6,7 @@ import { filterBatch, takeBatch } from "../../columns/take.js";
 import { NO_POSITIONS } from "../../engine/deleted-rows.js";
 import { readFiles, type FileBatch, type FileRows } from "../../engine/read-files.js";
 import { RowRules, type GivenColumns } from "../../engine/row-rules.js";
+import type { RowSearch } from "../../engine/row-search.js";
 import { readWholeRows } from "../../engine/row-tracking.js";
 import type { Transaction } from "../../engine/transaction.js";
 import type { Field } from "../../schema/types.js";
@@ -41,17 +42,17 @@ interface Decision {
 export class MergeRun {
   readonly #transaction: Transaction;
   readonly #merge: BoundMerge;
-  readonly #planned: readonly FileRows[];
+  readonly #search: RowSearch;
   readonly #editor: RowEditor;
   readonly #rules: RowRules;
   readonly #matches = new PairsByFile();
   readonly #isSourceMatched: Uint8Array;
 
-  constructor(transaction: Transaction, merge: BoundMerge, planned: readonly FileRows[]) {
+  constructor(transaction: Transaction, merge: BoundMerge, search: RowSearch) {
     this.#transaction = transaction;
     this.#merge = merge;
-    this.#planned = planned;
-    this.#editor = new RowEditor(transaction, planned);
+    this.#search = search;
+    this.#editor = new RowEditor(transaction, search.planned);
     this.#rules = new RowRules(transaction.state);
     this.#isSourceMatched = new Uint8Array(merge.source.batch.length);
   }
@@ -70,12 +71,15 @@ export class MergeRun {
     const { view, signal } = this.#transaction;
     const { pruning, targetFields: fields } = join;
     const needsPairs = this.#merge.matched.length + this.#merge.notMatchedBySource.length > 0;
-    const candidates = this.#planned.filter(({ file }) => pruning.mightMatch(file.statistics));
+    const candidates = (await this.#search.candidates()).filter(({ file }) =>
+      pruning.mightMatch(file.statistics),
+    );
     const request = { fields, pruning, positions: true, signal };
     for await (const part of readFiles(view, this.#transaction.report(candidates), request)) {
       for (const { targetRows, sourceRows } of join.match(part.batch)) {
         for (const row of sourceRows) this.#isSourceMatched[row] = 1;
         const positions = targetRows.map((row) => part.positions[row]);
+        this.#search.found(part.file, positions);
         if (needsPairs) this.#matches.add(part.file, positions, sourceRows);
       }
     }
@@ -174,14 +178,16 @@ export class MergeRun {
   }
 
   async #applyNotMatchedBySource(): Promise<void> {
-    const files = this.#planned.map(({ file, drop = NO_POSITIONS }) => {
+    const files = this.#search.planned.map(({ file, drop = NO_POSITIONS }) => {
       const matched = this.#matches.positionsIn(file);
       return { file, drop: unionPositions(drop, matched) };
     });
     for await (const part of this.#wholeRows(files)) {
       const scope = sideBySide({ target: part.batch });
       for (const { clause, rows } of dispatch(this.#merge.notMatchedBySource, scope)) {
-        await this.#change(clause, takePart(part, rows), () => takeBatch(scope, rows));
+        const targets = takePart(part, rows);
+        this.#search.found(targets.file, targets.positions);
+        await this.#change(clause, targets, () => takeBatch(scope, rows));
       }
     }
   }

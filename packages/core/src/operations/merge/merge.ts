@@ -1,20 +1,21 @@
 import { VarveError } from "#errors";
+import type { RowCondition } from "../../engine/row-search.js";
 import type { Operation } from "../../engine/run-transaction.js";
 import type { Transaction } from "../../engine/transaction.js";
 import { acceptInput } from "../../engine/write-input.js";
 import { bindPredicate } from "../../expression/bind.js";
 import { conditionFilter, statisticsFilter } from "../../expression/pruning.js";
-import { withoutRelation } from "../../expression/references.js";
+import { isDeterministic, withoutRelation } from "../../expression/references.js";
 import { displayText, quoteName, type ExpressionInput } from "../../expression/sql.js";
 import type { ColumnCondition, StatisticsFilter } from "../../expression/statistics.js";
 import { checkNames } from "../../runtime/options.js";
 import { mergeSchemas } from "../../schema/evolve.js";
 import type { Schema } from "../../schema/types.js";
 import { asNewColumns, type InputOptions } from "../store-rows.js";
-import { bindClauses, expressionsOf, refuseUnusedColumns } from "./clauses.js";
+import { bindClauses, dispatch, expressionsOf, refuseUnusedColumns } from "./clauses.js";
 import { Join } from "./join.js";
 import { MergeRun, type BoundMerge } from "./merge-run.js";
-import { columnsRead, scopeOf } from "./sides.js";
+import { columnsRead, scopeOf, sideBySide } from "./sides.js";
 import { loadSource, withTableTypes, type MergeSource } from "./source.js";
 import { parseClauses, type Clause, type Clauses, type MergeSpec } from "./spec.js";
 
@@ -55,8 +56,8 @@ export function merge(
       }
       const { schema } = transaction.state.definition;
       const bound = bindMerge(source, schema, on, clauses, spec);
-      const planned = await transaction.plan(reach(bound, schema));
-      await new MergeRun(transaction, bound, planned).run();
+      const search = await transaction.search(targetCondition(bound, schema));
+      await new MergeRun(transaction, bound, search).run();
     },
   };
 }
@@ -136,8 +137,25 @@ function bindMerge(
   return { source, join, matched, notMatched, notMatchedBySource };
 }
 
-/** The rows of the table that the merge could match or change. */
-function reach({ join, notMatchedBySource }: BoundMerge, schema: Schema): StatisticsFilter {
+/** The rows of the table that the merge matches or may change. */
+function targetCondition(merge: BoundMerge, schema: Schema): RowCondition {
+  const { join, source, notMatchedBySource } = merge;
+  const whens = notMatchedBySource.flatMap(({ when }) => when ?? []);
+  return {
+    pruning: targetPruning(merge, schema),
+    fields: columnsRead(join ? [join.on, ...whens] : whens, "target", schema),
+    matchesAny(target) {
+      for (const { targetRows } of join?.match(target) ?? []) {
+        if (targetRows.length > 0) return true;
+      }
+      const taken = [...dispatch(notMatchedBySource, sideBySide({ target }))];
+      return taken.some(({ rows }) => rows.length > 0);
+    },
+    identity: join && isDeterministic(join.on) ? [join.on, source.batch] : undefined,
+  };
+}
+
+function targetPruning({ join, notMatchedBySource }: BoundMerge, schema: Schema): StatisticsFilter {
   const operands = notMatchedBySource.map(({ when }): ColumnCondition => {
     if (!when) return { kind: "opaque" };
     return statisticsFilter(withoutRelation(when), { generated: schema }).condition;

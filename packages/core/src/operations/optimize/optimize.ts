@@ -1,11 +1,13 @@
 /**
  * Compaction goes in steps: plan on the latest version, rewrite some bins, commit them, and plan
  * again until there is nothing to do. Files that others add meanwhile wait for the next run, so it
- * ends under any load. A bin that a winner touched is dropped and planned again.
+ * ends under any load. Rows that others delete meanwhile are deleted from the new files too, as
+ * compaction.ts explains. A table without position deletes cannot do that, so there a bin that a
+ * winner changed is planned again, in smaller bins if that keeps happening.
  */
 import { isVarveError, VarveError } from "#errors";
 import { sumOf } from "../../engine/metrics.js";
-import { runTransaction, type Operation, type TableContext } from "../../engine/run-transaction.js";
+import { runTransaction, type TableContext } from "../../engine/run-transaction.js";
 import { Scratch } from "../../engine/scratch.js";
 import { bindPredicate } from "../../expression/bind.js";
 import { statisticsFilter } from "../../expression/pruning.js";
@@ -15,9 +17,11 @@ import { mapConcurrently } from "../../runtime/concurrency.js";
 import { settings } from "../../runtime/settings.js";
 import { pathToString } from "../../schema/lookup.js";
 import { predicateParameter } from "../delete.js";
+import { Compaction, RewrittenBin } from "./compaction.js";
 import { packBin, type Rewrite } from "./pack-bin.js";
 import { planBins, sizeOf, type Bin } from "./plan-bins.js";
 import { checkOptimizeOptions, policyFor, type OptimizeOptions, type Policy } from "./policy.js";
+import { RowMoves } from "./row-moves.js";
 import { zOrderBin } from "./z-order-bin.js";
 
 export type { OptimizeOptions } from "./policy.js";
@@ -36,6 +40,8 @@ export interface OptimizeMetrics {
   /** Taken over without being decoded. */
   rowGroupsCopied: number;
   commits: number;
+  /** Rows that other writers deleted or replaced during the run, and that the new files mark as deleted. */
+  deletesCarried: number;
   /** Left as they were, because other writers kept changing them or files beside them. */
   filesContended: number;
 }
@@ -46,12 +52,6 @@ export interface OptimizeResult {
   snapshotId?: bigint;
   committed: boolean;
   metrics: OptimizeMetrics;
-}
-
-interface Rewritten {
-  readonly inputs: Bin;
-  readonly outputs: readonly WrittenFile[];
-  readonly rowGroupsCopied: number;
 }
 
 /** An error after some commits has their result in `details.completed`. */
@@ -83,6 +83,7 @@ class OptimizeRun {
   readonly #tries = new Map<string, number>();
   readonly #ours = new Set<string>();
   #bytesRead = 0;
+  #maxFilesPerBin = Infinity;
 
   constructor(
     readonly context: TableContext,
@@ -91,7 +92,7 @@ class OptimizeRun {
   ) {
     const removed = { filesRemoved: 0, bytesRemoved: 0 };
     const added = { filesAdded: 0, bytesAdded: 0, rowsRewritten: 0, rowGroupsCopied: 0 };
-    const metrics = { ...removed, ...added, commits: 0, filesContended: 0 };
+    const metrics = { ...removed, ...added, commits: 0, deletesCarried: 0, filesContended: 0 };
     this.result = {
       version,
       ...(snapshotId !== undefined && { snapshotId }),
@@ -110,7 +111,7 @@ class OptimizeRun {
     for (;;) {
       const policy = policyFor(state, this.options);
       const open = files.filter(({ path }) => (this.#tries.get(path) ?? MAX_TRIES) < MAX_TRIES);
-      const bins = planBins(open, policy, overrule);
+      const bins = planBins(open, policy, overrule, this.#maxFilesPerBin);
       if (dryRun) this.#countRemoved(bins.flat());
       if (dryRun || bins.length === 0) break;
       await this.#step(state, policy, bins);
@@ -142,72 +143,98 @@ class OptimizeRun {
       .filter((bin) => (bytes += sizeOf(bin)) - sizeOf(bin) < STEP_BYTES);
     const clusters = policy.zOrderBy.length > 0;
     const scratch = new Scratch(folder, signal);
-    const kept: Rewritten[] = [];
+    const stepBytes = sumOf(taken, sizeOf);
+    const allMoves: RowMoves[] = [];
 
-    const rewriteBin = async (inputs: Bin): Promise<Rewritten> => {
+    const rewriteBin = async (inputs: Bin): Promise<RewrittenBin> => {
       let rowGroupsCopied = 0;
       const onRead: Rewrite["onRead"] = (file, copied) => {
         rowGroupsCopied += copied;
         const phase = clusters ? "clustering" : "compacting";
         onProgress?.({ phase, unit: "bytes", done: (this.#bytesRead += file.size), total });
       };
-      const rewrite = { view: { folder, state }, scratch, policy, mayCopy: !rewriteAll, onRead };
+      // Rows of an earlier partitioning are spread over the new partitions, in no order that is kept.
+      const canCarry =
+        state.capabilities.positionDeletes && state.writeLayout().partitionOf(inputs[0]);
+      const budget = (settings().memoryLimit / 16) * (sizeOf(inputs) / stepBytes);
+      const moves = canCarry ? new RowMoves(budget) : undefined;
+      if (moves) allMoves.push(moves);
+      const view = { folder, state };
+      const rewrite = { view, scratch, policy, mayCopy: !rewriteAll, moves, onRead };
       const outputs = await (clusters ? zOrderBin : packBin)(inputs, rewrite);
       refuseLostRows(inputs, outputs);
-      return { inputs, outputs, rowGroupsCopied };
+      return new RewrittenBin(inputs, outputs, moves, rowGroupsCopied);
     };
+    let kept: readonly WrittenFile[] = [];
     try {
       const done = await mapConcurrently(taken, clusters ? 1 : settings().workers + 1, rewriteBin);
-      await this.#commit(state, policy, done, kept);
+      const committed = await this.#commit(state, policy, done).catch((error: unknown) => {
+        if (isVarveError(error, "COMMIT_OUTCOME_UNKNOWN"))
+          kept = done.flatMap((bin) => bin.outputs);
+        throw error;
+      });
+      kept = committed.flatMap((bin) => bin.added).map(({ file }) => file);
+      for (const bin of done)
+        if (!committed.includes(bin)) this.#noteConflict(bin.inputs, clusters);
     } finally {
-      await scratch.deleteAllBut(kept.flatMap(({ outputs }) => outputs));
+      await scratch.deleteAllBut(kept);
+      await Promise.all(allMoves.map((moves) => moves.close()));
     }
   }
 
-  /** Halves a step that conflicts, until only the bins that were touched are left out. */
+  /** Gives the bins that were committed. */
   async #commit(
     base: TableState,
-    policy: Policy,
-    bins: Rewritten[],
-    kept: Rewritten[],
-  ): Promise<void> {
-    const operation = compaction(bins, policy, this.options);
+    { zOrderBy }: Policy,
+    bins: readonly RewrittenBin[],
+  ): Promise<readonly RewrittenBin[]> {
+    const { where, signal } = this.options;
+    const compaction = new Compaction(bins, {
+      ...predicateParameter(where),
+      zOrderBy: JSON.stringify(zOrderBy.map(pathToString)),
+    });
     try {
-      const { version, snapshotId } = await runTransaction(this.context, operation, {
+      const { version, snapshotId } = await runTransaction(this.context, compaction, {
         base,
-        signal: this.options.signal,
+        signal,
       });
-      kept.push(...bins);
       Object.assign(
         this.result,
         { version, committed: true },
         snapshotId !== undefined && { snapshotId },
       );
-      this.#count(bins);
     } catch (error) {
-      if (isVarveError(error, "COMMIT_OUTCOME_UNKNOWN")) kept.push(...bins);
-      if (!isVarveError(error, "COMMIT_CONFLICT")) throw error;
-      if (bins.length > 1) {
-        await this.#commit(base, policy, bins.slice(0, bins.length >> 1), kept);
-        await this.#commit(base, policy, bins.slice(bins.length >> 1), kept);
-      } else {
-        for (const { path } of bins[0].inputs) this.#tries.set(path, this.#tries.get(path)! + 1);
-      }
+      if (isVarveError(error, "COMMIT_CONFLICT")) return [];
+      throw error;
+    }
+    this.#count(compaction.bins);
+    return compaction.bins;
+  }
+
+  /** After a bin's second conflict the bins get smaller, because fewer files are less often hit. */
+  #noteConflict(inputs: Bin, clusters: boolean): void {
+    const tries = inputs.map(({ path }) => this.#tries.get(path)!);
+    if (!clusters && inputs.length > 2 && tries.some((count) => count > 0)) {
+      const smaller = Math.max(2, Math.floor(inputs.length / 4));
+      this.#maxFilesPerBin = Math.min(this.#maxFilesPerBin, smaller);
+    } else {
+      inputs.forEach(({ path }, index) => this.#tries.set(path, tries[index] + 1));
     }
   }
 
-  #count(bins: readonly Rewritten[]): void {
+  #count(bins: readonly RewrittenBin[]): void {
     const { metrics } = this.result;
     metrics.commits++;
-    for (const { inputs, outputs, rowGroupsCopied } of bins) {
-      this.#countRemoved(inputs);
+    for (const { removed, added, rowGroupsCopied } of bins) {
+      this.#countRemoved(removed);
       metrics.rowGroupsCopied += rowGroupsCopied;
-      for (const { path, size, rowCount } of outputs) {
-        this.#tries.set(path, 0);
-        this.#ours.add(path);
+      for (const { file, deleted } of added) {
+        this.#tries.set(file.path, 0);
+        this.#ours.add(file.path);
         metrics.filesAdded++;
-        metrics.bytesAdded += size;
-        metrics.rowsRewritten += rowCount;
+        metrics.bytesAdded += file.size;
+        metrics.rowsRewritten += file.rowCount;
+        metrics.deletesCarried += deleted.length;
       }
     }
   }
@@ -239,31 +266,4 @@ function refuseLostRows(inputs: Bin, outputs: readonly WrittenFile[]): void {
     "CORRUPT_FILE",
     `The table records ${expected} live rows in ${inputs[0].path} and the files beside it, but they hold ${written}. Run verify.`,
   );
-}
-
-function compaction(
-  bins: readonly Rewritten[],
-  { zOrderBy }: Policy,
-  { where }: OptimizeOptions,
-): Operation {
-  const inputs = bins.flatMap((bin) => bin.inputs);
-  const outputs = bins.flatMap((bin) => bin.outputs);
-  return {
-    name: "OPTIMIZE",
-    parameters: {
-      ...predicateParameter(where),
-      zOrderBy: JSON.stringify(zOrderBy.map(pathToString)),
-    },
-    async run(transaction) {
-      transaction.dataChange = false;
-      for (const file of inputs) transaction.remove(file);
-      transaction.add(outputs);
-    },
-    metrics: () => ({
-      numRemovedFiles: inputs.length,
-      numRemovedBytes: sizeOf(inputs),
-      numAddedFiles: outputs.length,
-      numAddedBytes: sumOf(outputs, ({ size }) => size),
-    }),
-  };
 }

@@ -8,6 +8,7 @@ import { openDataFile } from "../../format/file-formats.js";
 import { mapOrdered } from "../../runtime/concurrency.js";
 import type { Bin } from "./plan-bins.js";
 import type { Policy } from "./policy.js";
+import type { RowMoves } from "./row-moves.js";
 
 /** Row groups below both of these are encoded anew, because copying would keep them small. */
 const LEAST_COPIED_ROWS = 10_000;
@@ -19,6 +20,8 @@ export interface Rewrite {
   readonly scratch: Scratch;
   readonly policy: Policy;
   readonly mayCopy: boolean;
+  /** If given, it is told of every row in the order of writing. */
+  readonly moves: RowMoves | undefined;
   /** Told of each file that has been read, and of how many of its row groups were copied. */
   readonly onRead: (file: DataFile, rowGroupsCopied: number) => void;
 }
@@ -35,7 +38,7 @@ const isLarge = (rows: number, bytes: number) =>
 
 /** Makes one file of a bin, or several of a single file that is over the target size. */
 export async function packBin(bin: Bin, rewrite: Rewrite): Promise<WrittenFile[]> {
-  const { view, scratch, policy } = rewrite;
+  const { view, scratch, policy, moves } = rewrite;
   const { state, folder } = view;
   const { signal } = scratch;
   const layout = state.writeLayout();
@@ -66,13 +69,16 @@ export async function packBin(bin: Bin, rewrite: Rewrite): Promise<WrittenFile[]
   for await (const [file, opened] of mapOrdered(bin, FILES_OPENED_AHEAD, openIfCopyable)) {
     if (opened) {
       await sink.copy(opened);
+      moves?.recordCopy(file, opened.rowCount);
       rewrite.onRead(file, opened.rowGroups.length);
     } else {
       decoded.push(file);
     }
   }
-  for await (const { batch } of readWholeRows(view, reportingReads(decoded, rewrite), { signal })) {
-    await sink.write(batch);
+  const request = { positions: moves !== undefined, signal };
+  for await (const part of readWholeRows(view, reportingReads(decoded, rewrite), request)) {
+    await moves?.record(part);
+    await sink.write(part.batch);
   }
   return sink.close();
 }

@@ -12,11 +12,15 @@ const MAX_CUBE_BYTES = 32 * 2 ** 30;
 
 export const sizeOf = (files: Bin): number => sumOf(files, ({ size }) => size);
 
-/** `overrule` says of a file that it is due for a rewrite, or is not, whatever its deletes. */
+/**
+ * `overrule` can say that a file is due for a rewrite, or is not, whatever its deletes.
+ * `maxFilesPerBin` limits packing only.
+ */
 export function planBins(
   all: readonly DataFile[],
   policy: Policy,
   overrule: (file: DataFile) => boolean | undefined = () => undefined,
+  maxFilesPerBin = Infinity,
 ): Bin[] {
   const files = all.filter((file) => !(policy.keepsOtherClustering && file.clusteredElsewhere));
   const withDeletes = sumOf(files, (file) => Number(file.deleteFileCount > 0));
@@ -26,9 +30,10 @@ export function planBins(
     overrule(file) ??
     (file.deleteFileCount > maxDeleteFiles ||
       (file.deletedRowCount ?? 0) > policy.maxDeletedShare * (file.rowCount ?? Infinity));
-  const plan = policy.zOrderBy.length > 0 ? planCubes : planPacking;
   return groupsOf(files, ({ partition }) => partition.key).flatMap((group) =>
-    plan(group, policy, isDue),
+    policy.zOrderBy.length > 0
+      ? planCubes(group, policy, isDue)
+      : planPacking(group, policy, isDue, maxFilesPerBin),
   );
 }
 
@@ -36,11 +41,14 @@ function planPacking(
   files: Bin,
   { targetSize }: Policy,
   isDue: (file: DataFile) => boolean,
+  maxFiles: number,
 ): Bin[] {
   const candidates = files.filter(
     (file) => file.size < SMALL_SHARE_OF_TARGET * targetSize || isDue(file),
   );
-  return firstFit(candidates, targetSize).filter((bin) => bin.length > 1 || isDue(bin[0]));
+  return firstFit(candidates, targetSize, maxFiles).filter(
+    (bin) => bin.length > 1 || isDue(bin[0]),
+  );
 }
 
 function planCubes(files: Bin, policy: Policy, isDue: (file: DataFile) => boolean): Bin[] {
@@ -56,10 +64,12 @@ function planCubes(files: Bin, policy: Policy, isDue: (file: DataFile) => boolea
 }
 
 /** Keeps files near their neighbours in the log, which tend to hold neighbouring values. */
-function firstFit(files: Bin, capacity: number): Bin[] {
+function firstFit(files: Bin, capacity: number, maxFiles = Infinity): Bin[] {
   const bins: { files: DataFile[]; size: number }[] = [];
   for (const file of files) {
-    let bin = bins.find(({ size }) => size + file.size <= capacity);
+    let bin = bins.find(
+      (open) => open.size + file.size <= capacity && open.files.length < maxFiles,
+    );
     if (!bin) bins.push((bin = { files: [], size: 0 }));
     bin.files.push(file);
     bin.size += file.size;

@@ -34,7 +34,7 @@ interface Cuts {
 }
 
 export async function zOrderBin(bin: Bin, rewrite: Rewrite): Promise<WrittenFile[]> {
-  const { view, policy, scratch } = rewrite;
+  const { view, policy, scratch, moves } = rewrite;
   const { signal } = scratch;
   const rowCount = sumOf(
     await mapConcurrently(bin, 8, (file) => countLiveRows(view, { file }, signal)),
@@ -52,12 +52,15 @@ export async function zOrderBin(bin: Bin, rewrite: Rewrite): Promise<WrittenFile
 
   let cuts: Cuts | undefined;
   try {
-    for await (const { batch } of readWholeRows(view, reportingReads(bin, rewrite), { signal })) {
+    const request = { positions: moves !== undefined, signal };
+    for await (const part of readWholeRows(view, reportingReads(bin, rewrite), request)) {
+      const { batch } = part;
       if (batch.length === 0) continue;
       const bytesInMemory = (batchBytes(batch) / batch.length) * rowCount;
       cuts ??= cut(curve, policy.targetSize / liveBytes, ROW_GROUP_BYTES / bytesInMemory);
       const buckets = curve.cellsOf(policy.zOrderBy.map((path) => columnAt(batch, path)));
       for (let row = 0; row < buckets.length; row++) buckets[row] = cuts.bucketOfCell[buckets[row]];
+      await moves?.record(part, buckets);
       await cuts.buckets.add(batch, buckets);
     }
     return await writeFiles(bin, cuts!, rewrite);
