@@ -54,7 +54,8 @@ export interface ObjectStore {
   put(path: string, bytes: Uint8Array, options?: RequestOptions): Promise<void>;
   /**
    * Of any number of racing calls, one creates the object. After a retry inside the store, the
-   * object that `created: false` reports can be the caller's own.
+   * object that `created: false` reports can be the caller's own. After an error the object may
+   * exist, unless the error is STORAGE_DENIED or STORAGE_UNSAFE, or has `details.stored: false`.
    */
   putIfAbsent(
     path: string,

@@ -6,6 +6,7 @@ import type { StateSelector, TableFormat } from "../format/table-format.js";
 import type { TableDefinition, TableState } from "../format/table-state.js";
 import { CheckpointSchedule } from "./checkpoint/checkpoint-schedule.js";
 import { CheckpointWriter } from "./checkpoint/checkpoint-writer.js";
+import type { DeltaCommitter } from "./commit/committer.js";
 import { DeltaCommit } from "./commit/delta-commit.js";
 import { readWinningCommits } from "./commit/winning-commits.js";
 import { DeltaLog } from "./delta-log.js";
@@ -18,15 +19,18 @@ import { evolveConfig } from "./metadata/evolve.js";
 
 export class DeltaFormat implements TableFormat {
   readonly name = "delta";
+  readonly folder: Folder;
   readonly #log: DeltaLog;
   readonly #schedule: CheckpointSchedule;
   readonly #checkpoints: CheckpointWriter;
   readonly #checkpointMutex = new Mutex();
 
-  constructor(readonly folder: Folder) {
-    this.#log = new DeltaLog(folder);
-    this.#schedule = new CheckpointSchedule(folder);
-    this.#checkpoints = new CheckpointWriter(folder);
+  /** Without a `committer`, versions are committed by put-if-absent. */
+  constructor(folder: Folder, committer?: DeltaCommitter) {
+    this.#log = new DeltaLog(folder, committer);
+    this.folder = this.#log.folder;
+    this.#schedule = new CheckpointSchedule(this.folder);
+    this.#checkpoints = new CheckpointWriter(this.folder);
   }
 
   latest(options?: LatestOptions): Promise<DeltaState> {
@@ -70,6 +74,7 @@ export class DeltaFormat implements TableFormat {
     const state = asDeltaState(committed);
     return this.#checkpointMutex.runExclusive(undefined, async () => {
       if (await this.#schedule.isDue(state)) await this.#writeCheckpoint(state);
+      else await this.#log.committer.publish?.(state.version);
     });
   }
 
@@ -81,8 +86,12 @@ export class DeltaFormat implements TableFormat {
   }
 
   async #writeCheckpoint(state: DeltaState, options?: RequestOptions): Promise<boolean> {
+    await this.#log.committer.publish?.(state.version, options);
     const isNew = state.replay.checkpointVersion < state.version;
-    const created = isNew && (await this.#checkpoints.write(state, options));
+    const stored = isNew && (await this.#log.confirm(state, options));
+    const created = stored && (await this.#checkpoints.write(stored, options));
+    // Readers start at this checkpoint, so the commits before it need no further checks.
+    if (stored && stored.replay.applied) stored.replay.applied.previous = undefined;
     this.#schedule.written(state);
     return created;
   }

@@ -86,7 +86,7 @@ export async function runTransaction(
   try {
     done = await runUntilSettled(context, operation, options, scratch);
   } catch (error) {
-    if (!isVarveError(error, "COMMIT_OUTCOME_UNKNOWN")) await scratch.deleteAllBut([]);
+    if (!scratch.mayBeCommitted) await scratch.deleteAllBut([]);
     throw error;
   }
   await scratch.deleteAllBut(done.files ?? []);
@@ -203,9 +203,9 @@ async function runUntilSettled(
     const rerunBackOff = backOffAfter(performance.now() - started);
     const { reads } = transaction;
     const rebase = operation.rebase?.bind(operation);
-    const outcome = await commit({ format, changes, reads, rebase }, base, signal);
+    const outcome = await commit({ format, changes, reads, rebase }, base, scratch);
     if (outcome.kind === "committed") {
-      const files = [...changes.added, ...changes.changeFiles];
+      const files = [...outcome.changes.added, ...outcome.changes.changeFiles];
       return { result: writeResult(outcome, transaction.metrics), state: outcome.state, files };
     }
     if (options.base || run === MAX_RUNS) throw conflict(operation, outcome.reason);

@@ -2,10 +2,12 @@ import type { Folder } from "#storage";
 import type { WrittenFile } from "../format/data-file.js";
 import { FileSink, type SinkOptions } from "./file-sink.js";
 
-/** The files that one call writes, over all of its runs, so that those it does not commit are deleted. */
+/** Tracks the files that one call writes over all of its runs, to delete those that it does not commit. */
 export class Scratch {
   readonly #paths = new Set<string>();
   readonly #sinks: FileSink[] = [];
+  /** Set before a commit is sent, and cleared only on proof that it did not land and never can. */
+  mayBeCommitted = false;
 
   constructor(
     readonly folder: Folder,
@@ -29,7 +31,7 @@ export class Scratch {
     return sink;
   }
 
-  /** Never fails: what stays behind is an orphan, which vacuum removes. */
+  /** Never fails. A file that cannot be deleted is an orphan, which vacuum removes. */
   async deleteAllBut(kept: readonly WrittenFile[]): Promise<void> {
     await Promise.all(this.#sinks.map((sink) => sink.abort()));
     for (const { path } of kept) this.#paths.delete(path);

@@ -1,5 +1,6 @@
 import type { Folder, RequestOptions } from "#storage";
 import type { ChangeSet } from "./change-set.js";
+import type { CommitAttempt } from "./commit-outcome.js";
 import type { DataFile } from "./data-file.js";
 import type { TableDefinition, TableState } from "./table-state.js";
 
@@ -59,18 +60,21 @@ export interface CommitChanges {
   readonly copiesRows?: boolean;
 }
 
-export type CommitOutcome =
-  | { readonly kind: "committed"; readonly state: TableState }
-  /** Something else follows `base`. It may be an earlier attempt of this same commit. */
-  | { readonly kind: "lost" }
-  | { readonly kind: "unknown"; readonly cause: unknown };
+/** A commit that landed. */
+export interface Committed {
+  readonly version: number;
+  readonly snapshotId: bigint | undefined;
+  /** The table at that version, or at a later one. */
+  readonly state: TableState;
+}
 
 export interface PendingCommit {
   /**
-   * One try to make this the commit after `base`. Repeating it on the same base sends the same
-   * bytes. It throws only if nothing can have been committed.
+   * Writes what it takes to make this the commit after `base`, and sends nothing yet. It is called
+   * again only after the attempt before is proven lost. Resolves to `undefined` if `base` is so far
+   * behind that its files are gone.
    */
-  attempt(base: TableState, options?: RequestOptions): Promise<CommitOutcome>;
+  attemptOn(base: TableState): Promise<CommitAttempt<Committed> | undefined>;
   /** Deletes the files that the attempts wrote. Called only when none of them committed. */
   discard(): Promise<void>;
 }

@@ -1,5 +1,6 @@
 /** How one table loads and commits its metadata. Commits are spelled as the REST catalog spells them. */
 import type { RequestOptions } from "#storage";
+import type { SendResult } from "../format/commit-outcome.js";
 import type {
   FormatVersion,
   SchemaJson,
@@ -69,22 +70,19 @@ export interface LoadedMetadata {
   readonly readOnly?: string;
 }
 
-export type CatalogOutcome =
-  | { readonly kind: "committed"; readonly loaded: LoadedMetadata }
-  /** The table has moved on, possibly through an earlier try of this same commit. */
-  | { readonly kind: "lost" }
-  | { readonly kind: "unknown"; readonly cause: unknown };
+export type CatalogOutcome = SendResult<{ readonly loaded: LoadedMetadata }>;
 
 export interface TableCatalog {
+  /** Set if a commit can land only directly on the metadata file of its `base`. */
+  readonly needsExactBase?: boolean;
   /**
    * The current metadata, or `undefined` if there is no such table. It should be the same object
    * for as long as the table does not change.
    */
   load(options?: RequestOptions): Promise<LoadedMetadata | undefined>;
-  /** One try, with no `base` to create the table. Throws only if nothing can have been committed. */
-  commit(
-    base: LoadedMetadata | undefined,
-    commit: MetadataCommit,
-    options?: RequestOptions,
-  ): Promise<CatalogOutcome>;
+  /**
+   * Makes one request, with no `base` to create the table. An error counts as an unknown result,
+   * after which the same `commit` object may be sent again.
+   */
+  commit(base: LoadedMetadata | undefined, commit: MetadataCommit): Promise<CatalogOutcome>;
 }

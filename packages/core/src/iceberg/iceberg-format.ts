@@ -135,8 +135,8 @@ export class IcebergFormat implements TableFormat {
       const state = this.stateOf(loaded!, each, each["schema-id"]);
       const sources = await changeSources(state, options);
       const removesRows = sources.some(({ kind }) => kind !== "insert");
+      const parentSnapshotId = (await state.files.parentIdOf(each)) ?? undefined;
       // Iceberg has no feed to turn on: its snapshots always tell the inserts and deletes.
-      const parentSnapshotId = each["parent-snapshot-id"];
       yield { state, parentSnapshotId, recorded: true, copiesRows: true, sources, removesRows };
     }
   }

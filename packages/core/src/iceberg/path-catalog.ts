@@ -1,20 +1,16 @@
 /**
  * A table with no catalog: version N+1 is committed by put-if-absent of `metadata/vN+1.metadata.json`.
  *
- * Once old versions are deleted, that put can succeed in the hole that they left. Clean-up goes
- * oldest first, so there is no hole above a version that is still there. A commit therefore confirms
- * after its put that N is still the object that it read, and so does a reader that has stepped on
- * from N, lest it take a file in the hole for the head. Other engines keep no such order, so an old
- * listing is made again.
+ * Once old versions are deleted, that put can succeed in the gap that they left. Clean-up goes oldest
+ * first, so there is no gap above a version that is still there. A commit therefore confirms after
+ * its put that N is still the object that it read. So does a reader that has moved on from N, so
+ * that it does not take a file in the gap for the head. Other engines delete in any order, so the
+ * folder is listed again once the last listing is a minute old.
  */
 import { gzipSync } from "node:zlib";
-import { throwIfAborted, VarveError, isVarveError } from "#errors";
-import {
-  type Folder,
-  type PutIfAbsentResult,
-  type RequestOptions,
-  type StoredObject,
-} from "#storage";
+import { VarveError } from "#errors";
+import type { Folder, RequestOptions, StoredObject } from "#storage";
+import { compareCommitFile, putCommitFile } from "../format/put-commit.js";
 import type { CatalogOutcome, LoadedMetadata, MetadataCommit, TableCatalog } from "./catalog.js";
 import { applyUpdates, meetsRequirement, NO_METADATA } from "./metadata/apply-updates.js";
 import { deleteUnlogged } from "./metadata/delete-unlogged.js";
@@ -23,6 +19,7 @@ import {
   newestCatalogFile,
   newestVersionFile,
   readVersionHint,
+  VERSION_HINT,
   versionOfPath,
   versionPath,
   writeVersionHint,
@@ -33,18 +30,20 @@ import { numberProperty, type TableMetadata } from "./metadata/table-metadata.js
 const LISTING_TRUSTED_MS = 60_000;
 /** Past this many new versions, one listing is cheaper than asking for each. */
 const MAX_PROBES = 8;
-/** Where commits keep coming, their own writers see to the hint. */
+/** If commits keep coming after this many writes of the hint, their own writers update it. */
 const MAX_HINT_WRITES = 3;
 
-/** A put that fails with one of these has stored nothing. */
-const REFUSALS = ["STORAGE_DENIED", "STORAGE_UNSAFE", "STORAGE_FAILED"] as const;
+const LOST = { kind: "lost", certain: true } as const;
 
 interface StoredMetadata extends LoadedMetadata {
   readonly etag: string;
 }
 
 export class PathCatalog implements TableCatalog {
+  readonly needsExactBase = true;
   readonly #folder: Folder;
+  /** The commits whose file may have been stored. */
+  readonly #sent = new WeakSet<MetadataCommit>();
   #current: StoredMetadata | undefined;
   /** When the table was last searched for, and when that was last done by a listing. */
   #searchedAt = -Infinity;
@@ -58,40 +57,43 @@ export class PathCatalog implements TableCatalog {
     return this.#load(false, options);
   }
 
-  async commit(
-    base: LoadedMetadata | undefined,
-    commit: MetadataCommit,
-    options?: RequestOptions,
-  ): Promise<CatalogOutcome> {
-    const current = await this.#load(true, options);
-    const stale = current?.file !== base?.file || current?.etag !== (base as typeof current)?.etag;
-    if (stale || !commit.requirements.every((each) => meetsRequirement(current?.metadata, each))) {
-      return { kind: "lost" };
-    }
-    if (current?.readOnly) throw new VarveError("READ_ONLY", current.readOnly);
-
-    const metadata = nextMetadata(current, commit);
-    const file = current ? successorOf(current) : versionPath(1, false);
-    const json = encodeMetadata(metadata);
-    const bytes = current && isGzipped(current) ? gzipSync(json) : json;
-    throwIfAborted(options?.signal);
-    let loaded: StoredMetadata;
-    let put: PutIfAbsentResult | undefined;
+  async commit(from: LoadedMetadata | undefined, commit: MetadataCommit): Promise<CatalogOutcome> {
+    const base = from as StoredMetadata | undefined;
+    let current: StoredMetadata | undefined;
     try {
-      put = await this.#folder.putIfAbsent(file, bytes, options);
-      if (!put.created) return { kind: "lost" };
-      if (current) await this.#confirmNoHole(current, file);
-      else if (!(await this.#confirmCreated(metadata, file))) return { kind: "lost" };
-      loaded = { metadata, file, etag: put.etag };
-    } catch (cause) {
-      if (!put && isVarveError(cause, ...REFUSALS)) throw cause;
-      return { kind: "unknown", cause };
+      current = await this.#load(true);
+    } catch (error) {
+      return { kind: "refused", error };
     }
-    if (this.#current === current) this.#current = loaded;
-    // The commit stands without either, as readers look past the hint.
+    const isCurrent =
+      current?.file === base?.file &&
+      current?.etag === base?.etag &&
+      commit.requirements.every((each) => meetsRequirement(current?.metadata, each));
+    if (!isCurrent && !this.#sent.has(commit)) return LOST;
+    if (base?.readOnly)
+      return { kind: "refused", error: new VarveError("READ_ONLY", base.readOnly) };
+
+    const metadata = nextMetadata(base, commit);
+    const file = base ? successorOf(base) : versionPath(1, false);
+    const json = encodeMetadata(metadata);
+    const bytes = base && isGzipped(base) ? gzipSync(json) : json;
+    this.#sent.add(commit);
+    const found = await (isCurrent ? putCommitFile : compareCommitFile)(this.#folder, file, bytes);
+    if (found.kind === "refused") return found;
+    if (found.kind === "missing") return { kind: "lost" };
+    if (found.kind === "theirs") {
+      // If the base is gone, our file may have been cleaned up too, and this one put in its place.
+      return { kind: "lost", certain: base && (await this.#isStored(base)) };
+    }
+    if (!base && !(await this.#confirmCreated(metadata, file))) return LOST;
+    if (base && !(await this.#confirmNoGap(base, file))) return { kind: "lost" };
+
+    const loaded = { metadata, file, etag: found.file.etag };
+    if (isCurrent && this.#current === current) this.#current = loaded;
+    // The commit holds even if these fail, as readers look past the hint.
     await Promise.allSettled([
       this.#updateHint(loaded),
-      current && deleteUnlogged(this.#folder, current.metadata, metadata),
+      base && deleteUnlogged(this.#folder, base.metadata, metadata),
     ]);
     return { kind: "committed", loaded };
   }
@@ -164,12 +166,37 @@ export class PathCatalog implements TableCatalog {
       );
       const found = await Promise.all(files.map((file) => this.#read(file, options)));
       if (found.every((each) => each !== undefined)) {
-        return found.sort((a, b) => updatedAt(b) - updatedAt(a))[0];
+        const head = found.sort((a, b) => updatedAt(b) - updatedAt(a)).at(0);
+        if (head) await this.#refuseStray(head, paths, options);
+        return head;
       }
       // Clean-up overtook the listing. If the next one says the same, nothing is there to read.
       if (vanished === files.join()) return undefined;
       vanished = files.join();
     }
+  }
+
+  /** A file that is numbered beyond a gap is the head only if something shows that it was committed. */
+  async #refuseStray(
+    head: LoadedMetadata,
+    paths: string[],
+    options?: RequestOptions,
+  ): Promise<void> {
+    const version = versionOfPath(head.file);
+    if (version === undefined) return;
+    const before = newestVersionFile(paths.filter((path) => versionOfPath(path) !== version));
+    if (before === undefined || versionOfPath(before) === version - 1) return;
+    if ((await readVersionHint(this.#folder, options)) === version) return;
+    const logged = head.metadata["metadata-log"].at(-1)?.["metadata-file"] ?? "";
+    if (versionOfPath(logged.slice(logged.lastIndexOf("metadata/"))) === version - 1) {
+      const { metadata } = (await this.#read(before, options)) ?? head;
+      if (metadata["table-uuid"] === head.metadata["table-uuid"]) return;
+    }
+    throw new VarveError(
+      "CORRUPT_LOG",
+      `${this.#folder.urlOf(head.file)} does not follow ${before}, the version before it. If it is a stray file, move it away. If it is the table's current metadata, write ${version} to ${VERSION_HINT}.`,
+      { details: { path: head.file } },
+    );
   }
 
   async #read(file: string, options?: RequestOptions): Promise<StoredMetadata | undefined> {
@@ -201,7 +228,7 @@ export class PathCatalog implements TableCatalog {
     }
   }
 
-  /** Version 1 is also free where another creator's table has outlived its own. */
+  /** The put of version 1 also succeeds in an existing table whose own version 1 was cleaned up. */
   async #confirmCreated(metadata: TableMetadata, file: string): Promise<boolean> {
     if (newestVersionFile(await listMetadataFiles(this.#folder, "v")) === file) return true;
     if ((await this.#list())?.metadata["table-uuid"] === metadata["table-uuid"]) return true;
@@ -209,8 +236,9 @@ export class PathCatalog implements TableCatalog {
     return false;
   }
 
-  async #confirmNoHole(base: StoredMetadata, file: string): Promise<void> {
-    if (await this.#isStored(base)) return;
+  /** Resolves to false if `file` may lie in a gap, in which case only the head can tell if it landed. */
+  async #confirmNoGap(base: StoredMetadata, file: string): Promise<boolean> {
+    if (await this.#isStored(base)) return true;
     this.#searchedAt = this.#listedAt = -Infinity;
     // Our file is of no use below a newer version, and must not become another table's head.
     const others = (await listMetadataFiles(this.#folder, "v")).filter((path) => path !== file);
@@ -218,8 +246,10 @@ export class PathCatalog implements TableCatalog {
     const isOvertaken = newest !== undefined && versionOfPath(newest)! > versionOfPath(file)!;
     const other = newest && !isOvertaken ? await this.#read(newest) : undefined;
     const isForeign = other && other.metadata["table-uuid"] !== base.metadata["table-uuid"];
+    // The listing throws if the newer version is a stray file.
+    if (isOvertaken) await this.#list();
     if (isOvertaken || isForeign) await this.#folder.delete([file]);
-    throw new VarveError("COMMIT_CONFLICT", `${base.file} was removed during the commit.`);
+    return false;
   }
 }
 
@@ -235,7 +265,7 @@ export function fixedFileCatalog(folder: Folder, file: string): TableCatalog {
       }
       return loaded;
     },
-    commit: () => Promise.reject(new VarveError("READ_ONLY", readOnly)),
+    commit: async () => ({ kind: "refused", error: new VarveError("READ_ONLY", readOnly) }),
   };
 }
 

@@ -9,6 +9,7 @@ import { decodeManifest, specIdOfManifest } from "./manifests/decode-manifest.js
 import { isLive, type ManifestEntry } from "./manifests/manifest-entry.js";
 import {
   decodeManifestList,
+  parentIdInList,
   liveFileCount,
   type ManifestFile,
   V1_DEFAULTS,
@@ -55,6 +56,16 @@ export class TableFiles {
         this.#describe(path),
       );
     });
+  }
+
+  /**
+   * The id of a snapshot's parent: `null` if it has none, and `undefined` if nothing tells. Some
+   * catalogs and engines leave the id out of the metadata, but the manifest list's header keeps it.
+   */
+  async parentIdOf(snapshot: Snapshot): Promise<bigint | null | undefined> {
+    const { "parent-snapshot-id": parent, "manifest-list": list } = snapshot;
+    if (parent !== undefined || !list) return parent;
+    return parentIdInList(...(await this.#read(list)));
   }
 
   /** Saves reading back a manifest list that was just written. */

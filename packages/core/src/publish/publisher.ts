@@ -1,14 +1,16 @@
 /**
- * Publishing is a race that anyone may win. Each try reads the Iceberg side, then the Delta head, and
- * commits on top of what it read, so the side never moves backwards. A pin, written before the head
- * is read, keeps vacuum from the files of that head until the side holds them itself.
+ * Any number of processes may publish at once. Each attempt reads the published Iceberg table, then
+ * the Delta head, and commits on top of what it read, so the Iceberg table never moves backwards. A
+ * pin, written before the head is read, keeps vacuum from deleting that head's files meanwhile.
  */
-import { isVarveError, messageOf, throwIfAborted, VarveError } from "#errors";
+import { isVarveError, throwIfAborted, VarveError } from "#errors";
 import type { DeltaFormat } from "../delta/delta-format.js";
 import { Mutex } from "../runtime/mutex.js";
 import { withPin } from "../engine/version-floor.js";
+import { settleCommit } from "../format/commit-outcome.js";
 import type { TableState } from "../format/table-state.js";
-import type { Snapshot } from "../iceberg/metadata/table-metadata.js";
+import type { MetadataCommit } from "../iceberg/catalog.js";
+import { findCommitProof } from "../iceberg/history/commit-proof.js";
 import { checkChoice, checkOptions } from "../runtime/options.js";
 import type { LongCallOptions } from "../runtime/progress.js";
 import { backOff } from "../runtime/sleep.js";
@@ -86,45 +88,51 @@ class Publisher {
     options: PublishOptions,
   ): Promise<PublishResult> {
     const { signal } = options;
-    let cause: unknown;
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       throwIfAborted(signal);
       const head = await this.#delta.latest({ signal });
       let next: NextSnapshot | undefined;
-      let snapshot: Snapshot | undefined;
+      let mayBeCommitted = false;
       try {
         next = await this.#next(head, current, options);
-        const written = await next.write();
-        snapshot = written.snapshot;
+        const { commit, snapshot } = await next.write();
         assertHeld();
-        const outcome = await this.#side.catalog.commit(current?.loaded, written.commit);
-        if (outcome.kind === "unknown") cause = outcome.cause;
+        mayBeCommitted = true;
+        const outcome = await this.#settle(current, commit);
         if (outcome.kind === "committed") {
           const made = { loaded: outcome.loaded, version: head.version, snapshot };
           return this.#result(made, next.metrics);
         }
+        mayBeCommitted = false;
+        if (outcome.kind === "refused") throw outcome.error;
       } catch (error) {
-        await next?.discard();
-        // Vacuum may have expired the snapshot that this try built on, once a winner replaced it.
+        // Vacuum may have expired the snapshot that this attempt built on, once a winner replaced it.
         const wasOvertaken =
           isVarveError(error, "FILE_NOT_FOUND") && (await this.#hasMovedOn(current));
         if (!wasOvertaken) throw error;
+      } finally {
+        if (!mayBeCommitted) await next?.discard();
       }
       await backOff(attempt, BACK_OFF, signal);
       current = await this.#side.load({ signal });
-      // A commit that seems lost can be our own, so its files go only once a winner's is seen in its place.
-      const winner = current?.loaded.metadata.snapshots.find(
-        (each) => each["sequence-number"] === snapshot?.["sequence-number"],
-      );
-      const isOurs = winner !== undefined && winner["snapshot-id"] === snapshot?.["snapshot-id"];
-      if (winner && !isOurs) await next?.discard();
-      if (await this.#shows(current, wanted, signal))
-        return this.#result(current!, isOurs ? next?.metrics : undefined);
+      if (await this.#shows(current, wanted, signal)) return this.#result(current!);
     }
     throw new VarveError(
       "COMMIT_CONFLICT",
-      `The table could not be published in ${MAX_ATTEMPTS} tries${cause ? ` (${messageOf(cause)})` : ""}. Publishing again is safe.`,
-      { cause },
+      `The table could not be published in ${MAX_ATTEMPTS} tries. Publishing again is safe.`,
+    );
+  }
+
+  #settle(current: Publication | undefined, commit: MetadataCommit) {
+    const { catalog, folder } = this.#side;
+    const files = current?.files ?? this.#side.filesAt(folder.url);
+    const sent = { catalog, files, base: current?.loaded, commit };
+    return settleCommit(
+      {
+        send: () => catalog.commit(current?.loaded, commit),
+        findProof: (mayArriveLate) => findCommitProof(sent, mayArriveLate),
+      },
+      { name: "the published snapshot", advice: "Publishing again is safe." },
     );
   }
 
@@ -132,7 +140,10 @@ class Publisher {
     return nextSnapshot({ folder: this.#delta.folder, side: this.#side }, state, current, options);
   }
 
-  /** A side that is ahead of the log itself, as after a return to a backup, shows nothing of use. */
+  /**
+   * Whether the published table shows `wanted` or a later version. One that is ahead of the Delta
+   * log itself, as after the log was restored from a backup, does not count.
+   */
   async #shows(
     current: Publication | undefined,
     wanted: TableState,

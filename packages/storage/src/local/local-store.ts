@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { join, resolve } from "node:path";
-import { throwIfAborted } from "#errors";
+import { isVarveError, throwIfAborted, VarveError } from "#errors";
 import { formatLocation } from "../location.js";
 import type {
   ByteRange,
@@ -63,14 +63,23 @@ export class LocalStore implements ObjectStore {
     return this.#write(path, [bytes], options, (file) => file.replaceTarget());
   }
 
-  putIfAbsent(
+  async putIfAbsent(
     path: string,
     bytes: Uint8Array,
     options?: RequestOptions,
   ): Promise<PutIfAbsentResult> {
-    return this.#write(path, [bytes], options, async (file, etag) =>
-      (await file.createTarget()) ? { created: true, etag } : { created: false },
-    );
+    let mayBeStored = false;
+    try {
+      return await this.#write(path, [bytes], options, async (file, etag) => {
+        mayBeStored = true;
+        return (await file.createTarget()) ? { created: true, etag } : { created: false };
+      });
+    } catch (error) {
+      if (mayBeStored || !isVarveError(error)) throw error;
+      // So that a commit on a full disk fails as such, and not with an unknown outcome.
+      const { code, message, cause, details } = error;
+      throw new VarveError(code, message, { cause, details: { ...details, stored: false } });
+    }
   }
 
   putStream(

@@ -13,6 +13,7 @@ import { missingCommit, readCommit, readCommits, READ_CONCURRENCY } from "./comm
 import { versionsBetween, type Commit } from "./commit-file.js";
 import { listLog } from "./listing.js";
 import { loadReplay, replayListing } from "./load-replay.js";
+import { overwriteError } from "./overwritten-commits.js";
 import { advance, type Replay } from "./replay.js";
 import { Mutex } from "../../runtime/mutex.js";
 
@@ -30,6 +31,7 @@ export class LogHead {
   #replay: Replay | undefined;
   /** By the wall clock, which unlike a monotonic one runs while the process is frozen. */
   #confirmedAt = -Infinity;
+  #distrusted = false;
   #listedVersion = 0;
   #calls = 0;
   /** The calls up to this one came before a refresh that has since succeeded, so it answers them. */
@@ -66,9 +68,9 @@ export class LogHead {
     return this.#append(commit);
   }
 
-  /** Makes the next `latest` list the log. */
+  /** Makes the next `latest` load the log afresh, because a file that was read from it has changed. */
   distrust(): void {
-    this.#confirmedAt = -Infinity;
+    this.#distrusted = true;
   }
 
   /** A commit that was read or written lately, if `head` is of the table that is being followed. */
@@ -84,6 +86,8 @@ export class LogHead {
     const age = startedAt - this.#confirmedAt;
     if (!from) {
       this.#restart(await loadReplay(this.#folder, undefined, options), undefined);
+    } else if (this.#distrusted) {
+      await this.#reload(from, options);
     } else if (age > TRUSTED_FOR_MS || from.version - this.#listedVersion >= RELIST_EVERY) {
       await this.#relist(from, options);
     } else {
@@ -127,8 +131,7 @@ export class LogHead {
     ];
     const { path, etag } = from.anchor;
     if (!files.flat().some((file) => file.path === path && file.etag === etag)) {
-      this.distrust();
-      return this.#restart(await loadReplay(folder, undefined, options), from);
+      return this.#reload(from, options);
     }
     const { latestVersion } = listing;
     const checkpoint = listing.checkpoints.at(-1)?.version ?? -1;
@@ -147,6 +150,19 @@ export class LogHead {
     }
     this.#extend(from, found);
     if (heavy) this.#listedVersion = latestVersion;
+  }
+
+  /** Drops all that was read. If a commit was overwritten, it says so, once. */
+  async #reload(from: Replay, options: RequestOptions): Promise<void> {
+    this.#distrusted = true;
+    const loaded = await loadReplay(this.#folder, undefined, options);
+    const isSameTable = loaded.metadata.id === from.metadata.id;
+    const error = isSameTable ? await overwriteError(this.#folder, from, options) : undefined;
+    // A commit of our own that landed during the load was applied to `from`, so it is read again.
+    this.#replay = from;
+    this.#restart(loaded, from);
+    this.#distrusted = false;
+    if (error) throw error;
   }
 
   #restart(loaded: Replay, from: Replay | undefined): void {

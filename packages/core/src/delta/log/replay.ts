@@ -3,9 +3,19 @@ import type { Checkpoint } from "../checkpoint/read-checkpoint.js";
 import { FileSet } from "../files/file-set.js";
 import type { Actions, DomainAction, MetadataAction, ProtocolAction } from "./actions.js";
 import type { TxnAction } from "./actions.js";
-import { inCommitTimestamp, type Commit } from "./commit-file.js";
+import { inCommitTimestamp, infoText, type Commit } from "./commit-file.js";
 import { corruptLog } from "./log-errors.js";
 import { LOG_FOLDER } from "./log-paths.js";
+
+/** A commit file as it was when a replay applied it. */
+export interface AppliedCommit {
+  readonly version: number;
+  readonly file: ObjectMeta;
+  /** The `txnId` in its commitInfo. */
+  readonly id: string | undefined;
+  /** The list ends at the last checkpoint that was read or written. */
+  previous: AppliedCommit | undefined;
+}
 
 /** The reconciled actions of one version. It shares whatever it can with the version before. */
 export interface Replay {
@@ -20,6 +30,8 @@ export interface Replay {
   readonly files: FileSet;
   /** The checkpoint that the replay began at, or -1. */
   readonly checkpointVersion: number;
+  /** The newest of the commits that were applied since a checkpoint. */
+  readonly applied?: AppliedCommit;
 }
 
 /** Applies commits one by one, and copies a map at most once however many of them change it. */
@@ -33,10 +45,12 @@ export class ReplayBuilder {
   #domains: Map<string, DomainAction> | undefined;
   #files: FileSet;
   #checkpointVersion: number;
+  #applied: AppliedCommit | undefined;
   readonly #base: Replay | undefined;
 
   constructor(folder: Folder, base?: Replay) {
     this.#base = base;
+    this.#applied = base?.applied;
     this.#protocol = base?.protocol;
     this.#metadata = base?.metadata;
     this.#files = base?.files ?? FileSet.empty(folder);
@@ -52,8 +66,10 @@ export class ReplayBuilder {
   }
 
   apply(commit: Commit): this {
-    this.#version = commit.version;
-    this.#anchor = commit.file;
+    const { version, file } = commit;
+    this.#version = version;
+    this.#anchor = file;
+    this.#applied = { version, file, id: infoText(commit, "txnId"), previous: this.#applied };
     this.#inCommitTimestamp = inCommitTimestamp(commit);
     this.#files = this.#files.after(commit.actions);
     this.#applyTableActions(commit.actions);
@@ -89,6 +105,7 @@ export class ReplayBuilder {
       domains: this.#domains ?? this.#base?.domains ?? new Map(),
       files: this.#files,
       checkpointVersion: this.#checkpointVersion,
+      applied: this.#applied,
     };
   }
 }

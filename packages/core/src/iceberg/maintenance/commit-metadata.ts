@@ -1,12 +1,12 @@
-import { messageOf, VarveError } from "#errors";
+import { VarveError } from "#errors";
 import type { RequestOptions } from "#storage";
+import { settleCommit } from "../../format/commit-outcome.js";
 import { backOff } from "../../runtime/sleep.js";
 import type { LoadedMetadata, MetadataChange, Requirement, TableCatalog } from "../catalog.js";
 import { nextTimestamp } from "../metadata/apply-updates.js";
 import { findRef, type TableMetadata } from "../metadata/table-metadata.js";
 
 const MAX_ATTEMPTS = 200;
-const MAX_UNKNOWN_OUTCOMES = 6;
 const BACK_OFF = { firstMs: 4, maxMs: 400 };
 
 /** Throws unless the catalog still holds the table `uuid`. */
@@ -25,7 +25,8 @@ export async function loadTable(
 
 /**
  * Commits a change that makes no snapshot, and resolves to the metadata that holds it. `build` is
- * asked again after each failed try, and gives nothing once its change is there, whoever made it.
+ * asked again whenever the table has moved on, and gives nothing once its change is there, whoever
+ * made it. So a change that landed without our knowing is not made twice.
  */
 export async function commitMetadata(
   catalog: TableCatalog,
@@ -33,27 +34,35 @@ export async function commitMetadata(
   build: (metadata: TableMetadata) => MetadataChange | undefined,
   options?: RequestOptions,
 ): Promise<TableMetadata> {
-  let unknownOutcomes = 0;
+  let base = await loadTable(catalog, uuid, options);
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-    const base = await loadTable(catalog, uuid, options);
     const change = build(base.metadata);
     if (!change) return base.metadata;
     const sameTable: Requirement[] =
       uuid === undefined ? [] : [{ type: "assert-table-uuid", uuid }];
-    const outcome = await catalog.commit(base, {
+    const commit = {
       requirements: [...sameTable, ...change.requirements],
       updates: change.updates,
       timestamp: nextTimestamp(base.metadata),
-    });
+    };
+    const sentOn = base;
+    const outcome = await settleCommit(
+      {
+        send: () => catalog.commit(sentOn, commit),
+        async findProof() {
+          await backOff(attempt, BACK_OFF);
+          base = await loadTable(catalog, uuid);
+          return base.file === sentOn.file ? undefined : { kind: "lost" };
+        },
+      },
+      { name: "the change to the table's metadata", advice: "The operation is safe to repeat." },
+    );
     if (outcome.kind === "committed") return outcome.loaded.metadata;
-    if (outcome.kind === "unknown" && ++unknownOutcomes === MAX_UNKNOWN_OUTCOMES) {
-      throw new VarveError(
-        "COMMIT_OUTCOME_UNKNOWN",
-        `Whether the table's metadata was changed is unknown: ${messageOf(outcome.cause)} No file was deleted, and the operation is safe to repeat.`,
-        { cause: outcome.cause },
-      );
+    if (outcome.kind === "refused") throw outcome.error;
+    if (base === sentOn) {
+      await backOff(attempt, BACK_OFF, options?.signal);
+      base = await loadTable(catalog, uuid, options);
     }
-    await backOff(attempt, BACK_OFF, options?.signal);
   }
   throw new VarveError(
     "COMMIT_CONFLICT",

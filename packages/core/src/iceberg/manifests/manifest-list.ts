@@ -64,6 +64,17 @@ export async function decodeManifestList(bytes: Uint8Array, name: string): Promi
   });
 }
 
+/** The parent snapshot that the header names: `null` for none, and `undefined` if it does not say. */
+export async function parentIdInList(
+  bytes: Uint8Array,
+  name: string,
+): Promise<bigint | null | undefined> {
+  const { header } = await decodeAvro(bytes, MANIFEST_LIST_LAYOUT, name);
+  const id = header.get("parent-snapshot-id") ?? "";
+  if (/^-?\d+$/.test(id)) return BigInt(id);
+  return id === "null" ? null : undefined;
+}
+
 export function encodeManifestList(
   version: FormatVersion,
   snapshot: Pick<Snapshot, "snapshot-id" | "parent-snapshot-id" | "sequence-number">,

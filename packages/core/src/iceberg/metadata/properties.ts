@@ -33,6 +33,17 @@ export function recordedCommitIds(metadata: TableMetadata | undefined): string[]
   return metadata?.properties[COMMIT_IDS]?.split(",").map(decodeURIComponent) ?? [];
 }
 
+/** Whether `id` was recorded since `base`, or `undefined` if later ids may have pushed it out. */
+export function hasCommitId(
+  base: TableMetadata,
+  head: TableMetadata,
+  id: string,
+): boolean | undefined {
+  const [before, after] = [base, head].map(recordedCommitIds);
+  if (after.includes(id)) return true;
+  return after.length < KEPT_COMMIT_IDS || before.includes(after[0]) ? false : undefined;
+}
+
 export function recordingCommitId(metadata: TableMetadata, id: string): Record<string, string> {
   const ids = [...recordedCommitIds(metadata), id].slice(-KEPT_COMMIT_IDS);
   return { [COMMIT_IDS]: ids.map(encodeURIComponent).join(",") };

@@ -4,11 +4,12 @@ import type { CatalogOutcome, LoadedMetadata, MetadataCommit, TableCatalog } fro
 import { metadataFromJson } from "../metadata/metadata-json.js";
 import { isSuccess, malformed, type Reply } from "./http.js";
 import type { RestClient, Settings } from "./rest-client.js";
-import { mayHaveActed } from "./retry.js";
 import { type TableName, tableNotFound, tablePath } from "./table-name.js";
 import { settingsFor } from "./vended-storage.js";
 
 const IDENTIFYING = ["table-uuid", "current-snapshot-id", "last-updated-ms"];
+/** The statuses with which a server or proxy turns a request away before acting on it. */
+const REFUSALS = [301, 302, 307, 308, 400, 401, 403, 404, 405, 406, 413, 415, 419, 422, 429, 501];
 
 /** One table of a REST catalog. */
 export class RestTable implements TableCatalog {
@@ -43,28 +44,28 @@ export class RestTable implements TableCatalog {
   async commit(
     base: LoadedMetadata | undefined,
     { requirements, updates }: MetadataCommit,
-    options?: RequestOptions,
   ): Promise<CatalogOutcome> {
     const client = this.#client;
     const json = { identifier: this.#name, requirements, updates };
-    // Once the request may be under way, only its answer is of use, so no signal ends the wait.
-    await client.settings(options);
-    const reply = await client.call("POST", tablePath(this.#name), { json });
+    let reply: Reply;
+    try {
+      reply = await client.call("POST", tablePath(this.#name), { json });
+    } catch (error) {
+      // Without a signal, `call` throws only if the request was not sent.
+      return { kind: "refused", error };
+    }
     if (isSuccess(reply)) {
-      try {
-        return { kind: "committed", loaded: this.#adopt(reply, client.http.json(reply)) };
-      } catch (cause) {
-        return { kind: "unknown", cause };
-      }
+      return { kind: "committed", loaded: this.#adopt(reply, client.http.json(reply)) };
     }
-    if (mayHaveActed(reply)) return { kind: "unknown", cause: client.http.failure(reply) };
     if (reply.status === 409) return { kind: "lost" };
-    if (reply.status === 404) throw tableNotFound(client.url, this.#name);
     // A commit to another branch takes our sequence number, which some servers call a bad request.
-    if (reply.status === 400 && (await this.load(options)).file !== base?.file) {
-      return { kind: "lost" };
+    if (reply.status === 400 && (await this.load()).file !== base?.file) return { kind: "lost" };
+    if (reply.sent && !REFUSALS.includes(reply.status)) {
+      return { kind: "unknown", cause: client.http.failure(reply, "") };
     }
-    throw client.http.failure(reply);
+    const error =
+      reply.status === 404 ? tableNotFound(client.url, this.#name) : client.http.failure(reply);
+    return { kind: "refused", error };
   }
 
   async #get(headers: Record<string, string>, options?: RequestOptions): Promise<Reply> {

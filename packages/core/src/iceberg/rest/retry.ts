@@ -22,6 +22,6 @@ export async function sendWithRetries(
 }
 
 /** Whether a request that failed may have taken effect all the same. */
-export function mayHaveActed(reply: Reply): boolean {
+function mayHaveActed(reply: Reply): boolean {
   return isTransient(reply) && reply.sent && reply.status !== 429;
 }

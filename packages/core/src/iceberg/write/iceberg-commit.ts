@@ -7,16 +7,18 @@
  */
 import { isDeepStrictEqual } from "node:util";
 import { isVarveError, VarveError } from "#errors";
-import type { RequestOptions } from "#storage";
 import type { ChangeSet } from "../../format/change-set.js";
-import type { CommitOutcome, PendingCommit } from "../../format/table-format.js";
+import type { CommitAttempt } from "../../format/commit-outcome.js";
+import type { Committed, PendingCommit } from "../../format/table-format.js";
 import type { TableState } from "../../format/table-state.js";
 import type { LoadedMetadata, MetadataCommit, TableCatalog, Update } from "../catalog.js";
+import { findCommitProof } from "../history/commit-proof.js";
 import { requireSnapshot } from "../history/select-snapshot.js";
 import type { IcebergState } from "../iceberg-state.js";
 import { liveFileCount } from "../manifests/manifest-list.js";
 import { applyUpdates, nextTimestamp, NO_METADATA } from "../metadata/apply-updates.js";
 import { recordingCommitId } from "../metadata/properties.js";
+import { nextVersion } from "../metadata/snapshots.js";
 import { commitSummary, countSummary } from "../metadata/summary.js";
 import { findRef, type Snapshot } from "../metadata/table-metadata.js";
 import { saveTxnVersions, txnSummary, type TxnVersions } from "../metadata/txn-versions.js";
@@ -42,7 +44,6 @@ export class IcebergCommit implements PendingCommit {
   readonly #snapshotId = newSnapshotId();
   #forAnyBase: { writer: SnapshotWriter; keySpecId?: number; files?: NewFiles } | undefined;
   #forThisBase: SnapshotWriter | undefined;
-  #last: { base: IcebergState; commit: MetadataCommit } | undefined;
 
   constructor(changes: ChangeSet, target: Target, headOf: (loaded: LoadedMetadata) => TableState) {
     this.#changes = changes;
@@ -50,41 +51,54 @@ export class IcebergCommit implements PendingCommit {
     this.#headOf = headOf;
   }
 
-  async attempt(state: TableState, options?: RequestOptions): Promise<CommitOutcome> {
+  async attemptOn(state: TableState): Promise<CommitAttempt<Committed> | undefined> {
     const base = state as IcebergState;
     const { catalog } = this.#target;
-    if (this.#last?.base !== base) {
-      // A new base means that the last attempt lost.
-      await this.#forThisBase?.discard().catch(() => undefined);
-      try {
-        this.#last = { base, commit: await this.#build(base, options) };
-      } catch (error) {
-        const expired = isVarveError(error, "FILE_NOT_FOUND");
-        if (expired && (await catalog.load(options))?.file !== base.loaded?.file) {
-          return { kind: "lost" };
-        }
-        throw error;
-      }
+    await this.#forThisBase?.discard().catch(() => undefined);
+    let commit: MetadataCommit;
+    try {
+      commit = await this.#build(base);
+    } catch (error) {
+      const expired = isVarveError(error, "FILE_NOT_FOUND");
+      if (expired && (await catalog.load())?.file !== base.loaded?.file) return undefined;
+      throw error;
     }
-    const outcome = await catalog.commit(base.loaded, this.#last.commit, options);
-    // A request that got no answer can still land, so what it names is left for vacuum to judge.
-    if (outcome.kind === "unknown") this.#forThisBase = undefined;
-    if (outcome.kind !== "committed") return outcome;
-    return { kind: "committed", state: this.#headOf(outcome.loaded) };
+    const { id } = this.#changes;
+    const sent = { catalog, files: base.files, base: base.loaded, commit, id };
+    return {
+      send: async () => {
+        const result = await catalog.commit(base.loaded, commit);
+        return result.kind === "committed" ? this.#committed(base, result.loaded) : result;
+      },
+      findProof: async (mayArriveLate) => {
+        const proof = await findCommitProof(sent, mayArriveLate);
+        return proof?.kind === "committed" ? this.#committed(base, proof.loaded) : proof;
+      },
+    };
+  }
+
+  /** `loaded` can be later than our commit, and our snapshot may have expired from it. */
+  #committed(base: IcebergState, loaded: LoadedMetadata): { kind: "committed" } & Committed {
+    const state = this.#headOf(loaded);
+    const snapshotId = this.#snapshotId;
+    if (!this.#makesSnapshot() || state.snapshotId === snapshotId) {
+      return { kind: "committed", state, version: state.version, snapshotId: state.snapshotId };
+    }
+    return { kind: "committed", state, version: nextVersion(base.metadata), snapshotId };
   }
 
   async discard(): Promise<void> {
     await Promise.all([this.#forThisBase?.discard(), this.#forAnyBase?.writer.discard()]);
   }
 
-  async #build(base: IcebergState, options?: RequestOptions): Promise<MetadataCommit> {
+  async #build(base: IcebergState): Promise<MetadataCommit> {
     const { id, restore } = this.#changes;
     const { branch } = this.#target;
     const timestamp = nextTimestamp(base.loaded?.metadata);
     const updates = this.#definitionUpdates(base);
     let head: Snapshot | undefined;
     if (this.#makesSnapshot()) {
-      head = await this.#writeSnapshot(base, updates, timestamp, options);
+      head = await this.#writeSnapshot(base, updates, timestamp);
       updates.push({ action: "add-snapshot", snapshot: head });
     } else {
       head = restore && requireSnapshot(base.metadata, restore.snapshotId!);
@@ -139,11 +153,10 @@ export class IcebergCommit implements PendingCommit {
     base: IcebergState,
     updates: Update[],
     timestamp: number,
-    options?: RequestOptions,
   ): Promise<Snapshot> {
     const changes = this.#changes;
     const { files, snapshot: parent } = base;
-    const carried = (await files.manifestsOf(parent, options)).filter(
+    const carried = (await files.manifestsOf(parent)).filter(
       (manifest) => liveFileCount(manifest) !== 0,
     );
     const shapeAfter = () =>
@@ -157,7 +170,7 @@ export class IcebergCommit implements PendingCommit {
     if (keySpec && !shapeAfter().metadata["partition-specs"].includes(keySpec)) {
       updates.push({ action: "add-spec", spec: keySpec });
     }
-    const newWriter = () => new SnapshotWriter(files, shapeAfter(), this.#snapshotId, options);
+    const newWriter = () => new SnapshotWriter(files, shapeAfter(), this.#snapshotId);
     const added = await this.#newFiles(newWriter, keySpec?.["spec-id"]);
 
     const writer = (this.#forThisBase = newWriter());
