@@ -60,3 +60,19 @@ export function canonicalDoubleWords(values: NumberArray): Int32Array {
   }
   return words;
 }
+
+const WORD = 2 ** 32;
+const SAFE_HIGH_WORD = 2 ** 21;
+
+/** `value` must be a safe integer. */
+export function setSafeInteger(words: Int32Array, index: number, value: number): void {
+  words[2 * index] = value;
+  words[2 * index + 1] = Math.floor(value / WORD);
+}
+
+/** NaN where a number might not be exact. */
+export function getSafeInteger(words: Int32Array, index: number): number {
+  const high = words[2 * index + 1];
+  if (high >= SAFE_HIGH_WORD || high <= -SAFE_HIGH_WORD) return NaN;
+  return high * WORD + (words[2 * index] >>> 0);
+}

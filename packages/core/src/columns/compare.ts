@@ -4,10 +4,17 @@ import { isOrderable } from "../schema/data-types.js";
 import { typeToString } from "../schema/type-text.js";
 import type { DataType } from "../schema/types.js";
 import { wordsOf } from "./buffers.js";
-import type { BytesColumn, Column, DecimalColumn, ListColumn, LongColumn } from "./column.js";
-import type { NumberColumn, Scalar, StructColumn } from "./column.js";
-import { radixSort } from "./radix-sort.js";
-import { sortKeysOf } from "./sort-keys.js";
+import type {
+  BytesColumn,
+  Column,
+  DecimalColumn,
+  ListColumn,
+  LongColumn,
+  NumberColumn,
+  Scalar,
+  StructColumn,
+} from "./column.js";
+import { radixSort, sortKeysOf } from "./radix-sort.js";
 
 type Comparator<T> = (a: T, b: T) => number;
 

@@ -14,7 +14,14 @@ import type { BytesColumn, Column, ListColumn, StructColumn } from "./column.js"
 import { buildColumn, requireDistinctKeys } from "./js/build-column.js";
 import { toBytes } from "./js/coerce.js";
 import { bytesReader, valueReader } from "./js/value-reader.js";
-import { entrySite, fieldSite, locate, ValueError, rowSite, type Site } from "./value-errors.js";
+import {
+  entryOrigin,
+  fieldOrigin,
+  locate,
+  ValueError,
+  rowOrigin,
+  type ValueOrigin,
+} from "./value-errors.js";
 import { constantColumn } from "./scalars.js";
 import { exactDouble, shortestFloat } from "./text/float.js";
 import { VARIANT_PARTS } from "./variant/encoding.js";
@@ -32,31 +39,31 @@ export function convertColumn(
   type: DataType,
   options: { name: string; firstRow?: number },
 ): Column {
-  return convert(column, type, rowSite(options.firstRow ?? 0, options.name));
+  return convert(column, type, rowOrigin(options.firstRow ?? 0, options.name));
 }
 
-function convert(column: Column, type: DataType, site: Site): Column {
+function convert(column: Column, type: DataType, origin: ValueOrigin): Column {
   const from = column.type;
   if (from === type) return column;
   if (from.kind === "void") return constantColumn(type, null, column.length);
-  if (column.layout === "list") return convertList(column, type, site);
-  if (column.layout === "struct") return convertStruct(column, type, site);
+  if (column.layout === "list") return convertList(column, type, origin);
+  if (column.layout === "struct") return convertStruct(column, type, origin);
   // Files and Arrow data often leave the zone off an instant, or put one on a local time.
   const bothTimestamps = TIMESTAMPS.includes(from.kind) && TIMESTAMPS.includes(type.kind);
   if (bothTimestamps || sameType(from, type)) return { ...column, type };
   const widened = widen(column, type);
   if (widened) return widened;
-  if (isNumeric(from) && isNumeric(type)) return convertNumbers(column, type, site);
+  if (isNumeric(from) && isNumeric(type)) return convertNumbers(column, type, origin);
   const throughText =
     (from.kind === "string" && PARSED_FROM_STRING.includes(type.kind)) ||
     (from.kind === "uuid" && type.kind === "string") ||
     (from.kind === "date" && TIMESTAMPS.includes(type.kind));
-  if (throughText) return buildColumn(readEach(column, type, site), type, site);
-  if (column.layout === "bytes") return convertBytes(column, type, site);
-  throw mismatch(from, type, site);
+  if (throughText) return buildColumn(readEach(column, type, origin), type, origin);
+  if (column.layout === "bytes") return convertBytes(column, type, origin);
+  throw mismatch(from, type, origin);
 }
 
-function convertNumbers(column: Column, type: DataType, site: Site): Column {
+function convertNumbers(column: Column, type: DataType, origin: ValueOrigin): Column {
   const exact = (value: unknown): unknown => {
     const { kind } = column.type;
     if (kind === "float" && type.kind === "decimal") return shortestFloat(value as number);
@@ -66,55 +73,60 @@ function convertNumbers(column: Column, type: DataType, site: Site): Column {
     if (double === undefined) throw new ValueError("It would lose digits. Use a decimal column.");
     return double;
   };
-  return buildColumn(readEach(column, type, site, exact), type, site);
+  return buildColumn(readEach(column, type, origin, exact), type, origin);
 }
 
 /** Between string, binary, fixed and uuid, where the bytes stay as they are. */
-function convertBytes(column: BytesColumn, type: DataType, site: Site): Column {
+function convertBytes(column: BytesColumn, type: DataType, origin: ValueOrigin): Column {
   if (type.kind === "binary") return { ...column, type };
   const sized = type.kind === "fixed" || type.kind === "uuid";
-  if (!sized && type.kind !== "string") throw mismatch(column.type, type, site);
+  if (!sized && type.kind !== "string") throw mismatch(column.type, type, origin);
   const check = (bytes: unknown) => {
     if (sized) toBytes(bytes, type);
     else if (!isUtf8(bytes as Uint8Array))
       throw new ValueError("It is not UTF-8. Use a binary column.");
   };
-  readEach(column, type, site, check, bytesReader(column));
+  readEach(column, type, origin, check, bytesReader(column));
   return { ...column, type };
 }
 
-function convertList(column: ListColumn, type: DataType, site: Site): Column {
+function convertList(column: ListColumn, type: DataType, origin: ValueOrigin): Column {
   const targets =
     type.kind === "array" ? [type.element] : type.kind === "map" ? [type.key, type.value] : [];
-  if (column.type.kind !== type.kind) throw mismatch(column.type, type, site);
+  if (column.type.kind !== type.kind) throw mismatch(column.type, type, origin);
   const children = targets.map((target, index) =>
-    convert(column.children[index], target.type, entrySite(site, target.name, column.offsets)),
+    convert(column.children[index], target.type, entryOrigin(origin, target.name, column.offsets)),
   );
   const converted = { ...column, type, children };
   if (type.kind === "map" && !sameType(column.children[0].type, type.key.type)) {
-    requireDistinctKeys(converted, site);
+    requireDistinctKeys(converted, origin);
   }
   return converted;
 }
 
 /** A variant is stored as a struct of its two parts, so each converts to the other. */
-function convertStruct(column: StructColumn, type: DataType, site: Site): Column {
+function convertStruct(column: StructColumn, type: DataType, origin: ValueOrigin): Column {
   const sources = column.type.kind === "struct" ? column.type.fields : VARIANT_PARTS;
   if (type.kind === "struct") {
-    return { ...column, type, children: convertFields(column, sources, type.fields, site) };
+    return { ...column, type, children: convertFields(column, sources, type.fields, origin) };
   }
-  if (type.kind !== "variant") throw mismatch(column.type, type, site);
+  if (type.kind !== "variant") throw mismatch(column.type, type, origin);
   if (findField(sources, "typed_value")) {
-    const message = `Column ${quoted(site)} is a shredded variant, which Varve cannot convert. Write it without shredding.`;
-    throw new VarveError("UNSUPPORTED_FEATURE", message, { details: { column: site.column } });
+    const message = `Column ${quoted(origin)} is a shredded variant, which Varve cannot convert. Write it without shredding.`;
+    throw new VarveError("UNSUPPORTED_FEATURE", message, { details: { column: origin.column } });
   }
   if (!VARIANT_PARTS.every(({ name }) => findField(sources, name))) {
-    throw mismatch(column.type, type, site);
+    throw mismatch(column.type, type, origin);
   }
-  return { ...column, type, children: convertFields(column, sources, VARIANT_PARTS, site) };
+  return { ...column, type, children: convertFields(column, sources, VARIANT_PARTS, origin) };
 }
 
-function convertFields(column: StructColumn, sources: Schema, targets: Schema, site: Site) {
+function convertFields(
+  column: StructColumn,
+  sources: Schema,
+  targets: Schema,
+  origin: ValueOrigin,
+) {
   const matched = new Map<unknown, Column>();
   sources.forEach(({ name }, index) => {
     const target = findField(targets, name);
@@ -122,9 +134,9 @@ function convertFields(column: StructColumn, sources: Schema, targets: Schema, s
       const problem = target
         ? "differs from another field only in case. Keep one of them."
         : "is not in the schema. Leave it out, or add it by merging the schema.";
-      throw schemaMismatch(fieldSite(site, name), problem);
+      throw schemaMismatch(fieldOrigin(origin, name), problem);
     }
-    matched.set(target, convert(column.children[index], target.type, fieldSite(site, name)));
+    matched.set(target, convert(column.children[index], target.type, fieldOrigin(origin, name)));
   });
   return targets.map(
     (target) => matched.get(target) ?? constantColumn(target.type, null, column.length),
@@ -135,7 +147,7 @@ function convertFields(column: StructColumn, sources: Schema, targets: Schema, s
 function readEach(
   column: Column,
   type: DataType,
-  site: Site,
+  origin: ValueOrigin,
   adapt = (value: unknown): unknown => value,
   read: (row: number) => unknown = valueReader(column),
 ): unknown[] {
@@ -146,22 +158,22 @@ function readEach(
       values[row] = column.valid?.[row] === 0 ? null : adapt(read(row));
     }
   } catch (error) {
-    throw locate(error, site, row, read(row), type);
+    throw locate(error, origin, row, read(row), type);
   }
   return values;
 }
 
-function mismatch(from: DataType, to: DataType, site: Site): VarveError {
+function mismatch(from: DataType, to: DataType, origin: ValueOrigin): VarveError {
   const problem = `holds ${typeToString(from)} where the schema has ${typeToString(to)}. Convert it first.`;
-  return schemaMismatch(site, problem);
+  return schemaMismatch(origin, problem);
 }
 
-function schemaMismatch(site: Site, problem: string): VarveError {
-  return new VarveError("SCHEMA_MISMATCH", `Column ${quoted(site)} ${problem}`, {
-    details: { column: site.column },
+function schemaMismatch(origin: ValueOrigin, problem: string): VarveError {
+  return new VarveError("SCHEMA_MISMATCH", `Column ${quoted(origin)} ${problem}`, {
+    details: { column: origin.column },
   });
 }
 
-function quoted(site: Site): string {
-  return JSON.stringify(site.column);
+function quoted(origin: ValueOrigin): string {
+  return JSON.stringify(origin.column);
 }

@@ -2,7 +2,7 @@ import type { Schema } from "../schema/types.js";
 import type { Batch } from "./column.js";
 import { buildFields, type BuildOptions } from "./js/build-column.js";
 import { requireRows } from "./js/records.js";
-import { rowSite } from "./value-errors.js";
+import { rowOrigin } from "./value-errors.js";
 
 /**
  * Keys match fields without regard to case, and an absent or undefined value is null. NOT NULL is
@@ -13,7 +13,7 @@ export function rowsToBatch(
   fields: Schema,
   options: BuildOptions & { firstRow?: number } = {},
 ): Batch {
-  const site = rowSite(options.firstRow ?? 0);
-  const columns = buildFields(requireRows(rows, site), fields, site, options);
+  const origin = rowOrigin(options.firstRow ?? 0);
+  const columns = buildFields(requireRows(rows, origin), fields, origin, options);
   return { fields, columns, length: rows.length };
 }

@@ -7,13 +7,20 @@ import type { DataType, Field, Schema } from "../schema/types.js";
 import { nestedTooDeeply } from "../schema/validate.js";
 import { flatten } from "./js/build-column.js";
 import { getterValue, isInstance, isRecord, requireRows, type JsRecord } from "./js/records.js";
-import { entrySite, errorAt, fieldSite, rowSite, showValue, type Site } from "./value-errors.js";
+import {
+  entryOrigin,
+  errorAt,
+  fieldOrigin,
+  rowOrigin,
+  showValue,
+  type ValueOrigin,
+} from "./value-errors.js";
 import { parseDecimal } from "./text/decimal.js";
 import { exactDouble } from "./text/float.js";
 
 type Values = readonly unknown[];
 
-interface Place extends Site {
+interface InferenceContext extends ValueOrigin {
   readonly depth: number;
 }
 
@@ -33,32 +40,32 @@ export function inferFields(
   known: Schema = [],
   options: { firstRow?: number } = {},
 ): Field[] {
-  const site = rowSite(options.firstRow ?? 0);
-  return inferRecords(requireRows(rows, site), known, { ...site, depth: 0 });
+  const origin = rowOrigin(options.firstRow ?? 0);
+  return inferRecords(requireRows(rows, origin), known, { ...origin, depth: 0 });
 }
 
 /** One key in any case. It gathers values only if they can affect its type. */
-interface Sighting {
+interface KeySample {
   readonly name: string;
   readonly known?: Field;
   readonly values?: unknown[];
   readonly indices: number[];
 }
 
-function inferRecords(records: Values, known: Schema, place: Place): Field[] {
-  const byLowerName = new Map<string, Sighting>();
-  const sight = (key: string): Sighting => {
-    let sighting = byLowerName.get(key.toLowerCase());
-    if (!sighting) {
+function inferRecords(records: Values, known: Schema, context: InferenceContext): Field[] {
+  const byLowerName = new Map<string, KeySample>();
+  const sampleFor = (key: string): KeySample => {
+    let sample = byLowerName.get(key.toLowerCase());
+    if (!sample) {
       const field = findField(known, key);
       const values = !field || holdsStruct(field.type) ? [] : undefined;
-      sighting = { name: field?.name ?? key, known: field, values, indices: [] };
-      byLowerName.set(key.toLowerCase(), sighting);
+      sample = { name: field?.name ?? key, known: field, values, indices: [] };
+      byLowerName.set(key.toLowerCase(), sample);
     }
-    return sighting;
+    return sample;
   };
   const lastKeys: string[] = [];
-  const lastSightings: Sighting[] = [];
+  const lastSamples: KeySample[] = [];
   for (let index = 0; index < records.length; index++) {
     const record = records[index] as JsRecord | null | undefined;
     if (record == null) continue;
@@ -68,30 +75,38 @@ function inferRecords(records: Values, known: Schema, place: Place): Field[] {
       if (value === undefined) continue;
       if (position === lastKeys.length || lastKeys[position] !== key) {
         lastKeys[position] = key;
-        lastSightings[position] = sight(key);
+        lastSamples[position] = sampleFor(key);
       }
-      const sighting = lastSightings[position++];
-      if (!sighting.values) continue;
-      sighting.values.push(value);
-      sighting.indices.push(index);
+      const sample = lastSamples[position++];
+      if (!sample.values) continue;
+      sample.values.push(value);
+      sample.indices.push(index);
     }
     if (position >= known.length || !isInstance(record)) continue;
     for (const { name } of known) {
-      if (getterValue(record, name) !== undefined) sight(name);
+      if (getterValue(record, name) !== undefined) sampleFor(name);
     }
   }
   return Array.from(byLowerName.values(), ({ name, known: field, values, indices }) => {
-    const { rowOf } = place;
-    const site = { ...fieldSite(place, name), rowOf: rowOf && ((i: number) => rowOf(indices[i])) };
-    return inferField(name, field, values ?? [], { ...site, depth: place.depth + 1 });
+    const { rowOf } = context;
+    const origin = {
+      ...fieldOrigin(context, name),
+      rowOf: rowOf && ((i: number) => rowOf(indices[i])),
+    };
+    return inferField(name, field, values ?? [], { ...origin, depth: context.depth + 1 });
   });
 }
 
-function inferField(name: string, known: Field | undefined, values: Values, place: Place): Field {
-  if (!known) return t.field(name, inferType(values, place));
+function inferField(
+  name: string,
+  known: Field | undefined,
+  values: Values,
+  context: InferenceContext,
+): Field {
+  if (!known) return t.field(name, inferType(values, context));
   if (!holdsStruct(known.type)) return known;
   const before = t.childFields(known.type);
-  const after = inferChildren(known.type.kind, before, values, place);
+  const after = inferChildren(known.type.kind, before, values, context);
   const same = after.length === before.length && after.every((child, i) => child === before[i]);
   return same ? known : { ...known, type: t.withChildFields(known.type, after) };
 }
@@ -100,27 +115,28 @@ function holdsStruct(type: DataType): boolean {
   return type.kind === "struct" || t.childFields(type).some((child) => holdsStruct(child.type));
 }
 
-function inferType(values: Values, place: Place): DataType {
+function inferType(values: Values, context: InferenceContext): DataType {
   const first = values.findIndex((value) => value != null);
   if (first < 0) return t.VOID;
   const kind = kindOf(values[first]);
   if (kind === undefined) {
     const problem = `No type can be inferred for ${showValue(values[first])}. Convert it, or give a schema.`;
-    throw errorAt("INVALID_VALUE", place, first, values[first], problem);
+    throw errorAt("INVALID_VALUE", context, first, values[first], problem);
   }
   const odd = values.findIndex((value) => value != null && kindOf(value) !== kind);
   if (odd >= 0) {
     const problem = `${showValue(values[odd])} has another type than the earlier ${showValue(values[first])}. Use one type, or give a schema.`;
-    throw errorAt("INVALID_VALUE", place, odd, values[odd], problem);
+    throw errorAt("INVALID_VALUE", context, odd, values[odd], problem);
   }
   if (kind === "number") return numberType(values);
   if (kind !== "struct" && kind !== "array" && kind !== "map") return PLAIN_TYPES[kind];
-  if (place.depth > t.MAX_NESTING) throw nestedTooDeeply(`Column ${place.column?.split(".")[0]}`);
+  if (context.depth > t.MAX_NESTING)
+    throw nestedTooDeeply(`Column ${context.column?.split(".")[0]}`);
   const children = inferChildren(
     kind,
     [],
-    place.depth > 2 ? withoutRepeats(values) : values,
-    place,
+    context.depth > 2 ? withoutRepeats(values) : values,
+    context,
   );
   if (kind === "struct") return t.structType(children);
   return kind === "map"
@@ -139,19 +155,19 @@ function inferChildren(
   kind: DataType["kind"],
   known: Schema,
   values: Values,
-  place: Place,
+  context: InferenceContext,
 ): Field[] {
   if (kind === "struct") {
     const records = values.map((value) => (isRecord(value) ? value : null));
-    const seen = inferRecords(records, known, place);
+    const seen = inferRecords(records, known, context);
     const kept = known.map((field) => seen.find(({ name }) => name === field.name) ?? field);
     return [...kept, ...seen.filter(({ name }) => !findField(known, name))];
   }
   const { offsets, items } = flatten(values.map(kind === "map" ? entriesOf : elementsOf));
   return (kind === "map" ? ["key", "value"] : ["element"]).map((name, part) => {
     const parts = kind === "map" ? items.map((entry) => elementsOf(entry)?.[part]) : items;
-    const site = entrySite(place, name, offsets);
-    return inferField(name, known[part], parts, { ...site, depth: place.depth + 1 });
+    const origin = entryOrigin(context, name, offsets);
+    return inferField(name, known[part], parts, { ...origin, depth: context.depth + 1 });
   });
 }
 

@@ -18,24 +18,24 @@ export class ValueError extends VarveError {
 }
 
 /** Where a run of values came from. A lone value has no column and no row. */
-export interface Site {
+export interface ValueOrigin {
   readonly column?: string;
   readonly rowOf?: (index: number) => number;
 }
 
-export function rowSite(firstRow: number, column?: string): Site {
+export function rowOrigin(firstRow: number, column?: string): ValueOrigin {
   return { column, rowOf: (index) => firstRow + index };
 }
 
-export function fieldSite(parent: Site, name: string): Site {
+export function fieldOrigin(parent: ValueOrigin, name: string): ValueOrigin {
   return { ...parent, column: parent.column === undefined ? name : `${parent.column}.${name}` };
 }
 
-/** The site of a list's elements, or of a map's keys or values. */
-export function entrySite(parent: Site, name: string, offsets: Int32Array): Site {
+/** The origin of a list's elements, or of a map's keys or values. */
+export function entryOrigin(parent: ValueOrigin, name: string, offsets: Int32Array): ValueOrigin {
   const { rowOf } = parent;
   return {
-    column: fieldSite(parent, name).column,
+    column: fieldOrigin(parent, name).column,
     rowOf: rowOf && ((entry) => rowOf(offsets.findIndex((offset) => offset > entry) - 1)),
   };
 }
@@ -43,13 +43,13 @@ export function entrySite(parent: Site, name: string, offsets: Int32Array): Site
 /** `details.problem` is the message without the place, for callers that name a file and line. */
 export function errorAt(
   code: ErrorCode,
-  site: Site,
+  origin: ValueOrigin,
   index: number,
   value: unknown,
   problem: string,
 ): VarveError {
-  const { column } = site;
-  const row = site.rowOf?.(index);
+  const { column } = origin;
+  const row = origin.rowOf?.(index);
   const place = [
     ...(row === undefined ? [] : [`row ${row}`]),
     ...(column === undefined ? [] : [`column ${JSON.stringify(column)}`]),
@@ -61,14 +61,14 @@ export function errorAt(
 /** Gives a ValueError its place. Any other error is returned as it is. */
 export function locate(
   error: unknown,
-  site: Site,
+  origin: ValueOrigin,
   index: number,
   value: unknown,
   type: DataType,
 ): unknown {
   if (!(error instanceof ValueError)) return error;
   const problem = `${showValue(value)} does not fit ${typeToString(type)}. ${error.message}`;
-  return errorAt(error.code, site, index, value, problem);
+  return errorAt(error.code, origin, index, value, problem);
 }
 
 /** A short, one-line rendering for a message. */

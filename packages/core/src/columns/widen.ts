@@ -1,7 +1,6 @@
 import type { DataType } from "../schema/types.js";
-import { wordsOf } from "./buffers.js";
+import { wordsOf, setSafeInteger } from "./buffers.js";
 import type { Column, NumberColumn } from "./column.js";
-import { setSafeInteger } from "./long-words.js";
 import { columnOf, scalarsOf } from "./scalars.js";
 import { powerOfTen } from "./text/decimal.js";
 import { MICROS_PER_DAY } from "./text/temporal.js";

@@ -9,9 +9,18 @@ import { constantColumn, scalarReader } from "../columns/scalars.js";
 import { selectedRows, take } from "../columns/take.js";
 import type { DataType } from "../schema/types.js";
 import { operandsOf, type BoundExpression, type Comparison, type Transform } from "./bound.js";
-import { applyFunction, castColumn, type RowReader } from "./kernels/calls.js";
-import { compareColumns, compareWithValue, membership } from "./kernels/compare.js";
-import { booleanColumn, inverted, nullRows, trueRows } from "./kernels/masks.js";
+import {
+  booleanColumn,
+  inverted,
+  nullRows,
+  trueRows,
+  compareColumns,
+  compareWithValue,
+  membership,
+  applyFunction,
+  castColumn,
+  type RowReader,
+} from "./kernels.js";
 
 /** The rows in play: all of the batch's, or those in `rows`. */
 interface Frame {
@@ -132,21 +141,21 @@ function connect(operands: readonly BoundExpression[], deciding: 0 | 1, frame: F
   return booleanColumn(deciding ? inverted(open) : open, known);
 }
 
-/** Each branch takes some of the rows that are left, and the pieces are put back in order. */
+/** Each branch takes some of the rows that are left, and the branchResults are put back in order. */
 function choose(
   kind: "case" | "coalesce",
   operands: readonly BoundExpression[],
   type: DataType,
   frame: Frame,
 ): Column {
-  const pieces: Column[] = [];
+  const branchResults: Column[] = [];
   const sources = new Uint32Array(frame.length);
   let left: Uint32Array = sources.map((_, row) => row);
   let offset = 0;
-  const place = (rows: Uint32Array, piece: Column) => {
+  const place = (rows: Uint32Array, result: Column) => {
     for (let at = 0; at < rows.length; at++) sources[rows[at]] = offset + at;
     offset += rows.length;
-    pieces.push(piece);
+    branchResults.push(result);
   };
   const pick = (mask: Uint8Array) => selectedRows(mask).map((at) => left[at]);
   for (let at = 0; left.length > 0; at += kind === "case" ? 2 : 1) {
@@ -165,8 +174,11 @@ function choose(
     if (rows.length > 0) place(rows, run(operands[at + 1], within(frame, rows)));
     left = pick(inverted(holds));
   }
-  if (pieces.length === 0) return constantColumn(type, null, 0);
-  return { ...(pieces.length === 1 ? pieces[0] : take(concat(pieces), sources)), type };
+  if (branchResults.length === 0) return constantColumn(type, null, 0);
+  return {
+    ...(branchResults.length === 1 ? branchResults[0] : take(concat(branchResults), sources)),
+    type,
+  };
 }
 
 function transform({ operands: [array, body], variable, type }: Transform, frame: Frame): Column {

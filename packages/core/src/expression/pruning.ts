@@ -1,12 +1,11 @@
 /** Answers a predicate from statistics: might any row of a file match, and must they all? */
 import type { Schema } from "../schema/types.js";
 import type { BoundExpression } from "./bound.js";
-import { allPass, somePass } from "./pruning/bounds.js";
-import { conditionOf, deciderOf } from "./pruning/conditions.js";
+import { allPass, somePass, conditionOf, deciderOf } from "./pruning/conditions.js";
 import { withGeneratedTests } from "./pruning/generated.js";
 import type { ColumnCondition, Statistics, StatisticsFilter } from "./statistics.js";
 
-type Question = (statistics: Statistics) => boolean;
+type StatisticsTest = (statistics: Statistics) => boolean;
 
 /** With `generated`, the table's schema, it also tests the generated columns of what it tests. */
 export function statisticsFilter(
@@ -15,14 +14,22 @@ export function statisticsFilter(
 ): StatisticsFilter {
   const exact = conditionOf(bound, true);
   const condition = options.generated ? withGeneratedTests(exact, options.generated) : exact;
-  return { condition, mightMatch: question(condition, false), allMatch: question(exact, true) };
+  return {
+    condition,
+    mightMatch: statisticsTest(condition, false),
+    allMatch: statisticsTest(exact, true),
+  };
 }
 
 export function conditionFilter(condition: ColumnCondition): StatisticsFilter {
-  return { condition, mightMatch: question(condition, false), allMatch: question(condition, true) };
+  return {
+    condition,
+    mightMatch: statisticsTest(condition, false),
+    allMatch: statisticsTest(condition, true),
+  };
 }
 
-function question(condition: ColumnCondition, ofAllRows: boolean): Question {
+function statisticsTest(condition: ColumnCondition, ofAllRows: boolean): StatisticsTest {
   if (condition.kind === "opaque") {
     const decide = deciderOf(condition);
     return (statistics) => decide?.(statistics) ?? !ofAllRows;
@@ -31,7 +38,7 @@ function question(condition: ColumnCondition, ofAllRows: boolean): Question {
     const passes = ofAllRows ? allPass(condition) : somePass(condition);
     return (statistics) => passes(statistics.bounds(condition.path) ?? {});
   }
-  const parts = condition.operands.map((operand) => question(operand, ofAllRows));
+  const parts = condition.operands.map((operand) => statisticsTest(operand, ofAllRows));
   if (condition.kind === "and") return (statistics) => parts.every((part) => part(statistics));
   return (statistics) => parts.some((part) => part(statistics));
 }

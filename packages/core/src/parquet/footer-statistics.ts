@@ -1,13 +1,21 @@
-/** A file's statistics from those of its row groups, which were measured or stand in a footer. */
+/**
+ * Statistics from a Parquet footer.
+ *
+ * `chunkSummary` reads those of one column chunk, and drops whatever cannot be trusted: writers have
+ * disagreed about sort orders, NaN and nested null counts. `mergeSummaries` combines row groups
+ * into the statistics of a file, where a value that is unknown for one group is unknown for all.
+ */
 import type { Scalar } from "../columns/column.js";
 import { scalarComparator } from "../columns/compare.js";
+import { scalarReader } from "../columns/scalars.js";
 import { isFloating } from "../schema/data-types.js";
 import type { DataType, FieldPath, Schema } from "../schema/types.js";
-import { sumOf, type Footer } from "./footer/footer.js";
+import { concatBytes } from "./bytes.js";
+import { sumOf, PHYSICAL, type Footer, type ChunkStatistics } from "./footer/footer.js";
 import type { StoredField, StoredLeaf } from "./footer/stored-fields.js";
 import type { ParquetFile } from "./parquet-file.js";
 import { legacyCalendar } from "./read/calendar.js";
-import { chunkSummary } from "./read/chunk-summary.js";
+import { leafColumn, type LeafPlan } from "./read/leaf-values.js";
 import { storedMembers } from "./write/schema-elements.js";
 import type { ColumnSummary, WrittenColumn, WrittenParquet } from "./written-statistics.js";
 
@@ -38,8 +46,8 @@ export function footerStatistics(file: ParquetFile): WrittenParquet {
 export function storedSummaries(footer: Footer, group: number, fields: readonly SummarizedField[]) {
   return fields.map(({ leaf, type, path }): Partial<ColumnSummary> => {
     if (!leaf || leaf.unsupported || type.kind === "void") return {};
-    const reading = { leaf, type, name: path.join("."), truncate: true };
-    const summary = chunkSummary(footer, group, reading, path.length === 1);
+    const plan = { leaf, type, name: path.join("."), truncate: true };
+    const summary = chunkSummary(footer, group, plan, path.length === 1);
     // Engines differ in what they make of such values, so no bound holds for all of them.
     const isAmbiguous = leaf.unit === "ns" || legacyCalendar(footer, leaf);
     return isAmbiguous ? { nullCount: summary.nullCount } : summary;
@@ -98,4 +106,59 @@ function merge(
       ...outermost("max"),
     },
   ];
+}
+
+const WIDTHS: Partial<Record<number, number>> = {
+  [PHYSICAL.boolean]: 1,
+  [PHYSICAL.int32]: 4,
+  [PHYSICAL.int64]: 8,
+  [PHYSICAL.float]: 4,
+  [PHYSICAL.double]: 8,
+};
+
+/** Some other writers leave the rows of a null struct out of its leaves' null counts. */
+const COUNTS_NESTED_NULLS = /^(?:varve|parquet-mr)\b/;
+
+/** For a leaf that lies in no list. */
+export function chunkSummary(
+  footer: Footer,
+  group: number,
+  plan: LeafPlan,
+  isTopLevel: boolean,
+): Partial<ColumnSummary> {
+  const { statistics } = footer.groups[group].chunks[plan.leaf.index];
+  if (!statistics) return {};
+  const counted = isTopLevel || COUNTS_NESTED_NULLS.test(footer.createdBy ?? "");
+  const counts = {
+    nullCount: counted ? statistics.nullCount : undefined,
+    nanCount: statistics.nanCount,
+  };
+  if (!isOrdered(plan, statistics)) return counts;
+  const [min, max] = [boundOf(plan, statistics.min), boundOf(plan, statistics.max)];
+  const usable = [min, max].every((bound) => bound !== undefined && !Number.isNaN(bound));
+  return usable ? { ...counts, min, max } : counts;
+}
+
+function isOrdered({ leaf, type }: LeafPlan, { signedOrder }: ChunkStatistics): boolean {
+  // Writers disagree on the order of UUIDs, and INT96 has none.
+  if (leaf.physical === PHYSICAL.int96 || type.kind === "uuid") return false;
+  if (leaf.type.kind === "uuid" || isVaryingDecimal(leaf)) return false;
+  return !signedOrder || (leaf.physical in WIDTHS && !leaf.unsigned);
+}
+
+/** Arrow's writers have compared these wrongly where their lengths differ. */
+function isVaryingDecimal({ type, physical }: StoredLeaf): boolean {
+  return type.kind === "decimal" && physical === PHYSICAL.bytes;
+}
+
+function boundOf(plan: LeafPlan, stored: Uint8Array | undefined): Scalar | undefined {
+  const width = plan.leaf.width ?? WIDTHS[plan.leaf.physical];
+  if (!ArrayBuffer.isView(stored) || stored.length !== (width ?? stored.length)) return undefined;
+  const values = { bytes: concatBytes([stored]), offsets: Int32Array.of(0, stored.length) };
+  try {
+    return scalarReader(leafColumn(plan, { length: 1 }, values))(0);
+  } catch {
+    // Such as text that was cut inside a character. Without the bound, the rows are read.
+    return undefined;
+  }
 }

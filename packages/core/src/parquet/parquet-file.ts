@@ -18,7 +18,7 @@ import { storedFields, type StoredField } from "./footer/stored-fields.js";
 import { directRead } from "./read/direct-read.js";
 import { FileBytes } from "./read/file-bytes.js";
 import { Projection } from "./read/projection.js";
-import { planColumns } from "./read/reading.js";
+import { planColumns } from "./read/column-plan.js";
 import { hasSameLayout } from "./write/same-layout.js";
 import { schemaElements } from "./write/schema-elements.js";
 
@@ -71,9 +71,9 @@ export class ParquetFile implements FileReader {
   }
 
   project(fields: Schema, options: MatchOptions): Projection {
-    const readings = this.#plan(fields, options);
+    const plans = this.#plan(fields, options);
     const firstRows = this.rowGroups.map(({ firstRow }) => firstRow);
-    return new Projection(this.bytes, this.footer, firstRows, fields, readings);
+    return new Projection(this.bytes, this.footer, firstRows, fields, plans);
   }
 
   batches(fields: Schema, options: MatchOptions & RequestOptions): AsyncGenerator<Batch> {

@@ -1,7 +1,7 @@
 /** The entry point of a worker thread. It answers each job in turn. */
 import { parentPort } from "node:worker_threads";
 import { isVarveError, messageOf } from "#errors";
-import { perform, type JobMessage, type Outcome, type Parcel } from "./pool/jobs.js";
+import { perform, type JobMessage, type Outcome, type PackedMessage } from "./pool/jobs.js";
 import { loadWasm } from "./wasm.js";
 
 function outcomeOf(job: JobMessage): [Outcome, transfer: ArrayBuffer[]] {
@@ -17,7 +17,7 @@ function outcomeOf(job: JobMessage): [Outcome, transfer: ArrayBuffer[]] {
 }
 
 loadWasm();
-parentPort!.on("message", ({ data, buffer }: Parcel<JobMessage>) => {
+parentPort!.on("message", ({ data, buffer }: PackedMessage<JobMessage>) => {
   const [outcome, transfer] = outcomeOf(data);
   parentPort!.postMessage({ data: outcome, buffer }, [...transfer, buffer]);
 });

@@ -50,19 +50,19 @@ export class StatementText {
   /** Reads a Spark SQL expression. */
   expression(cursor = this.cursor): SqlExpression {
     const { start } = cursor.token;
-    const places = new Map<number, Token>();
+    const placeholders = new Map<number, Token>();
     readExpression(cursor, (token) => {
-      places.set(token.start, token);
+      placeholders.set(token.start, token);
       return this.valueAt(token);
     });
     const values = new Map<number, Parameter>();
     let text = "";
     let copiedTo = start;
-    for (const place of places.values()) {
-      text += this.source.slice(copiedTo, place.start);
-      values.set(text.length, this.valueAt(place));
+    for (const placeholder of placeholders.values()) {
+      text += this.source.slice(copiedTo, placeholder.start);
+      values.set(text.length, this.valueAt(placeholder));
       text += "?";
-      copiedTo = place.end;
+      copiedTo = placeholder.end;
     }
     return new SqlExpression(text + this.source.slice(copiedTo, cursor.consumedTo), values);
   }

@@ -1,11 +1,13 @@
 /**
- * Retries, time-outs and errors, once for every service. The SDKs' own retries are off: they leave
- * out a body that breaks off, and they differ in what they repeat.
+ * Retries, time-outs and errors for every cloud service.
+ *
+ * The SDKs' own retries are turned off, because they do not cover a response body that breaks off,
+ * and they differ in what they repeat. A transient failure is retried with exponential back-off and
+ * jitter. Any other is either an expected result, such as a missing object, or a VarveError.
  */
-import { type ErrorCode, throwIfAborted, VarveError } from "#errors";
+import { throwIfAborted, VarveError, type ErrorCode } from "#errors";
 import type { RetryOptions } from "../options.js";
 import type { BucketClient, Failure, FailureKind } from "./bucket-client.js";
-import { onAbort } from "./on-abort.js";
 import { redact } from "./redact.js";
 
 const DEFAULT_RETRIES = 8;
@@ -130,4 +132,24 @@ function waitUnlessAborted(milliseconds: number, signal: AbortSignal | undefined
       resolve();
     }
   });
+}
+
+const callbacksBySignal = new WeakMap<AbortSignal, Set<() => void>>();
+
+/**
+ * Calls `callback` on abort, until the returned function is called. All requests share one listener,
+ * because Node warns of a signal that has more than ten.
+ */
+function onAbort(signal: AbortSignal | undefined, callback: () => void): () => void {
+  if (!signal) return () => undefined;
+  const callbacks = callbacksBySignal.get(signal) ?? listenTo(signal);
+  callbacks.add(callback);
+  return () => callbacks.delete(callback);
+}
+
+function listenTo(signal: AbortSignal): Set<() => void> {
+  const callbacks = new Set<() => void>();
+  callbacksBySignal.set(signal, callbacks);
+  signal.addEventListener("abort", () => callbacks.forEach((each) => each()), { once: true });
+  return callbacks;
 }

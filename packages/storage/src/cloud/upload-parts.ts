@@ -10,11 +10,11 @@ export async function* partsOf(
   chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>,
 ): AsyncGenerator<Part> {
   let [index, offset, held] = [0, 0, 0];
-  let pieces: Buffer[] = [];
+  let buffers: Buffer[] = [];
   const cut = (isLast: boolean): Part => {
-    const bytes = pieces.length === 1 ? pieces[0] : Buffer.concat(pieces);
+    const bytes = buffers.length === 1 ? buffers[0] : Buffer.concat(buffers);
     const part = { index: index++, offset, bytes, isLast };
-    [pieces, offset, held] = [[], offset + held, 0];
+    [buffers, offset, held] = [[], offset + held, 0];
     return part;
   };
   for await (const chunk of chunks) {
@@ -25,10 +25,10 @@ export async function* partsOf(
         continue;
       }
       // Copied, because the producer may reuse its buffer.
-      const piece = Buffer.from(chunk.subarray(start, start + room));
-      pieces.push(piece);
-      held += piece.length;
-      start += piece.length;
+      const copy = Buffer.from(chunk.subarray(start, start + room));
+      buffers.push(copy);
+      held += copy.length;
+      start += copy.length;
     }
   }
   yield cut(true);

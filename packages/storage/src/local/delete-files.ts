@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { throwIfAborted, VarveError } from "#errors";
 import { fileError, isMissing } from "./file-errors.js";
-import { syncFolder } from "./folders.js";
+import { syncFolder } from "./temporary-file.js";
 import { unlessMissing } from "./read-file.js";
 
 /** Deletes files in the order given, then the folders below `root` that this has emptied. */

@@ -1,11 +1,18 @@
+/**
+ * Atomic, durable writes on a local disk.
+ *
+ * A file is written under a hidden name beside its target, and flushed. The folders that lead to it
+ * are flushed too, since a new folder can be lost in a crash just as a file can. Only then does the
+ * file get its name, by `rename` to replace or by `link` to create, and its folder is flushed once
+ * more. So no reader sees part of a file, and a crash leaves all of it or nothing.
+ */
 import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { VarveError } from "#errors";
 import { temporaryName } from "../paths.js";
 import { INLINE_BYTES } from "./blocking.js";
-import { systemCode } from "./file-errors.js";
-import { anchorFolder, createFolder, syncFolder } from "./folders.js";
+import { systemCode, isMissing } from "./file-errors.js";
 import { etagOf } from "./read-file.js";
 
 const write = promisify(fs.write);
@@ -50,7 +57,7 @@ export class TemporaryFile {
     await fsync(this.#fd!);
     const etag = etagOf(fs.fstatSync(this.#fd!));
     this.#close();
-    await anchorFolder(this.#folder, this.#top);
+    await syncParentFolders(this.#folder, this.#top);
     return etag;
   }
 
@@ -111,4 +118,46 @@ export class TemporaryFile {
     this.#fd = undefined;
     if (fd !== undefined) fs.closeSync(fd);
   }
+}
+
+/** Folders whose own entries this process has made durable. */
+const durableFolders = new Set<string>();
+const MAX_DURABLE_FOLDERS = 10_000;
+
+/** Makes the folder's entries durable. A folder that has since been removed has none. */
+export async function syncFolder(folder: string): Promise<void> {
+  // Windows cannot flush a folder; NTFS journals its entries.
+  if (process.platform === "win32") return;
+  let fd: number | undefined;
+  try {
+    fd = fs.openSync(folder, "r");
+    await fsync(fd);
+  } catch (error) {
+    // EINVAL is how a file system, such as SMB, says that its folders need no flush.
+    if (!isMissing(error) && systemCode(error) !== "EINVAL") throw error;
+  } finally {
+    if (fd !== undefined) fs.closeSync(fd);
+  }
+}
+
+/** Creates `folder` and its parents, and returns the topmost one that was missing. */
+function createFolder(folder: string): string | undefined {
+  const topmost = fs.mkdirSync(folder, { recursive: true });
+  if (topmost !== undefined) durableFolders.delete(folder);
+  return topmost;
+}
+
+/**
+ * Makes the way from `top` down to `folder` durable. A folder that exists may have been created a
+ * moment ago by a writer that has yet to do this, so it is done for every folder at first use.
+ */
+async function syncParentFolders(folder: string, top: string): Promise<void> {
+  if (durableFolders.has(folder)) return;
+  const parents: string[] = [];
+  for (let child = folder; child.length > top.length; child = dirname(child)) {
+    parents.push(dirname(child));
+  }
+  await Promise.all(parents.map(syncFolder));
+  if (durableFolders.size >= MAX_DURABLE_FOLDERS) durableFolders.clear();
+  durableFolders.add(folder);
 }

@@ -5,13 +5,13 @@ import type { ArrayType, DataType, MapType, Schema } from "../../schema/types.js
 import type { Column, ListColumn } from "../column.js";
 import { KeyIndex } from "../key-index.js";
 import {
-  entrySite,
+  entryOrigin,
   errorAt,
-  fieldSite,
+  fieldOrigin,
   locate,
   ValueError,
   showValue,
-  type Site,
+  type ValueOrigin,
 } from "../value-errors.js";
 import { buildPrimitive, validityOf } from "./build-primitive.js";
 import type { EpochUnit } from "./coerce.js";
@@ -29,64 +29,77 @@ export interface BuildOptions {
 export function buildColumn(
   values: Values,
   type: DataType,
-  site: Site,
+  origin: ValueOrigin,
   options: BuildOptions = {},
 ): Column {
   switch (type.kind) {
     case "struct": {
-      const records = mapValues(values, type, site, toRecord);
-      const children = buildFields(records, type.fields, site, options);
+      const records = mapValues(values, type, origin, toRecord);
+      const children = buildFields(records, type.fields, origin, options);
       return { layout: "struct", type, length: values.length, ...validityOf(values), children };
     }
     case "array":
-      return buildArray(values, type, site, options);
+      return buildArray(values, type, origin, options);
     case "map":
-      return buildMap(values, type, site, options);
+      return buildMap(values, type, origin, options);
     default:
-      return buildPrimitive(values, type, site, options.epochUnit);
+      return buildPrimitive(values, type, origin, options.epochUnit);
   }
 }
 
 export function buildFields(
   records: readonly (JsRecord | undefined)[],
   fields: Schema,
-  site: Site,
+  origin: ValueOrigin,
   options: BuildOptions,
 ): Column[] {
-  const values = splitRecords(records, fields, site, options.unknownKeys ?? "error");
+  const values = splitRecords(records, fields, origin, options.unknownKeys ?? "error");
   return fields.map(({ name, type }, slot) =>
-    buildColumn(values[slot], type, fieldSite(site, name), options),
+    buildColumn(values[slot], type, fieldOrigin(origin, name), options),
   );
 }
 
-function buildArray(values: Values, type: ArrayType, site: Site, options: BuildOptions): Column {
-  const { offsets, items } = flatten(mapValues(values, type, site, toElements));
-  const elementSite = entrySite(site, "element", offsets);
-  const children = [buildColumn(items, type.element.type, elementSite, options)];
+function buildArray(
+  values: Values,
+  type: ArrayType,
+  origin: ValueOrigin,
+  options: BuildOptions,
+): Column {
+  const { offsets, items } = flatten(mapValues(values, type, origin, toElements));
+  const elementOrigin = entryOrigin(origin, "element", offsets);
+  const children = [buildColumn(items, type.element.type, elementOrigin, options)];
   return { layout: "list", type, length: values.length, ...validityOf(values), offsets, children };
 }
 
-function buildMap(values: Values, type: MapType, site: Site, options: BuildOptions): Column {
+function buildMap(
+  values: Values,
+  type: MapType,
+  origin: ValueOrigin,
+  options: BuildOptions,
+): Column {
   const textKeys = type.key.type.kind === "string";
   const { offsets, items } = flatten(
-    mapValues(values, type, site, (value) => toEntries(value, textKeys)),
+    mapValues(values, type, origin, (value) => toEntries(value, textKeys)),
   );
   const children = [type.key, type.value].map((child, part) =>
     buildColumn(
       items.map((entry) => entry[part]),
       child.type,
-      entrySite(site, child.name, offsets),
+      entryOrigin(origin, child.name, offsets),
       options,
     ),
   );
   const rows = { length: values.length, ...validityOf(values) };
   const column: ListColumn = { layout: "list", type, ...rows, offsets, children };
   // Only a list can repeat a string. Other keys can be spelled in two ways, such as 1 and 1n.
-  if (!textKeys || values.some(Array.isArray)) requireDistinctKeys(column, site);
+  if (!textKeys || values.some(Array.isArray)) requireDistinctKeys(column, origin);
   return column;
 }
 
-export function requireDistinctKeys({ offsets, length, children }: ListColumn, site: Site): void {
+export function requireDistinctKeys(
+  { offsets, length, children }: ListColumn,
+  origin: ValueOrigin,
+): void {
   const [keys] = children;
   const owners = new Int32Array(keys.length);
   for (let row = 0; row < length; row++) owners.fill(row, offsets[row], offsets[row + 1]);
@@ -97,7 +110,7 @@ export function requireDistinctKeys({ offsets, length, children }: ListColumn, s
     if (seen[groups[entry]]++ === 0) continue;
     const key = valueReader(keys)(entry);
     const problem = `The map has the key ${showValue(key)} twice. Keep one of the entries.`;
-    throw errorAt("INVALID_VALUE", site, owners[entry], key, problem);
+    throw errorAt("INVALID_VALUE", origin, owners[entry], key, problem);
   }
 }
 
@@ -126,7 +139,12 @@ function toEntries(value: unknown, textKeys: boolean): Values[] {
 }
 
 /** Converts each value that is not null. */
-function mapValues<T>(values: Values, type: DataType, site: Site, convert: (value: unknown) => T) {
+function mapValues<T>(
+  values: Values,
+  type: DataType,
+  origin: ValueOrigin,
+  convert: (value: unknown) => T,
+) {
   const results = new Array<T | undefined>(values.length);
   let index = 0;
   try {
@@ -134,7 +152,7 @@ function mapValues<T>(values: Values, type: DataType, site: Site, convert: (valu
       results[index] = values[index] == null ? undefined : convert(values[index]);
     }
   } catch (error) {
-    throw locate(error, site, index, values[index], type);
+    throw locate(error, origin, index, values[index], type);
   }
   return results;
 }

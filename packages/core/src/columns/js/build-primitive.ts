@@ -3,11 +3,10 @@
  * own, so that V8 sees one kind of array and one callee in it.
  */
 import type { DataType } from "../../schema/types.js";
-import { wordsOf } from "../buffers.js";
+import { wordsOf, setSafeInteger } from "../buffers.js";
 import type { BytesColumn, Column, NumberArray, Scalar } from "../column.js";
-import { setSafeInteger } from "../long-words.js";
-import { locate, ValueError, type Site } from "../value-errors.js";
 import { columnOf } from "../scalars.js";
+import { locate, ValueError, type ValueOrigin } from "../value-errors.js";
 import { encodeVariant } from "../variant/write.js";
 import * as coerce from "./coerce.js";
 
@@ -31,14 +30,14 @@ export function validityOf(values: Values): { valid?: Uint8Array } {
 export function buildPrimitive(
   values: Values,
   type: DataType,
-  site: Site,
+  origin: ValueOrigin,
   epochUnit?: coerce.EpochUnit,
 ): Column {
   const at: Cursor = { index: 0 };
   try {
     return build(values, type, at, epochUnit);
   } catch (error) {
-    throw locate(error, site, at.index, values[at.index], type);
+    throw locate(error, origin, at.index, values[at.index], type);
   }
 }
 

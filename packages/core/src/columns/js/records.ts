@@ -2,7 +2,7 @@
 import { RawNumber } from "../../runtime/exact-json.js";
 import { findField } from "../../schema/lookup.js";
 import type { Schema } from "../../schema/types.js";
-import { errorAt, fieldSite, showValue, type Site } from "../value-errors.js";
+import { errorAt, fieldOrigin, showValue, type ValueOrigin } from "../value-errors.js";
 
 export type JsRecord = Record<string, unknown>;
 
@@ -26,11 +26,11 @@ export function getterValue(record: JsRecord, name: string): unknown {
   return typeof value === "function" ? undefined : value;
 }
 
-export function requireRows(rows: readonly unknown[], site: Site): readonly JsRecord[] {
+export function requireRows(rows: readonly unknown[], origin: ValueOrigin): readonly JsRecord[] {
   for (let row = 0; row < rows.length; row++) {
     if (isRecord(rows[row])) continue;
     const problem = `${showValue(rows[row])} is not a row. Pass an object with a key for each column.`;
-    throw errorAt("INVALID_VALUE", site, row, rows[row], problem);
+    throw errorAt("INVALID_VALUE", origin, row, rows[row], problem);
   }
   return rows as readonly JsRecord[];
 }
@@ -42,7 +42,7 @@ export function requireRows(rows: readonly unknown[], site: Site): readonly JsRe
 export function splitRecords(
   records: readonly (JsRecord | null | undefined)[],
   fields: Schema,
-  site: Site,
+  origin: ValueOrigin,
   unknownKeys: "error" | "ignore",
 ): unknown[][] {
   const values = fields.map(() => new Array<unknown>(records.length));
@@ -65,9 +65,9 @@ export function splitRecords(
       if (value === undefined) continue;
       if (slot < 0) {
         if (unknownKeys === "ignore") continue;
-        throw unknownKey(fields, site, index, key, value);
+        throw unknownKey(fields, origin, index, key, value);
       }
-      if (filledAt[slot] === index) throw repeatedKey(record, site, index, key);
+      if (filledAt[slot] === index) throw repeatedKey(record, origin, index, key);
       filledAt[slot] = index;
       values[slot][index] = value;
       filled++;
@@ -92,20 +92,26 @@ function slotFinder(fields: Schema): (key: string) => number {
   };
 }
 
-function unknownKey(fields: Schema, site: Site, index: number, key: string, value: unknown) {
+function unknownKey(
+  fields: Schema,
+  origin: ValueOrigin,
+  index: number,
+  key: string,
+  value: unknown,
+) {
   const names = fields.slice(0, MAX_NAMES_SHOWN).map((field) => field.name);
   if (fields.length > names.length) names.push("...");
   const problem =
     `${showValue(value)} has no column to go in. The schema has: ${names.join(", ")}. ` +
     "Remove the key, or add the column by merging the schema.";
-  return errorAt("SCHEMA_MISMATCH", fieldSite(site, key), index, value, problem);
+  return errorAt("SCHEMA_MISMATCH", fieldOrigin(origin, key), index, value, problem);
 }
 
-function repeatedKey(record: JsRecord, site: Site, index: number, key: string): Error {
+function repeatedKey(record: JsRecord, origin: ValueOrigin, index: number, key: string): Error {
   const twins = Object.keys(record).filter((other) => other.toLowerCase() === key.toLowerCase());
   const given = twins.map((twin) => `${JSON.stringify(twin)} (${showValue(record[twin])})`);
   const problem = `The keys ${given.join(" and ")} differ only in case. Keep one of them.`;
-  return errorAt("INVALID_VALUE", fieldSite(site, key), index, record[key], problem);
+  return errorAt("INVALID_VALUE", fieldOrigin(origin, key), index, record[key], problem);
 }
 
 /** An object with these keys, all null. Copies of it take even `__proto__` as an ordinary key. */

@@ -1,9 +1,8 @@
 /** A column to JavaScript values, as docs/types.md lists them. */
 import { VarveError } from "#errors";
 import type { DecimalType, Schema, StructType } from "../../schema/types.js";
-import { wordsOf } from "../buffers.js";
+import { wordsOf, getSafeInteger } from "../buffers.js";
 import type { BytesColumn, Column, LongColumn, StructColumn } from "../column.js";
-import { getSafeInteger } from "../long-words.js";
 import { scalarReader } from "../scalars.js";
 import { stringReader } from "../strings.js";
 import { formatUuid } from "../text/bytes.js";

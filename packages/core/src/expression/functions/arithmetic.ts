@@ -20,13 +20,13 @@ import { lenient, type FunctionTable, type Kernel, type SqlFunction } from "./de
 
 interface Operator {
   readonly numbers: (a: number, b: number) => number;
-  readonly wholes: (a: bigint, b: bigint) => bigint;
+  readonly bigints: (a: bigint, b: bigint) => bigint;
   /** The digits before and after the point that the exact result needs. */
   readonly digits: (a: DecimalType, b: DecimalType) => readonly [whole: number, scale: number];
-  /** From the operands' and the result's scales. By default, `wholes` at the larger scale. */
+  /** From the operands' and the result's scales. By default, `bigints` at the larger scale. */
   readonly decimals?: (a: number, b: number, result: number) => (a: bigint, b: bigint) => bigint;
   /** The type in which numbers that are not decimals are worked, if it is not their common one. */
-  readonly workedAs?: DataType;
+  readonly computedAs?: DataType;
 }
 
 const MIN_KEPT_SCALE = 6;
@@ -63,13 +63,13 @@ function operandTypes(args: readonly BoundExpression[]): DataType[] | undefined 
   );
 }
 
-function atOneScale(wholes: Operator["wholes"], a: number, b: number): Operator["wholes"] {
+function atOneScale(bigints: Operator["bigints"], a: number, b: number): Operator["bigints"] {
   const [left, right] = [a, b].map((scale) => powerOfTen(Math.max(a, b) - scale));
-  return a === b ? wholes : (x, y) => wholes(x * left, y * right);
+  return a === b ? bigints : (x, y) => bigints(x * left, y * right);
 }
 
 function arithmetic(operator: Operator): SqlFunction {
-  const { numbers, wholes } = operator;
+  const { numbers, bigints } = operator;
   return {
     signature(args) {
       const types = operandTypes(args);
@@ -77,16 +77,16 @@ function arithmetic(operator: Operator): SqlFunction {
       const [a, b] = types;
       if (a.kind === "decimal")
         return { parameters: types, result: boundedDecimal(operator.digits(a, asDecimal(b))) };
-      const result = operator.workedAs ?? a;
+      const result = operator.computedAs ?? a;
       return { parameters: [result, result], result };
     },
     kernel({ type, operands }): Kernel {
       if (t.isFloating(type)) return numbers;
       const narrow = narrower(type);
-      if (type.kind === "long") return (a: bigint, b: bigint) => narrow(wholes(a, b));
+      if (type.kind === "long") return (a: bigint, b: bigint) => narrow(bigints(a, b));
       if (type.kind === "decimal") {
         const [a, b] = operands.map((operand) => scaleOf(operand.type));
-        const aligned = atOneScale(wholes, a, b);
+        const aligned = atOneScale(bigints, a, b);
         const work =
           operator.decimals?.(a, b, type.scale) ??
           ((x, y) => roundToScale(aligned(x, y), Math.max(a, b), type.scale));
@@ -110,29 +110,29 @@ const remainderDigits: Operator["digits"] = (a, b) => [
   Math.max(a.scale, b.scale),
 ];
 
-const add = arithmetic({ numbers: (a, b) => a + b, wholes: (a, b) => a + b, digits: sumDigits });
+const add = arithmetic({ numbers: (a, b) => a + b, bigints: (a, b) => a + b, digits: sumDigits });
 const subtract = arithmetic({
   numbers: (a, b) => a - b,
-  wholes: (a, b) => a - b,
+  bigints: (a, b) => a - b,
   digits: sumDigits,
 });
 const multiply = arithmetic({
   numbers: (a, b) => a * b,
-  wholes: (a, b) => a * b,
+  bigints: (a, b) => a * b,
   digits: (a, b) => [wholeDigits(a) + wholeDigits(b) + 1, a.scale + b.scale],
   decimals: (a, b, result) => (x, y) => roundToScale(x * y, a + b, result),
 });
 const divide = arithmetic({
   numbers: (a, b) => a / nonZero(b),
-  wholes: (a, b) => a / nonZero(b),
+  bigints: (a, b) => a / nonZero(b),
   digits: (a, b) => [wholeDigits(a) + b.scale, Math.max(MIN_KEPT_SCALE, a.scale + b.precision + 1)],
   decimals: (a, b, result) => (x, y) =>
     divideRounding(x * powerOfTen(b + result), nonZero(y) * powerOfTen(a)),
-  workedAs: t.DOUBLE,
+  computedAs: t.DOUBLE,
 });
 const remainder = arithmetic({
   numbers: (a, b) => a % nonZero(b),
-  wholes: (a, b) => a % nonZero(b),
+  bigints: (a, b) => a % nonZero(b),
   digits: remainderDigits,
 });
 
@@ -150,7 +150,10 @@ const wholeDivision: SqlFunction = {
 };
 
 /** Keeps the type of its one argument, which may be an interval. */
-function unary(numbers: (value: number) => number, wholes: (value: bigint) => bigint): SqlFunction {
+function unary(
+  numbers: (value: number) => number,
+  bigints: (value: bigint) => bigint,
+): SqlFunction {
   return {
     signature([arg]) {
       const type = arg && (intervalUnit(arg.type) ? arg.type : numberTypeOf(arg));
@@ -158,7 +161,7 @@ function unary(numbers: (value: number) => number, wholes: (value: bigint) => bi
     },
     kernel({ type }) {
       const narrow = narrower(type);
-      return t.isFloating(type) ? numbers : (value: bigint) => narrow(wholes(BigInt(value)));
+      return t.isFloating(type) ? numbers : (value: bigint) => narrow(bigints(BigInt(value)));
     },
   };
 }
@@ -172,7 +175,7 @@ export const ARITHMETIC: FunctionTable = {
   div: wholeDivision,
   pmod: arithmetic({
     numbers: (a, b) => (a % nonZero(b) < 0 ? ((a % b) + b) % b : a % b),
-    wholes: (a, b) => (a % nonZero(b) < 0n ? ((a % b) + b) % b : a % b),
+    bigints: (a, b) => (a % nonZero(b) < 0n ? ((a % b) + b) % b : a % b),
     digits: remainderDigits,
   }),
   try_add: lenient(add),

@@ -7,7 +7,7 @@ import { dayOf, dayOfYear, quarterOf, timeOfDay, weekday } from "./calendar.js";
 import { escapeRegExp } from "./like.js";
 
 /** A run of one pattern letter, or text that stands for itself. */
-type Piece = { readonly letter: string; readonly width: number } | string;
+type PatternToken = { readonly letter: string; readonly width: number } | string;
 type Writer = (days: number, micros: number) => string;
 
 const MONTHS =
@@ -36,7 +36,7 @@ const pad = (value: number, width: number) => String(value).padStart(width, "0")
 const named = (name: string, width: number) => (width < 4 ? name.slice(0, 3) : name);
 const hourOf = (micros: number) => Math.floor(micros / 3.6e9);
 
-function readPattern(pattern: string): Piece[] {
+function readPattern(pattern: string): PatternToken[] {
   return Array.from(
     pattern.matchAll(/'((?:[^']|'')*)'|([a-zA-Z])\2*|[^]/g),
     ([found, quoted, letter]) => {
@@ -50,9 +50,9 @@ function readPattern(pattern: string): Piece[] {
   );
 }
 
-function writerOf(piece: Piece): Writer {
-  if (typeof piece === "string") return () => piece;
-  const { letter, width } = piece;
+function writerOf(token: PatternToken): Writer {
+  if (typeof token === "string") return () => token;
+  const { letter, width } = token;
   const number =
     (read: (days: number, micros: number) => number): Writer =>
     (days, micros) =>
@@ -107,9 +107,9 @@ export function patternWriter(pattern: string): (instant: bigint) => string {
   };
 }
 
-function sourceOf(piece: Piece): string {
-  if (typeof piece === "string") return escapeRegExp(piece);
-  const { letter, width } = piece;
+function sourceOf(token: PatternToken): string {
+  if (typeof token === "string") return escapeRegExp(token);
+  const { letter, width } = token;
   if (letter === "E" || letter === "Q")
     throw invalid(`${letter} can write a date, but not read one.`);
   if (letter === "M" && width > 2)
@@ -127,9 +127,9 @@ export function patternReader(
   pattern: string,
   zoned: boolean,
 ): (text: string) => bigint | undefined {
-  const pieces = readPattern(pattern);
-  const regex = new RegExp(`^${pieces.map(sourceOf).join("")}$`, "i");
-  const fields = pieces.filter((piece) => typeof piece !== "string");
+  const tokens = readPattern(pattern);
+  const regex = new RegExp(`^${tokens.map(sourceOf).join("")}$`, "i");
+  const fields = tokens.filter((token) => typeof token !== "string");
   const century = fields.some(({ letter, width }) => letter === "y" && width === 2) ? 2000 : 0;
   return (text) => {
     const match = regex.exec(text);

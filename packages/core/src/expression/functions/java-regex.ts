@@ -29,7 +29,7 @@ const ANCHORS: Readonly<Record<string, string>> = {
   "\\z": "(?![^])",
   "\\Z": END,
 };
-const PIECE = /\\Q[^]*?(?:\\E|$)|\\[pPx]\{\w+\}|\\[^]|\{\d+(?:,\d*)?\}|\[\^?\]?|&&|[^]/gu;
+const TOKEN = /\\Q[^]*?(?:\\E|$)|\\[pPx]\{\w+\}|\\[^]|\{\d+(?:,\d*)?\}|\[\^?\]?|&&|[^]/gu;
 
 const escaped = (text: string) =>
   [...text].map((char) => `\\u{${char.codePointAt(0)!.toString(16)}}`).join("");
@@ -41,25 +41,25 @@ export function javaRegex(pattern: string): RegExp {
     invalid(`${showValue(pattern)} is not a regular expression that Varve can run: ${why}.`);
   let inClass = false;
   let previous = "";
-  const source = pattern.slice(prefix.length).replace(PIECE, (piece) => {
+  const source = pattern.slice(prefix.length).replace(TOKEN, (token) => {
     // After a class such as \w, Java reads a dash as itself.
-    const isDash = piece === "-" && /^\\[wdsp]/i.test(previous);
-    previous = piece;
-    if (isDash) return escaped(piece);
-    if (piece.startsWith("\\")) return translateEscape(piece, inClass);
-    if (inClass && (piece.startsWith("[") || piece === "&&"))
+    const isDash = token === "-" && /^\\[wdsp]/i.test(previous);
+    previous = token;
+    if (isDash) return escaped(token);
+    if (token.startsWith("\\")) return translateEscape(token, inClass);
+    if (inClass && (token.startsWith("[") || token === "&&"))
       throw refuse("a class lies inside a class");
-    if (piece.startsWith("[")) {
+    if (token.startsWith("[")) {
       inClass = true;
-      return piece.replace("]", "\\]");
+      return token.replace("]", "\\]");
     }
     if (inClass) {
-      inClass = piece !== "]";
-      return piece;
+      inClass = token !== "]";
+      return token;
     }
-    if (piece === "." && !flags.includes("s")) return `[^${LINE_END}]`;
-    if (piece === "$" && !flags.includes("m")) return END;
-    return piece === "]" || piece === "}" ? `\\${piece}` : piece;
+    if (token === "." && !flags.includes("s")) return `[^${LINE_END}]`;
+    if (token === "$" && !flags.includes("m")) return END;
+    return token === "]" || token === "}" ? `\\${token}` : token;
   });
   try {
     return new RegExp(source, [...new Set(`gu${flags}`)].join(""));
@@ -68,12 +68,12 @@ export function javaRegex(pattern: string): RegExp {
   }
 }
 
-function translateEscape(piece: string, inClass: boolean): string {
-  if (piece.startsWith("\\Q")) return escaped(piece.slice(2).replace(/\\E$/, ""));
-  if (piece.startsWith("\\x{")) return `\\u${piece.slice(2)}`;
-  if (Object.hasOwn(CLASSES, piece)) return inClass ? CLASSES[piece] : `[${CLASSES[piece]}]`;
-  const negated = piece.startsWith("\\P") ? CLASSES[piece.replace("P", "p")] : undefined;
-  if (negated && inClass) throw invalid(`Varve cannot run ${piece} inside a class.`);
+function translateEscape(token: string, inClass: boolean): string {
+  if (token.startsWith("\\Q")) return escaped(token.slice(2).replace(/\\E$/, ""));
+  if (token.startsWith("\\x{")) return `\\u${token.slice(2)}`;
+  if (Object.hasOwn(CLASSES, token)) return inClass ? CLASSES[token] : `[${CLASSES[token]}]`;
+  const negated = token.startsWith("\\P") ? CLASSES[token.replace("P", "p")] : undefined;
+  if (negated && inClass) throw invalid(`Varve cannot run ${token} inside a class.`);
   if (negated) return `[^${negated}]`;
-  return ANCHORS[piece] ?? (/^\\[a-z\d]/i.test(piece) ? piece : escaped(piece.slice(1)));
+  return ANCHORS[token] ?? (/^\\[a-z\d]/i.test(token) ? token : escaped(token.slice(1)));
 }

@@ -29,7 +29,7 @@ export function likePrefix(pattern: string): { prefix: string; rest?: string } {
     : { prefix };
 }
 
-/** Finds the pieces between the `%` one after another. One regular expression could backtrack for ever. */
+/** Finds the segments between the `%` one after another. One regular expression could backtrack for ever. */
 function likeMatcher(pattern: string, escape: string): (text: string) => boolean {
   const sources = [""];
   for (const [char, isWild] of readPattern(pattern, escape)) {
@@ -37,17 +37,17 @@ function likeMatcher(pattern: string, escape: string): (text: string) => boolean
     else sources[sources.length - 1] += isWild ? "." : escapeRegExp(char);
   }
   sources[sources.length - 1] += "$";
-  const pieces = sources.flatMap((source, at) =>
+  const segments = sources.flatMap((source, at) =>
     source === "" || (at > 0 && source === "$")
       ? []
       : [new RegExp(source, at === 0 ? "suy" : "sug")],
   );
   return (text) => {
     let from = 0;
-    for (const piece of pieces) {
-      piece.lastIndex = from;
-      if (!piece.test(text)) return false;
-      from = piece.lastIndex;
+    for (const segment of segments) {
+      segment.lastIndex = from;
+      if (!segment.test(text)) return false;
+      from = segment.lastIndex;
     }
     return true;
   };

@@ -10,16 +10,14 @@ import type { Scalar } from "../../columns/column.js";
 import { isFloating, isNested, isNumeric } from "../../schema/data-types.js";
 import type { DataType, FieldPath, Schema } from "../../schema/types.js";
 import { bindAssignment } from "../bind.js";
-import { sortedDistinct } from "../binding/comparisons.js";
-import { castKeepsOrder } from "../binding/monotone.js";
+import { sortedDistinct, castKeepsOrder } from "../binding/comparisons.js";
 import { constantOf, literal, type BoundExpression } from "../bound.js";
 import { isDateOrTimestamp } from "../casts/cast.js";
 import { unlessFailing } from "../errors.js";
 import { evaluateConstant } from "../evaluate.js";
 import { isDeterministic, referencedPaths, replaceColumns } from "../references.js";
 import type { ColumnCondition, ColumnTest } from "../statistics.js";
-import { somePass } from "./bounds.js";
-import { ALWAYS, columnTest } from "./conditions.js";
+import { somePass, ALWAYS, columnTest } from "./conditions.js";
 
 interface Generated {
   readonly path: FieldPath;
@@ -29,7 +27,7 @@ interface Generated {
   readonly source: string;
 }
 
-const ZONE_REACH = 14n * 3_600_000_000n;
+const MAX_ZONE_OFFSET = 14n * 3_600_000_000n;
 const MAX_MAPPED_VALUES = 1000;
 const CALENDAR_PARTS = [["year"], ["month"], ["day", "dayofmonth"], ["hour"]];
 const SORTABLE_FORMAT = /^yyyy(?:[-/_]?MM(?:[-/_]?dd(?:(?:[-/_ ]|'T')?HH(?:[-:]?mm)?)?)?)?$/;
@@ -145,7 +143,7 @@ function isZoneFree({ formula }: Generated): boolean {
 
 function widened(type: DataType, side: "<=" | ">=", value: Scalar): Scalar {
   if (type.kind !== "timestamp") return value;
-  const moved = (value as bigint) + (side === "<=" ? ZONE_REACH : -ZONE_REACH);
+  const moved = (value as bigint) + (side === "<=" ? MAX_ZONE_OFFSET : -MAX_ZONE_OFFSET);
   return BigInt.asIntN(64, moved) === moved ? moved : value;
 }
 

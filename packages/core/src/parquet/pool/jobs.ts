@@ -20,7 +20,7 @@ export type Outcome =
   | { readonly error: { code: ErrorCode; message: string; details?: ErrorDetails } };
 
 /** A message in either direction, with the buffer that holds the job's arrays. */
-export type Parcel<T> = { readonly data: T; readonly buffer: ArrayBuffer };
+export type PackedMessage<T> = { readonly data: T; readonly buffer: ArrayBuffer };
 
 export function perform({ kind, input }: JobMessage): {
   output: unknown;

@@ -4,17 +4,16 @@ import { constantColumn } from "../../columns/scalars.js";
 import { inFile, type FileName } from "../../data-files/file-errors.js";
 import { selectRows, type RowSelection, type SelectedRows } from "../../data-files/select-rows.js";
 import { check } from "../footer/parse-footer.js";
-import { BATCH_ROWS, decodePiece } from "./decode-piece.js";
-import { assemblePiece, type Piece } from "./piece.js";
-import type { Reading } from "./reading.js";
+import type { ColumnPlan } from "./column-plan.js";
+import { BATCH_ROWS, decodeSubset, assembleSubset, type SubsetFile } from "./subset-file.js";
 
 export interface DecodeJob extends RowSelection {
   readonly file: FileName;
   readonly localPath?: string;
   readonly firstRow: number;
   readonly rowCount: number;
-  readonly readings: readonly Reading[];
-  readonly pieces: readonly Piece[];
+  readonly plans: readonly ColumnPlan[];
+  readonly subsets: readonly SubsetFile[];
 }
 
 export function decodeRowGroup(job: DecodeJob): SelectedRows[] {
@@ -29,13 +28,13 @@ export function decodeRowGroup(job: DecodeJob): SelectedRows[] {
   return parts;
 }
 
-/** A piece is decoded when a column of it is first needed, so not at all if no row matches. */
-function lazyColumns({ file, localPath, readings, pieces, rowCount }: DecodeJob) {
+/** A subset is decoded when a column of it is first needed, so not at all if no row matches. */
+function lazyColumns({ file, localPath, plans, subsets, rowCount }: DecodeJob) {
   const decoded: Column[][] = [];
-  const decode = (bytes: Uint8Array, { columns }: Piece) => {
-    const batches = decodePiece(
+  const decode = (bytes: Uint8Array, { columns }: SubsetFile) => {
+    const batches = decodeSubset(
       bytes,
-      columns.map((index) => readings[index]),
+      columns.map((index) => plans[index]),
     );
     const rowsIn = (batch: number) => Math.min(BATCH_ROWS, rowCount - batch * BATCH_ROWS);
     check(
@@ -46,12 +45,12 @@ function lazyColumns({ file, localPath, readings, pieces, rowCount }: DecodeJob)
     columns.forEach((index, i) => (decoded[index] = batches.map((batch) => batch[i])));
   };
   return (index: number, batch: number, length: number): Column => {
-    const reading = readings[index];
-    if (reading.kind === "constant") return constantColumn(reading.type, reading.value, length);
+    const plan = plans[index];
+    if (plan.kind === "constant") return constantColumn(plan.type, plan.value, length);
     if (!decoded[index]) {
-      const piece = pieces.find(({ columns }) => columns.includes(index))!;
-      const bytes = assemblePiece(piece, file, localPath);
-      inFile(file, () => decode(bytes, piece));
+      const subset = subsets.find(({ columns }) => columns.includes(index))!;
+      const bytes = assembleSubset(subset, file, localPath);
+      inFile(file, () => decode(bytes, subset));
     }
     return decoded[index][batch];
   };

@@ -1,5 +1,5 @@
 /**
- * Decides whether another engine, reading a Parquet file by itself, sees the values that Varve
+ * Decides whether another engine, plan a Parquet file by itself, sees the values that Varve
  * would. It does not where Varve has to interpret the file: legacy lists and calendars, nanoseconds,
  * variants, and structs whose members have changed.
  */
@@ -9,25 +9,25 @@ import { isWidening } from "../../schema/evolve.js";
 import { REPETITION } from "../footer/footer.js";
 import { leavesUnder, type StoredField } from "../footer/stored-fields.js";
 import type { ParquetFile } from "../parquet-file.js";
-import type { Reading } from "./reading.js";
+import type { ColumnPlan } from "./column-plan.js";
 
 export function directRead(
   file: ParquetFile,
-  readings: readonly Reading[],
+  plans: readonly ColumnPlan[],
 ): DirectRead | undefined {
-  const origins = readings.map((reading) => originOf(reading, file));
+  const origins = plans.map((plan) => originOf(plan, file));
   if (!origins.every((origin) => origin !== undefined)) return undefined;
   const layout = JSON.stringify(file.footer.elements.map(({ name, physical }) => [name, physical]));
   return { origins, layout };
 }
 
-function originOf(reading: Reading, file: ParquetFile): ColumnOrigin | undefined {
-  const { type } = reading;
-  if (reading.kind === "constant")
-    return reading.value === null || !isNested(type) ? { constant: reading.value } : undefined;
-  const first = firstLeaf(reading);
+function originOf(plan: ColumnPlan, file: ParquetFile): ColumnOrigin | undefined {
+  const { type } = plan;
+  if (plan.kind === "constant")
+    return plan.value === null || !isNested(type) ? { constant: plan.value } : undefined;
+  const first = firstLeaf(plan);
   const stored = file.stored.find((each) => leavesUnder(each).some((leaf) => leaf === first));
-  if (!stored || !isReadAlike(reading, stored)) return undefined;
+  if (!stored || !isReadAlike(plan, stored)) return undefined;
   const own = stored.field.type;
   if (isNested(type))
     return sameType(own, type) && hasStandardLists(file) ? { stored: stored.field } : undefined;
@@ -36,17 +36,17 @@ function originOf(reading: Reading, file: ParquetFile): ColumnOrigin | undefined
     : undefined;
 }
 
-function firstLeaf(reading: Reading | undefined): unknown {
-  if (reading?.kind === "leaf") return reading.leaf;
-  return reading && "children" in reading ? firstLeaf(reading.children[0]) : undefined;
+function firstLeaf(plan: ColumnPlan | undefined): unknown {
+  if (plan?.kind === "leaf") return plan.leaf;
+  return plan && "children" in plan ? firstLeaf(plan.children[0]) : undefined;
 }
 
 /** Whether every part of the column is stored, in the wanted order, and needs no conversion. */
-function isReadAlike(reading: Reading, stored: StoredField | undefined): boolean {
-  if (!stored || reading.kind === "constant" || reading.type.kind === "variant") return false;
-  if (reading.kind !== "leaf")
-    return reading.children.every((child, at) => isReadAlike(child, stored.children[at]));
-  return reading.leaf === stored.leaf && !reading.calendar && reading.leaf.unit !== "ns";
+function isReadAlike(plan: ColumnPlan, stored: StoredField | undefined): boolean {
+  if (!stored || plan.kind === "constant" || plan.type.kind === "variant") return false;
+  if (plan.kind !== "leaf")
+    return plan.children.every((child, at) => isReadAlike(child, stored.children[at]));
+  return plan.leaf === stored.leaf && !plan.calendar && plan.leaf.unit !== "ns";
 }
 
 function hasStandardLists({ footer }: ParquetFile): boolean {

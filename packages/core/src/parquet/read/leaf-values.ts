@@ -13,7 +13,7 @@ import { fromLegacyCalendar, type LegacyCalendar } from "./calendar.js";
 
 const JULIAN_DAY_OF_EPOCH = 2_440_588;
 
-export interface LeafReading extends UnitOptions {
+export interface LeafPlan extends UnitOptions {
   readonly leaf: StoredLeaf;
   readonly type: DataType;
   readonly calendar?: LegacyCalendar;
@@ -26,22 +26,18 @@ export interface PhysicalValues {
   readonly offsets?: Int32Array;
 }
 
-export function leafColumn(reading: LeafReading, rows: Rows, values: PhysicalValues): Column {
-  const { type, name, calendar } = reading;
-  const column = storedColumn(reading, rows, values);
+export function leafColumn(plan: LeafPlan, rows: Rows, values: PhysicalValues): Column {
+  const { type, name, calendar } = plan;
+  const column = storedColumn(plan, rows, values);
   return promote(calendar ? fromLegacyCalendar(column, calendar, name) : column, type, name);
 }
 
-function storedColumn(
-  reading: LeafReading,
-  rows: Rows,
-  { bytes, offsets }: PhysicalValues,
-): Column {
-  const { type, physical, width, unit, unsigned } = reading.leaf;
+function storedColumn(plan: LeafPlan, rows: Rows, { bytes, offsets }: PhysicalValues): Column {
+  const { type, physical, width, unit, unsigned } = plan.leaf;
   const { buffer } = bytes;
   const numbers = (values: NumberArray): Column => ({ layout: "number", type, ...rows, values });
   const longs = (values: BigInt64Array): Column =>
-    toMicros({ layout: "long", type, ...rows, values }, unit ?? "us", reading);
+    toMicros({ layout: "long", type, ...rows, values }, unit ?? "us", plan);
   if (type.kind === "decimal" && (physical === PHYSICAL.int32 || physical === PHYSICAL.int64)) {
     const layout = { width: physical === PHYSICAL.int32 ? 1 : 2, signed: !unsigned };
     return decimalsFromWords(type, rows, new Int32Array(buffer), layout);
@@ -63,7 +59,7 @@ function storedColumn(
     case PHYSICAL.int64:
       return longs(new BigInt64Array(buffer));
     case PHYSICAL.int96:
-      return longs(microsOfInt96(new Int32Array(buffer), rows, reading));
+      return longs(microsOfInt96(new Int32Array(buffer), rows, plan));
     default:
       if (type.kind === "float") return fromHalfFloats(rows, bytes);
       offsets ??= evenOffsets(rows.length, width!);

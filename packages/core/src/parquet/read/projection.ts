@@ -6,16 +6,16 @@ import { rowSelection } from "../../data-files/select-rows.js";
 import type { ColumnBounds, Statistics } from "../../expression/statistics.js";
 import { childFields } from "../../schema/data-types.js";
 import type { FieldPath, Schema } from "../../schema/types.js";
+import { chunkSummary } from "../footer-statistics.js";
 import { sumOf, type Chunk, type Footer } from "../footer/footer.js";
 import { runJob } from "../pool/pool.js";
-import { chunkSummary } from "./chunk-summary.js";
+import { isStored, type ColumnPlan } from "./column-plan.js";
 import type { FileBytes } from "./file-bytes.js";
-import { leavesRead, pieceParts, type Piece } from "./piece.js";
-import { isStored, type Reading } from "./reading.js";
+import { leavesRead, subsetParts, type SubsetFile } from "./subset-file.js";
 
 const MIB = 2 ** 20;
 /** Columns are decoded a few at a time, which keeps parquet-wasm's memory small. */
-const PIECE_BYTES = 4 * MIB;
+const SUBSET_BYTES = 4 * MIB;
 /** That memory ends at 4 GiB, and holds a column's pages as well as its values. */
 const LARGEST_COLUMN = 1536 * MIB;
 const LZO = 3;
@@ -29,7 +29,7 @@ export class Projection implements FileProjection {
     private readonly footer: Footer,
     private readonly firstRows: readonly number[],
     private readonly fields: Schema,
-    private readonly readings: readonly Reading[],
+    private readonly plans: readonly ColumnPlan[],
   ) {}
 
   statistics(group: number): Statistics {
@@ -37,7 +37,7 @@ export class Projection implements FileProjection {
   }
 
   async read(group: number, options: ReadOptions = {}): Promise<ReadBatch[]> {
-    const { fields, readings } = this;
+    const { fields, plans } = this;
     const { rowCount } = this.footer.groups[group];
     const { signal } = options;
     throwIfAborted(signal);
@@ -47,15 +47,15 @@ export class Projection implements FileProjection {
     const tested = selection.filter?.columns ?? [];
     const others = [...new Set(output)].filter((index) => !tested.includes(index));
     const runs = [...this.#runs(group, tested), ...this.#runs(group, others)];
-    const pieces = await this.#pieces(group, runs, { signal });
+    const subsets = await this.#subsets(group, runs, { signal });
     const job = {
       ...selection,
       file: this.bytes.name,
       localPath: this.bytes.localPath,
       firstRow: this.firstRows[group],
       rowCount,
-      readings,
-      pieces,
+      plans,
+      subsets,
     };
     const weight = sumOf(runs.flat(), (index) => weightOf(this.#chunks(group, index)));
     const parts = await runJob("decode", job, weight).result;
@@ -69,20 +69,20 @@ export class Projection implements FileProjection {
 
   #chunks(group: number, column: number): Chunk[] {
     const { chunks } = this.footer.groups[group];
-    return leavesRead(this.readings[column]).map(({ index }) => chunks[index]);
+    return leavesRead(this.plans[column]).map(({ index }) => chunks[index]);
   }
 
-  /** Splits the stored ones among `columns` into runs that each make a piece. */
+  /** Splits the stored ones among `columns` into runs that each make a subset. */
   #runs(group: number, columns: readonly number[]): number[][] {
     const runs: number[][] = [];
     let room = -1;
-    for (const column of columns.filter((index) => isStored(this.readings[index]))) {
+    for (const column of columns.filter((index) => isStored(this.plans[index]))) {
       const chunks = this.#chunks(group, column);
       this.#checkDecodable(chunks, this.fields[column].name);
       const weight = weightOf(chunks);
       if (weight > room) {
         runs.push([]);
-        room = PIECE_BYTES;
+        room = SUBSET_BYTES;
       }
       runs.at(-1)!.push(column);
       room -= weight;
@@ -110,15 +110,15 @@ export class Projection implements FileProjection {
     );
   }
 
-  async #pieces(group: number, runs: number[][], options: RequestOptions): Promise<Piece[]> {
+  async #subsets(group: number, runs: number[][], options: RequestOptions): Promise<SubsetFile[]> {
     const chunks = runs.map((run) => run.flatMap((column) => this.#chunks(group, column)));
     const ranges = chunks.flat().map(({ start, size }) => ({ start, end: start + size }));
     const parts = this.bytes.localPath ? ranges : await this.bytes.read(ranges, options);
     let next = 0;
     return runs.map((columns, run) => ({
       columns,
-      parts: pieceParts(
-        columns.map((index) => this.readings[index]),
+      parts: subsetParts(
+        columns.map((index) => this.plans[index]),
         this.footer.groups[group].rowCount,
         chunks[run].map((chunk) => ({ chunk, part: parts[next++] })),
       ),
@@ -126,16 +126,16 @@ export class Projection implements FileProjection {
   }
 
   #bounds(group: number, path: FieldPath): ColumnBounds | undefined {
-    let { fields, readings } = this;
+    let { fields, plans } = this;
     for (const [depth, name] of path.entries()) {
-      const reading = readings[fields.findIndex((field) => field.name === name)];
-      if (reading?.kind === "constant") {
+      const plan = plans[fields.findIndex((field) => field.name === name)];
+      if (plan?.kind === "constant") {
         // Below a stored struct, a constant is null wherever the struct is.
-        const isWhole = reading.value === null || path.length === 1;
-        return isWhole ? { constant: reading.value } : undefined;
+        const isWhole = plan.value === null || path.length === 1;
+        return isWhole ? { constant: plan.value } : undefined;
       }
-      if (reading?.kind === "leaf" && depth === path.length - 1) {
-        const summary = chunkSummary(this.footer, group, reading, depth === 0);
+      if (plan?.kind === "leaf" && depth === path.length - 1) {
+        const summary = chunkSummary(this.footer, group, plan, depth === 0);
         const { min, max, nullCount, nanCount } = summary;
         const { rowCount } = this.footer.groups[group];
         return {
@@ -147,9 +147,9 @@ export class Projection implements FileProjection {
           }),
         };
       }
-      if (reading?.kind !== "struct") return undefined;
-      fields = childFields(reading.type);
-      readings = reading.children;
+      if (plan?.kind !== "struct") return undefined;
+      fields = childFields(plan.type);
+      plans = plan.children;
     }
     return undefined;
   }

@@ -4,8 +4,7 @@
  */
 import type { Scalar } from "../../columns/column.js";
 import { parseUuid } from "../../columns/text/bytes.js";
-import { comparison, inList } from "../../expression/binding/comparisons.js";
-import { castKeepsOrder } from "../../expression/binding/monotone.js";
+import { comparison, inList, castKeepsOrder } from "../../expression/binding/comparisons.js";
 import { subscript } from "../../expression/binding/names.js";
 import { call, cast, connective, isNull, negate } from "../../expression/binding/nodes.js";
 import {

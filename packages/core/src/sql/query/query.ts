@@ -19,7 +19,7 @@ import { typedValue, type TypedValue } from "../duckdb/to-duckdb.js";
 import { VectorReader } from "../duckdb/vectors.js";
 import type { Rows } from "../result.js";
 import type { Tables } from "../tables.js";
-import { demandsOf, type Demand, type Operator } from "./demands.js";
+import { pushdownsOf, type Pushdown, type Operator } from "./pushdown.js";
 import { registerPlaceholders, withPlaceholders } from "./placeholders.js";
 import type { QueryText, Rendered } from "./query-text.js";
 import { charOffset, findReferences } from "./references.js";
@@ -56,7 +56,7 @@ function caseTwins(schema: Schema): string[] {
 
 export class Query implements Rows {
   #schema: Schema | undefined;
-  #demands: readonly (Demand | undefined)[] = [];
+  #pushdowns: readonly (Pushdown | undefined)[] = [];
 
   private constructor(
     private readonly text: QueryText,
@@ -82,11 +82,11 @@ export class Query implements Rows {
    */
   filtersOn(url: string, { tableId, version }: TableState): (BoundExpression | undefined)[] {
     return this.sources.flatMap((source, at) => {
-      if (source.url !== url || !this.#demands[at]) return [];
+      if (source.url !== url || !this.#pushdowns[at]) return [];
       if (!("snapshot" in source)) return [undefined];
       const { state } = source.snapshot;
       const isSame = state.tableId === tableId && state.version === version;
-      return isSame ? [this.#demands[at].filter] : [];
+      return isSame ? [this.#pushdowns[at].filter] : [];
     });
   }
 
@@ -118,9 +118,9 @@ export class Query implements Rows {
     staging: Staging,
     wrap: (sql: string) => string,
   ): Promise<DuckDBResult> {
-    const demands = (this.#demands = await this.demands(connection));
+    const pushdowns = (this.#pushdowns = await this.pushdowns(connection));
     const views = new ViewBuilder(connection, staging, this.options);
-    for (const [at, source] of this.sources.entries()) await views.create(source, demands[at]);
+    for (const [at, source] of this.sources.entries()) await views.create(source, pushdowns[at]);
     const rendered = this.render((_, index) => `$${index + 1}`);
     const values = this.text.parameters.map((parameter) => this.valueFor(connection, parameter));
     return this.located(rendered, async () => {
@@ -175,17 +175,17 @@ export class Query implements Rows {
     }
   }
 
-  private async demands(connection: Connection): Promise<(Demand | undefined)[]> {
+  private async pushdowns(connection: Connection): Promise<(Pushdown | undefined)[]> {
     if (this.sources.length === 0) return [];
     return withPlaceholders(connection, this.sources, async (ids) => {
       const rendered = await this.forPlanning(connection);
       const { plans } = await connection.describe<{ plans?: Operator[] }>(PLAN, rendered.sql);
       if (plans?.length === 1) {
-        const demands = demandsOf(
+        const pushdowns = pushdownsOf(
           plans[0],
           new Map(ids.map((id, at) => [id, this.sources[at].schema])),
         );
-        return ids.map((id) => demands.get(id));
+        return ids.map((id) => pushdowns.get(id));
       }
       // Either the query is invalid, and `describe` throws its error, or its plan has no JSON form.
       await this.describe(connection, rendered);

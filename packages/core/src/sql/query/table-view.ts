@@ -16,7 +16,7 @@ import { arrayType, field, LONG, STRING } from "../../schema/data-types.js";
 import type { DataType, Schema } from "../../schema/types.js";
 import type { Connection } from "../duckdb/connection.js";
 import { quoteIdentifier, typedValue, typeSql } from "../duckdb/to-duckdb.js";
-import type { Demand } from "./demands.js";
+import type { Pushdown } from "./pushdown.js";
 import { fileExaminer, GLOB, readParquet, type InPlace } from "./in-place.js";
 import type { Source } from "./sources.js";
 import type { Staging } from "./staging.js";
@@ -37,18 +37,18 @@ export class ViewBuilder {
   ) {}
 
   /**
-   * Creates the view. Reading a column that `demand` leaves out is an error, so that it never shows
+   * Creates the view. Reading a column that `pushdown` leaves out is an error, so that it never shows
    * as null.
    */
-  async create(source: Source, demand: Demand | undefined): Promise<void> {
-    const fields = demand?.fields ?? [];
-    const parts = !demand
+  async create(source: Source, pushdown: Pushdown | undefined): Promise<void> {
+    const fields = pushdown?.fields ?? [];
+    const parts = !pushdown
       ? []
       : "changes" in source
         ? [await this.staged(fields, narrowed(source.changes.columnBatches(), fields))]
         : await this.tableParts(
             { folder: source.snapshot.context.format.folder, state: source.snapshot.state },
-            demand,
+            pushdown,
           );
     const nothing = `${select(fields, () => "NULL")} WHERE false`;
     const columns = source.schema.map((column) => {
@@ -66,7 +66,7 @@ export class ViewBuilder {
 
   private async tableParts(
     view: TableView,
-    { fields, filter, limit = Infinity }: Demand,
+    { fields, filter, limit = Infinity }: Pushdown,
   ): Promise<string[]> {
     const { signal, onProgress } = this.options;
     const pruning = filter && statisticsFilter(filter, { generated: view.state.definition.schema });

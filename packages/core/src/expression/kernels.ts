@@ -1,17 +1,51 @@
-/** Comparisons and IN over whole columns. Against a literal, the loops make no BigInt or string. */
-import { wordsOf } from "../../columns/buffers.js";
-import type {
-  BytesColumn,
-  Column,
-  NumberArray,
-  NumberColumn,
-  Scalar,
-} from "../../columns/column.js";
-import { rowComparator } from "../../columns/compare.js";
-import { KeyIndex } from "../../columns/key-index.js";
-import { columnOf } from "../../columns/scalars.js";
-import type { ComparisonOperator, Membership } from "../bound.js";
-import { booleanColumn, bothValid } from "./masks.js";
+/**
+ * The loops that evaluate one operator over whole columns: masks, comparisons, IN, casts and calls.
+ *
+ * A mask is an array with a byte of 0 or 1 for each row. Comparisons with a literal work on the raw
+ * typed arrays, so that they allocate no BigInt or string.
+ */
+import { wordsOf } from "../columns/buffers.js";
+import type { Column, NumberColumn, BytesColumn, NumberArray, Scalar } from "../columns/column.js";
+import { rowComparator } from "../columns/compare.js";
+import { KeyIndex } from "../columns/key-index.js";
+import { columnOf, constantColumn, scalarsOf } from "../columns/scalars.js";
+import { widen } from "../columns/widen.js";
+import { BOOLEAN, isNested, sameType } from "../schema/data-types.js";
+import type { DataType } from "../schema/types.js";
+import type { ComparisonOperator, Membership, Call, CastMode } from "./bound.js";
+import { caster, isNumber, isTimestamp } from "./casts/cast.js";
+import { definitionOf } from "./functions/registry.js";
+import { intervalUnit } from "./intervals.js";
+
+export function booleanColumn(values: Uint8Array, valid?: Uint8Array): NumberColumn {
+  const column = { layout: "number", type: BOOLEAN, length: values.length, values } as const;
+  return valid ? { ...column, valid } : column;
+}
+
+function bothValid(a: Uint8Array | undefined, b: Uint8Array | undefined): Uint8Array | undefined {
+  if (!a || !b) return a ?? b;
+  const both = new Uint8Array(a.length);
+  for (let row = 0; row < both.length; row++) both[row] = a[row] & b[row];
+  return both;
+}
+
+export function inverted(mask: ArrayLike<number>, length = mask.length): Uint8Array {
+  const result = new Uint8Array(length);
+  for (let row = 0; row < length; row++) result[row] = mask[row] ^ 1;
+  return result;
+}
+
+export function nullRows({ valid, length }: Column): Uint8Array {
+  return valid ? inverted(valid, length) : new Uint8Array(length);
+}
+
+/** A new mask of the rows in which a boolean column is TRUE. */
+export function trueRows(column: Column): Uint8Array {
+  const { values, valid, length } = column as NumberColumn;
+  const mask = new Uint8Array(values.subarray(0, length));
+  if (valid) for (let row = 0; row < length; row++) mask[row] &= valid[row];
+  return mask;
+}
 
 /** The result when the left side is below, equal to, and above the right. */
 type Outcomes = readonly [number, number, number];
@@ -141,4 +175,43 @@ export function membership(node: Membership, column: Column): NumberColumn {
   const found = new Uint8Array(column.length);
   for (let row = 0; row < found.length; row++) found[row] = ~ids[row] >>> 31;
   return booleanColumn(found, node.hasNull ? bothValid(found, column.valid) : column.valid);
+}
+
+export type RowReader = (row: number) => Scalar;
+
+export function castColumn(column: Column, type: DataType, mode: CastMode): Column {
+  const from = column.type;
+  if (from.kind === "void") return constantColumn(type, null, column.length);
+  if (isTimestamp(from) && isTimestamp(type)) return { ...column, type };
+  if (isNested(from) && sameType(from, type)) return column;
+  const widened = isNumber(from) && !intervalUnit(type) ? widen(column, type) : undefined;
+  return widened ?? columnOf(type, scalarsOf(column).map(caster(from, type, mode)!));
+}
+
+/** Gives null wherever an argument is null, unless the function takes nulls. */
+export function applyFunction(call: Call, args: readonly RowReader[], length: number): Column {
+  const definition = definitionOf(call);
+  const kernel = definition.kernel(call) as (...values: Scalar[]) => Scalar;
+  const strict = !definition.takesNulls;
+  const results = new Array<Scalar>(length);
+  const [first, second] = args;
+  if (strict && args.length === 1) {
+    for (let row = 0; row < length; row++) {
+      const value = first(row);
+      results[row] = value === null ? null : kernel(value);
+    }
+  } else if (strict && args.length === 2) {
+    for (let row = 0; row < length; row++) {
+      const left = first(row);
+      const right = second(row);
+      results[row] = left === null || right === null ? null : kernel(left, right);
+    }
+  } else {
+    const values = new Array<Scalar>(args.length);
+    for (let row = 0; row < length; row++) {
+      for (let at = 0; at < args.length; at++) values[at] = args[at](row);
+      results[row] = strict && values.includes(null) ? null : kernel(...values);
+    }
+  }
+  return columnOf(call.type, results);
 }

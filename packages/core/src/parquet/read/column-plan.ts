@@ -11,29 +11,29 @@ import type { DataType, FieldPath, Schema } from "../../schema/types.js";
 import type { Footer } from "../footer/footer.js";
 import { leavesUnder, type StoredField } from "../footer/stored-fields.js";
 import { legacyCalendar } from "./calendar.js";
-import type { LeafReading } from "./leaf-values.js";
+import type { LeafPlan } from "./leaf-values.js";
 
 /** Plain data. `optional` is the file's own repetition, on which the stored levels depend. */
-export type Reading =
+export type ColumnPlan =
   | { readonly kind: "constant"; readonly type: DataType; readonly value: Scalar }
-  | ({ readonly kind: "leaf"; readonly optional: boolean } & LeafReading)
+  | ({ readonly kind: "leaf"; readonly optional: boolean } & LeafPlan)
   | {
       readonly kind: "struct" | "list";
       readonly type: DataType;
       readonly optional: boolean;
-      readonly children: readonly Reading[];
+      readonly children: readonly ColumnPlan[];
       /** Where no child is stored: one that is, read only for its parent's nulls and lengths. */
-      readonly probe?: Reading;
+      readonly probe?: ColumnPlan;
       /** A struct that is put together as a variant once it is read. */
       readonly isShredded?: boolean;
     };
 
-export function storedParts(reading: Reading): Reading[] {
-  if (!("children" in reading)) return [];
-  return reading.probe ? [reading.probe] : reading.children.filter(isStored);
+export function storedParts(plan: ColumnPlan): ColumnPlan[] {
+  if (!("children" in plan)) return [];
+  return plan.probe ? [plan.probe] : plan.children.filter(isStored);
 }
 
-export function isStored({ kind }: Reading): boolean {
+export function isStored({ kind }: ColumnPlan): boolean {
   return kind !== "constant";
 }
 
@@ -42,15 +42,15 @@ export function planColumns(
   fields: Schema,
   options: MatchOptions,
   parent?: FieldPath,
-): Reading[] {
+): ColumnPlan[] {
   const { footer } = file;
-  const plan = (match: ColumnMatch<StoredField>): Reading => {
+  const planOf = (match: ColumnMatch<StoredField>): ColumnPlan => {
     const { type, path } = match;
     if (match.kind === "constant") return { kind: "constant", type, value: match.value };
     const { stored } = match;
     const optional = stored.field.nullable;
     if (match.kind === "nested") {
-      const children = match.children.map(plan);
+      const children = match.children.map(planOf);
       const probe = children.some(isStored) ? undefined : probeOf(stored.children);
       return { kind: nestingOf(type), type, optional, children, probe };
     }
@@ -60,11 +60,11 @@ export function planColumns(
     const truncate = !options.exactTimes;
     return { kind: "leaf", type, optional, leaf, name: path.join("."), calendar, truncate };
   };
-  return matchColumns(fields, file.stored, options, parent).map(plan);
+  return matchColumns(fields, file.stored, options, parent).map(planOf);
 }
 
 /** A shredded variant is decoded as the struct that the file stores, and reassembled afterwards. */
-function planShredded(footer: Footer, variant: StoredField, path: FieldPath): Reading {
+function planShredded(footer: Footer, variant: StoredField, path: FieldPath): ColumnPlan {
   if (leavesUnder(variant).some(({ unit }) => unit === "ns")) {
     const message = `Column ${JSON.stringify(path.join("."))} is a variant that is shredded into nanosecond timestamps, which Varve cannot read. Rewrite it without shredding.`;
     throw unsupported("variantShredding", message);
@@ -77,7 +77,7 @@ function planShredded(footer: Footer, variant: StoredField, path: FieldPath): Re
 }
 
 /** A path down to one leaf. Its values are never looked at, so no type can be wrong for them. */
-function probeOf(candidates: readonly StoredField[]): Reading {
+function probeOf(candidates: readonly StoredField[]): ColumnPlan {
   const stored = candidates.filter((each) => leavesUnder(each).length > 0);
   const { field, leaf, children } = stored.find((each) => each.leaf) ?? stored[0];
   const { type, name, nullable: optional } = field;

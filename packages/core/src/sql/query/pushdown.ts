@@ -10,7 +10,7 @@ import { PLACEHOLDER_FUNCTION } from "./placeholders.js";
 import { isComparable, translate, translateValue } from "./plan-expressions.js";
 import type { PlanExpression, PlanValue, Translated } from "./plan-expressions.js";
 
-export interface Demand {
+export interface Pushdown {
   readonly fields: Schema;
   /** Rows for which this is not TRUE need not be read. */
   readonly filter?: BoundExpression;
@@ -41,7 +41,7 @@ export interface Operator {
 }
 
 /** One scan of a table, followed up the plan through the operators that work row by row. */
-interface Reading {
+interface TableScan {
   readonly id: number;
   readonly columns: readonly number[];
   readonly tests: BoundExpression[];
@@ -55,12 +55,12 @@ const pick = <T>(items: readonly T[], indexes?: readonly number[]) =>
   indexes?.map((at) => items[at]) ?? items;
 
 /** Returns what to push down, by placeholder id. A table that the plan never scans has no entry. */
-export function demandsOf(
+export function pushdownsOf(
   plan: Operator,
   schemas: ReadonlyMap<number, Schema>,
-): Map<number, Demand> {
-  const readings: Reading[] = [];
-  const visit = (operator: Operator): Reading | undefined => {
+): Map<number, Pushdown> {
+  const scans: TableScan[] = [];
+  const visit = (operator: Operator): TableScan | undefined => {
     const [below] = (operator.children ?? []).map(visit);
     if (operator.name !== PLACEHOLDER_FUNCTION) return below && follow(below, operator);
     const id = Number(operator.parameters![0].value);
@@ -70,20 +70,20 @@ export function demandsOf(
       (at): Translated =>
         schema[at] && { kind: "column", type: schema[at].type, path: [schema[at].name] },
     );
-    readings.push({
+    scans.push({
       id,
       columns,
       tests: [],
       outputs: pick(outputs, operator.projection_ids),
       isExact: true,
     });
-    return readings.at(-1);
+    return scans.at(-1);
   };
   visit(plan);
 
-  const demands = new Map<number, Demand>();
+  const pushdowns = new Map<number, Pushdown>();
   for (const [id, schema] of schemas) {
-    const own = readings.filter((reading) => reading.id === id);
+    const own = scans.filter((scan) => scan.id === id);
     if (own.length === 0) continue;
     const fields = schema.filter((_, at) => own.some(({ columns }) => columns.includes(at)));
     const isFiltered = own.every(({ tests }) => tests.length > 0);
@@ -93,40 +93,37 @@ export function demandsOf(
           own.map(({ tests }) => connective("and", tests)),
         )
       : undefined;
-    demands.set(id, { fields, filter, limit: own.length === 1 ? own[0].limit : undefined });
+    pushdowns.set(id, { fields, filter, limit: own.length === 1 ? own[0].limit : undefined });
   }
-  return demands;
+  return pushdowns;
 }
 
-function follow(reading: Reading, operator: Operator): Reading | undefined {
-  const { outputs } = reading;
+function follow(scan: TableScan, operator: Operator): TableScan | undefined {
+  const { outputs } = scan;
   const { expressions = [] } = operator;
   switch (operator.type) {
     case "LOGICAL_PROJECTION":
-      reading.outputs = expressions.map((expression) => translate(expression, outputs));
-      return reading;
+      scan.outputs = expressions.map((expression) => translate(expression, outputs));
+      return scan;
     case "LOGICAL_FILTER":
       for (const expression of expressions) {
-        reading.isExact &&= translate(expression, outputs) !== undefined;
+        scan.isExact &&= translate(expression, outputs) !== undefined;
         const test = necessary(expression, outputs);
-        if (test) reading.tests.push(test);
+        if (test) scan.tests.push(test);
       }
-      reading.outputs = pick(outputs, operator.projection_map);
-      return reading;
+      scan.outputs = pick(outputs, operator.projection_map);
+      return scan;
     case "LOGICAL_COMPARISON_JOIN":
       if (operator.join_type !== "MARK" || operator.children![1].type !== "LOGICAL_CHUNK_GET")
         return undefined;
-      reading.outputs = [
-        ...pick(outputs, operator.left_projection_map),
-        listTest(operator, outputs),
-      ];
-      return reading;
+      scan.outputs = [...pick(outputs, operator.left_projection_map), listTest(operator, outputs)];
+      return scan;
     case "LOGICAL_LIMIT": {
       const [limit, offset] = [operator.limit_val!, operator.offset_val!];
       const isConstant =
         limit.type === "CONSTANT_VALUE" && ["CONSTANT_VALUE", "UNSET"].includes(offset.type);
-      if (isConstant && reading.isExact)
-        reading.limit = Number(limit.constant_integer) + Number(offset.constant_integer);
+      if (isConstant && scan.isExact)
+        scan.limit = Number(limit.constant_integer) + Number(offset.constant_integer);
       return undefined;
     }
     default:
