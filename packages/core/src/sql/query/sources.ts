@@ -50,6 +50,8 @@ export async function resolveSources(
     }
     try {
       const snapshot = await tables.snapshot(name, query.asOfs.get(end));
+      // A write may be based on this snapshot, and the query can read any row of it.
+      snapshot.recordScan(undefined);
       travelling.delete(end);
       sources.push({
         view,

@@ -7,6 +7,7 @@ import { isVarveError, messageOf, throwIfAborted, VarveError } from "#errors";
 import { sumOf } from "../../engine/metrics.js";
 import { asArray, checkOptions } from "../../runtime/options.js";
 import type { OpenTable } from "../open-table.js";
+import { WriterCallbacks } from "./callbacks.js";
 import { CommitGroup } from "./commit-group.js";
 import { Compactor } from "./compactor.js";
 import { copyRows } from "./copy-rows.js";
@@ -18,17 +19,29 @@ import {
 } from "./options.js";
 import { SourceOffsets } from "./source-offsets.js";
 import { WriteBuffer, type PendingWrite } from "./write-buffer.js";
+import { WriterFailure } from "./writer-failure.js";
 
 export type * from "./options.js";
 
 const DEFAULTS = { maxRows: 50_000, maxBytes: 32 * 2 ** 20, maxDelayMs: 1000 };
 
-/** Gathers rows into commits. `table.writer()` makes one. */
+/**
+ * Gathers rows into commits, so that a service need not commit row by row. `table.writer()` makes
+ * one.
+ *
+ * @example
+ * ```ts
+ * const writer = events.writer({ maxDelayMs: 200 });
+ * await writer.write({ id: 1, name: "page_view" });
+ * await writer.close();
+ * ```
+ */
 export class BufferedWriter<Row = object> {
   readonly #context: OpenTable;
   readonly #options: WriterOptions<Row>;
   readonly #buffer: WriteBuffer<Row>;
   readonly #offsets = new SourceOffsets();
+  readonly #callbacks = new WriterCallbacks();
   readonly #compactor: Compactor | undefined;
   readonly #streams = new Set<Writable>();
   readonly #onAbort = () => this.#advance();
@@ -38,7 +51,7 @@ export class BufferedWriter<Row = object> {
   #flushUpTo = -Infinity;
   #timer: NodeJS.Timeout | undefined;
   #room: { opened: Promise<void>; open: () => void } | undefined;
-  #failure: { error: unknown; unwritten: Row[] } | undefined;
+  #failure: WriterFailure<Row> | undefined;
   #closed = false;
 
   /** @internal */
@@ -47,73 +60,133 @@ export class BufferedWriter<Row = object> {
     context.assertWritable();
     const { maxRows = DEFAULTS.maxRows, maxBytes = DEFAULTS.maxBytes, compact, signal } = options;
     this.#context = context;
-    this.#options = { ...options };
+    const { onInvalidRow } = options;
+    this.#options = {
+      ...options,
+      onInvalidRow:
+        onInvalidRow &&
+        ((row, error) => this.#callbacks.runDuringCommit(() => onInvalidRow(row, error))),
+    };
     this.#buffer = new WriteBuffer(maxRows, maxBytes);
     if (compact) this.#compactor = new Compactor(context, compact === true ? {} : compact, signal);
     signal?.addEventListener("abort", this.#onAbort);
   }
 
-  /** Buffers rows for one commit, and waits only while the buffer is full. If it throws, it took none. */
+  /**
+   * Buffers rows for one commit, and waits only while the buffer is full. If it throws, it took
+   * none of the rows.
+   *
+   * @example
+   * ```ts
+   * await writer.write([{ id: 1 }, { id: 2 }]);
+   * ```
+   */
   async write(rows: Row | readonly Row[], options?: WriterWriteOptions): Promise<void> {
     this.#take(rows, options);
-    if (!this.#buffer.isFull) return;
+    if (!this.#buffer.isFull || this.#callbacks.blocksCommit) return;
     let open!: () => void;
-    this.#room ??= { opened: new Promise((resolve) => (open = resolve)), open };
-    await this.#room.opened;
+    const { opened } = (this.#room ??= {
+      opened: new Promise((resolve) => (open = resolve)),
+      open,
+    });
+    await this.#callbacks.waitingForCommit("write", () => opened);
   }
 
-  /** Like `write`, but resolves once the rows are committed. It does not hurry the commit. */
+  /**
+   * Like `write`, but resolves once the rows are committed. It does not hurry the commit.
+   *
+   * @example
+   * ```ts
+   * const { version } = await writer.writeDurably({ id: 3 });
+   * ```
+   */
   writeDurably(rows: Row | readonly Row[], options?: WriterWriteOptions): Promise<DurableWrite> {
-    return new Promise((resolve, reject) => this.#take(rows, options, { resolve, reject }));
+    return this.#callbacks.waitingForCommit(
+      "writeDurably",
+      () => new Promise((resolve, reject) => this.#take(rows, options, { resolve, reject })),
+    );
   }
 
-  /** Resolves once every row written before the call is committed. */
-  async flush(): Promise<void> {
-    const upTo = (this.#flushUpTo = this.#buffer.newest?.receivedAt ?? this.#flushUpTo);
-    this.#advance();
-    for (let isLast = false; this.#committing && !isLast;) {
-      isLast = (this.#buffer.oldest?.receivedAt ?? Infinity) > upTo;
-      await this.#committing;
-    }
-    if (this.#failure) throw this.#failure.error;
+  /**
+   * Resolves once every row written before the call is committed.
+   *
+   * @example
+   * ```ts
+   * await writer.write({ id: 4 });
+   * await writer.flush();
+   * ```
+   */
+  flush(): Promise<void> {
+    return this.#callbacks.waitingForCommit("flush", () => this.#flush());
   }
 
   /**
    * Drops a source's buffered rows and lets its versions start again, then waits for the commit
    * that is under way. Resolves to the number of rows dropped.
+   *
+   * @example
+   * ```ts
+   * await writer.discard("clicks-0"); // Partition 0 went to another consumer.
+   * ```
    */
   async discard(appId: string): Promise<number> {
     if (typeof appId !== "string") {
       throw new VarveError("INVALID_ARGUMENT", "discard takes a source's appId, as text.");
     }
-    const dropped = this.#buffer.takeWhere(({ txn }) => txn?.appId === appId);
-    const error = new VarveError("ABORTED", `The rows of "${appId}" were discarded.`);
-    for (const { caller } of dropped) caller?.reject(error);
-    this.#offsets.rewind(appId);
-    const committing = this.#committing;
-    this.#advance();
-    await committing;
-    if (this.#failure) throw this.#failure.error;
-    return sumOf(dropped, ({ rows }) => rows.length);
+    return this.#callbacks.waitingForCommit("discard", async () => {
+      const dropped = this.#buffer.takeWhere(({ txn }) => txn?.appId === appId);
+      const error = new VarveError("ABORTED", `The rows of "${appId}" were discarded.`);
+      for (const { caller } of dropped) caller?.reject(error);
+      this.#offsets.rewind(appId);
+      const committing = this.#committing;
+      this.#advance();
+      await committing;
+      this.#failure?.rethrow();
+      return sumOf(dropped, ({ rows }) => rows.length);
+    });
   }
 
-  /** Commits what is buffered, and refuses further rows. */
-  async close(): Promise<void> {
-    this.#closed = true;
-    try {
-      await this.flush();
-    } finally {
-      this.#options.signal?.removeEventListener("abort", this.#onAbort);
-      await this.#compactor?.idle();
-    }
+  /**
+   * Commits what is buffered, and refuses further rows.
+   *
+   * @example
+   * ```ts
+   * process.once("SIGTERM", () => writer.close());
+   * ```
+   */
+  close(): Promise<void> {
+    return this.#callbacks.waitingForCommit("close", async () => {
+      this.#closed = true;
+      try {
+        await this.#flush();
+      } finally {
+        this.#options.signal?.removeEventListener("abort", this.#onAbort);
+        await this.#compactor?.idle();
+      }
+    });
   }
 
-  /** After a failure: the rows that `write` took and that are certain not to have been committed. */
+  /**
+   * After a failure, gives the rows that `write` took and that are certain not to be in the table.
+   *
+   * @example
+   * ```ts
+   * await writer.close().catch(() => events.append(writer.unwrittenRows()));
+   * ```
+   */
   unwrittenRows(): Row[] {
+    this.#failure?.markSeen();
     return [...(this.#failure?.unwritten ?? [])];
   }
 
-  /** An object stream of rows or arrays of rows. Ending or destroying it closes the writer. */
+  /**
+   * Gives an object stream of rows or arrays of rows. Ending or destroying it closes the writer.
+   *
+   * @example
+   * ```ts
+   * await pipeline(source, writer.toWritable());
+   * ```
+   */
   toWritable(): Writable {
     const stream = new Writable({
       objectMode: true,
@@ -125,12 +198,23 @@ export class BufferedWriter<Row = object> {
     return stream;
   }
 
+  async #flush(): Promise<void> {
+    const upTo = (this.#flushUpTo = this.#buffer.newest?.receivedAt ?? this.#flushUpTo);
+    this.#advance();
+    for (let isLast = false; this.#committing && !isLast;) {
+      isLast = (this.#buffer.oldest?.receivedAt ?? Infinity) > upTo;
+      await this.#committing;
+    }
+    await this.#callbacks.idle();
+    this.#failure?.rethrow();
+  }
+
   #take(
     input: Row | readonly Row[],
     options: WriterWriteOptions | undefined,
     caller?: PendingWrite<Row>["caller"],
   ): void {
-    if (this.#failure) throw this.#failure.error;
+    this.#failure?.rethrow();
     throwIfAborted(this.#options.signal);
     if (this.#closed) {
       throw new VarveError("WRITER_CLOSED", "The writer is closed. Open another with writer().");
@@ -185,35 +269,46 @@ export class BufferedWriter<Row = object> {
       commit = await group.commit();
     } catch (error) {
       const later = group.refusal?.writes ?? [];
-      if (!group.doubt) return this.#stop(error, group.writes.concat(later));
-      for (const { caller } of group.writes) caller?.reject(group.doubt);
-      return this.#stop(group.doubt, later);
+      if (group.unknownOutcome) return this.#stop(group.unknownOutcome, later, group.writes);
+      return this.#stop(error, group.writes.concat(later));
     }
     for (const { caller, rows, rowsSkipped, rowsInvalid } of group.writes) {
       const { version } = commit;
       caller?.resolve({ version, rowsWritten: rows.length, rowsSkipped, rowsInvalid });
     }
-    try {
-      if (commit.committed) {
-        this.#compactor?.noteCommit();
-        await this.#options.onCommit?.(commit);
-      }
-      if (group.refusal) throw group.refusal.error;
-    } catch (error) {
-      this.#stop(error, group.refusal?.writes ?? []);
-    }
+    // This comes first, because onCommit can start the next commit.
+    if (group.refusal) this.#stop(group.refusal.error, group.refusal.writes);
+    if (!commit.committed) return;
+    this.#compactor?.noteCommit();
+    const { onCommit } = this.#options;
+    if (!onCommit) return;
+    await this.#callbacks.runAfterCommit(
+      () => onCommit(commit),
+      (error) => this.#stop(error, []),
+    );
   }
 
-  #stop(error: unknown, failed: PendingWrite<Row>[]): void {
+  /** `failed` are writes that did not land, and `uncertain` are those that may have. */
+  #stop(error: unknown, failed: PendingWrite<Row>[], uncertain: PendingWrite<Row>[] = []): void {
     const writes = failed.concat(this.#buffer.takeWhere(() => true));
-    this.#failure = {
-      error,
-      unwritten: writes.flatMap(({ caller, rows }) => (caller ? [] : rows)),
-    };
+    const warn = (cause: unknown) => this.#context.warn("A buffered writer has stopped", cause);
+    const failure = (this.#failure ??= new WriterFailure(error, warn));
+    const isUnknown = isVarveError(error, "COMMIT_OUTCOME_UNKNOWN");
+    if (isUnknown) failure.error = error;
+    // A second failure is that of a commit which was under way, so its rows are the older ones.
+    failure.unwritten = writes
+      .flatMap(({ caller, rows }) => (caller ? [] : rows))
+      .concat(failure.unwritten);
+
     const message = `The writer stopped before it tried these rows: ${messageOf(error)}`;
     const untried = new VarveError("WRITER_CLOSED", message, { cause: error });
-    const inDoubt = isVarveError(error, "COMMIT_OUTCOME_UNKNOWN");
-    for (const { caller } of writes) caller?.reject(inDoubt ? untried : error);
-    for (const stream of this.#streams) stream.destroy(error as Error);
+    for (const { caller } of uncertain) caller?.reject(error);
+    for (const { caller } of writes) caller?.reject(isUnknown ? untried : error);
+    const streams = [...this.#streams].filter(({ destroyed }) => !destroyed);
+    for (const stream of streams) stream.destroy(error as Error);
+    const wasAborted = this.#options.signal?.aborted && isVarveError(error, "ABORTED");
+    if (wasAborted || streams.length > 0 || writes.concat(uncertain).some(({ caller }) => caller)) {
+      failure.markSeen();
+    }
   }
 }

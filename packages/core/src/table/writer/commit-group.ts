@@ -2,7 +2,7 @@ import { isVarveError, throwIfAborted, type VarveError } from "#errors";
 import type { TableState } from "../../format/table-state.js";
 import { backOff } from "../../runtime/sleep.js";
 import type { OpenTable } from "../open-table.js";
-import { isRowError, RowJudge } from "./invalid-rows.js";
+import { isRowError, RowValidator } from "./invalid-rows.js";
 import type { WriterCommit, WriterOptions } from "./options.js";
 import type { SourceOffsets } from "./source-offsets.js";
 import type { PendingWrite } from "./write-buffer.js";
@@ -11,13 +11,13 @@ const DEFAULT_RETRIES = 5;
 const RETRY_BACK_OFF = { firstMs: 100, maxMs: 10_000 };
 const MAX_TRIES = 1000;
 
-/** The writes of one commit, on their way into the table. */
+/** Commits one batch of buffered writes. It retries, skips replays and takes out invalid rows. */
 export class CommitGroup<Row> {
-  /** Set where an invalid row has nowhere to go: its write and the later ones are left out. */
+  /** Set if a row is invalid and there is no `onInvalidRow`. Its write and the later ones are left out. */
   refusal: { error: VarveError; writes: PendingWrite<Row>[] } | undefined;
-  /** Set once a try may have landed. */
-  doubt: VarveError | undefined;
-  #judge: RowJudge | undefined;
+  /** Set once an attempt may have landed. */
+  unknownOutcome: VarveError | undefined;
+  #validator: RowValidator | undefined;
 
   constructor(
     public writes: PendingWrite<Row>[],
@@ -26,7 +26,7 @@ export class CommitGroup<Row> {
     readonly options: WriterOptions<Row>,
   ) {}
 
-  /** Rows are only judged one by one after an append has refused them, which costs valid ones nothing. */
+  /** Rows are validated one by one only after an append has refused them, so valid rows cost no more. */
   async commit(): Promise<WriterCommit> {
     const { signal, maxRetries = DEFAULT_RETRIES } = this.options;
     let rowError: VarveError | undefined;
@@ -61,13 +61,13 @@ export class CommitGroup<Row> {
     }
   }
 
-  /** `undefined` if another owner committed these very offsets, which says nothing of rows without one. */
+  /** Gives `undefined` if another writer committed the same offsets. Rows with no offset are then still to be written. */
   async #append(): Promise<WriterCommit | undefined> {
     const { mergeSchema, epochUnit, user, userMetadata, signal } = this.options;
     const txns = this.offsets.skipStored(this.writes);
     const options = { txns, mergeSchema, epochUnit, user, userMetadata, signal };
     const rows = this.#rows();
-    const input = mergeSchema && this.#judge ? this.#judge.typed(rows) : [rows];
+    const input = mergeSchema && this.#validator ? this.#validator.typed(rows) : [rows];
     const result = await this.context.appends.append(input, options);
     if (txns.length > 0 && !result.committed) return undefined;
     this.offsets.committed(txns);
@@ -82,22 +82,22 @@ export class CommitGroup<Row> {
 
   #mayRepeatAfter(error: unknown): boolean {
     if (!isVarveError(error, "COMMIT_OUTCOME_UNKNOWN")) return isRetryable(error);
-    this.doubt = error;
+    this.unknownOutcome = error;
     return this.writes.every(({ txn }) => txn);
   }
 
-  /** Whether there were any. */
+  /** Resolves to whether any row was invalid. */
   async #removeInvalidRows(state: TableState): Promise<boolean> {
-    const judge = (this.#judge = new RowJudge(state, this.options));
-    const invalid = new Set(judge.invalidIndices(this.#rows()));
+    const validator = (this.#validator = new RowValidator(state, this.options));
+    const invalid = new Set(validator.invalidIndices(this.#rows()));
     const { onInvalidRow } = this.options;
     const kept: PendingWrite<Row>[] = [];
     let next = 0;
     for (const [position, write] of this.writes.entries()) {
-      // A caller who waits counts the rows of its call, and others count the writer's.
+      // Errors number the rows from the start of a `writeDurably` call, or else of the whole writer.
       const firstRow = write.caller ? 0 : write.firstRow;
       const errors = write.rows.map((row, index) =>
-        invalid.has(next++) ? judge.errorOf([row], firstRow + index) : undefined,
+        invalid.has(next++) ? validator.errorOf([row], firstRow + index) : undefined,
       );
       const error = errors.find((found) => found);
       if (error && onInvalidRow) {

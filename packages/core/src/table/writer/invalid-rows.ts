@@ -32,8 +32,8 @@ function checkPartitions(state: TableState, batch: Batch): void {
   }
 }
 
-/** Judges rows as an append would, in order: with `mergeSchema`, valid rows add their columns. */
-export class RowJudge {
+/** Validates rows as an append would, in order: with `mergeSchema`, valid rows add their columns. */
+export class RowValidator {
   #state: TableState;
   #rules: RowRules;
 
@@ -57,11 +57,11 @@ export class RowJudge {
     yield* this.invalidIndices(rows, middle, end);
   }
 
-  /** Valid rows as the input of an append, with the types that their new columns were judged by. */
+  /** Valid rows as the input of an append, with the types that their new columns were validated with. */
   typed(rows: readonly unknown[]): StartedInput {
     const chunk = rowChunk(rows as readonly object[], 0);
-    const judged = this.#state.definition.schema;
-    const fields = (known: Schema) => chunk.fields(mergeSchemas(known, judged));
+    const validated = this.#state.definition.schema;
+    const fields = (known: Schema) => chunk.fields(mergeSchemas(known, validated));
     return new StartedInput(Readable.from([{ ...chunk, fields }]));
   }
 

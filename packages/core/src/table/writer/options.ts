@@ -29,7 +29,7 @@ export interface WriterOptions<Row = object> extends InputOptions {
   maxDelayMs?: number;
   /** How often a commit that failed for a transient reason is tried again. 5 by default. */
   maxRetries?: number;
-  /** Awaited after each commit. If it throws, the writer stops. */
+  /** Awaited after each commit. It may call the writer. If it throws, the writer stops. */
   onCommit?: (commit: WriterCommit) => unknown;
   /** Takes each row that the table refuses, and is awaited before the rest are committed. */
   onInvalidRow?: (row: Row, error: VarveError) => unknown;

@@ -36,7 +36,7 @@ export class SourceOffsets {
     this.#received.delete(appId);
   }
 
-  /** A commit checks what was remembered, but a skip does not, so that needs a look at the table. */
+  /** Whether the remembered offsets are enough. A commit checks them against the table, but a skipped write would not. */
   knowsAll(writes: readonly PendingWrite<unknown>[]): boolean {
     return writes.every(({ txn }) => {
       if (!txn) return true;
