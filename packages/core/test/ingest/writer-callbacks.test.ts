@@ -28,8 +28,8 @@ describe.each([FORMATS[0], FORMATS[2]])("%s", (_, format) => {
     });
     await writer.write({ id: 1 });
     await writer.flush();
-    expect([await idsOf(table), ended]).toEqual([ids, ids.length]);
     await writer.close();
+    expect([await idsOf(table), ended]).toEqual([ids, ids.length]);
   });
 
   test("a flush in onCommit waits for the rows that were written before it", async () => {
