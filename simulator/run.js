@@ -1,8 +1,9 @@
 // Bundles the simulator with Varve's source and runs it. See docs/development.md.
 import { rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { Command, InvalidArgumentError } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
 import { build } from "esbuild";
+import { KNOWN_BUGS, putBack } from "./known-bugs.js";
 
 function wholeNumber(text) {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Give a whole number from 1.");
@@ -17,8 +18,12 @@ const options = new Command("npm run simulate --")
   .option("--trace", "print every call, request and fault")
   .option("--digests", "print a checksum of each seed's trace")
   .option("--keep-going", "go on after a seed fails")
+  .addOption(
+    new Option("--put-back <bug>", "run with a known bug").choices(Object.keys(KNOWN_BUGS)),
+  )
   .parse()
   .opts();
+const bug = KNOWN_BUGS[options.putBack];
 
 /** In one bundle, Varve's lazy imports of its own modules take no real time. */
 const onlyOwnCode = {
@@ -38,7 +43,7 @@ await build({
   format: "esm",
   target: "node20",
   sourcemap: options.trace && "inline",
-  plugins: [onlyOwnCode],
+  plugins: [onlyOwnCode, ...(bug ? [putBack(bug)] : [])],
 });
 process.setSourceMapsEnabled(Boolean(options.trace));
 const { simulate } = await import(bundle).finally(() => rmSync(bundle));
@@ -49,6 +54,7 @@ const hasPassed = await simulate({
   firstSeed: seed ?? 1,
   seeds: seeds ?? (faults ? Infinity : seed ? 1 : 100),
   faults: faults ?? Infinity,
-  command: "npm run simulate --",
+  kind: options.kind ?? bug?.kind,
+  command: `npm run simulate --${bug ? ` --put-back ${options.putBack}` : ""}`,
 });
 process.exitCode = hasPassed ? 0 : 1;
