@@ -1,5 +1,8 @@
-import type { RequestOptions } from "#storage";
+import type { ObjectStore, RequestOptions, StorageOptions } from "#storage";
+import type { CommitRatifier } from "../delta/commit/ratifier.js";
+import type { CatalogWriteResult } from "../format/catalog-write.js";
 import type { TableIdentifier } from "../format/table-identifier.js";
+import type { Schema } from "../schema/types.js";
 import type { FormatName } from "../table/formats.js";
 
 /** The part of a `CatalogDriver` that deals in names alone. Its arguments are already checked. */
@@ -25,4 +28,105 @@ export interface CatalogNames {
   dropTable(table: TableIdentifier, options: RequestOptions): Promise<boolean>;
   /** Like `dropTable`, but has the files deleted too. Without this method, `purge` is refused. */
   purgeTable?(table: TableIdentifier, options: RequestOptions): Promise<boolean>;
+}
+
+/** What a catalog stores about a table. Locations are URLs that are not percent-encoded. */
+export type CatalogEntry =
+  | {
+      readonly format: "iceberg";
+      /** The table's current metadata file. */
+      readonly metadataLocation: string;
+    }
+  | {
+      readonly format: "delta";
+      /** The table's folder. */
+      readonly location: string;
+      /** For a table with the `catalogManaged` feature. Other tables are committed to by location. */
+      readonly ratifier?: CommitRatifier;
+    };
+
+/** Facts about a table that a catalog may keep a copy of, to show them to its users. */
+export interface CatalogTableInfo {
+  readonly schema: Schema;
+  readonly partitionBy: readonly string[];
+  readonly properties: Readonly<Record<string, string>>;
+}
+
+export interface MetadataSwap extends CatalogTableInfo {
+  /** The `metadataLocation` that the table must still have. */
+  readonly expected: string;
+  /** The new metadata file, which is already written. */
+  readonly next: string;
+}
+
+/**
+ * What is particular to one kind of catalog: how it stores names and pointers. `DriverCatalog` makes
+ * a `Catalog` of it, and does all reading and writing of the tables' files.
+ *
+ * Each method must see every write that was acknowledged before it was called, so none may answer
+ * from a cache. What `Catalog` says of names and errors holds here too.
+ *
+ * @example
+ * ```ts
+ * // The heart of a driver for a SQL database.
+ * async swapMetadata({ namespace, name }, { expected, next }) {
+ *   const { rowCount } = await db.query(
+ *     "UPDATE tables SET metadata = $1 WHERE namespace = $2 AND name = $3 AND metadata = $4",
+ *     [next, namespace, name, expected],
+ *   );
+ *   return { kind: rowCount === 1 ? "committed" : "lost" };
+ * }
+ * ```
+ */
+export interface CatalogDriver extends CatalogNames {
+  /**
+   * Creates Delta tables with the `catalogManaged` feature, which keeps clients from reaching them
+   * by path. `getTable` must then give each of them a `ratifier`.
+   */
+  readonly ratifiesCommits?: boolean;
+
+  /**
+   * Resolves to `undefined` if there is no such table or namespace. Throws UNSUPPORTED_FEATURE for
+   * an entry that is neither Delta nor Iceberg, such as a view.
+   */
+  getTable(table: TableIdentifier, options: RequestOptions): Promise<CatalogEntry | undefined>;
+
+  /**
+   * Chooses the folder of a table that is created with no `location`. The folder must be empty.
+   * `folderName` is unique and safe in a path, so it can be joined to the namespace's folder.
+   */
+  defaultLocation(
+    table: TableIdentifier,
+    folderName: string,
+    options: RequestOptions,
+  ): Promise<string>;
+
+  /**
+   * Adds the entry of a new table, whose first log or metadata file is already written. It must do so
+   * atomically and only if the name is free: otherwise the result is `lost`. If there is no such
+   * namespace, the result is `refused`.
+   */
+  addTable(
+    table: TableIdentifier,
+    entry: CatalogEntry & CatalogTableInfo & { readonly location: string },
+    options: RequestOptions,
+  ): Promise<CatalogWriteResult>;
+
+  /**
+   * Commits to an Iceberg table. In one atomic step it must compare the table's `metadataLocation`
+   * with `expected`, and set it to `next`. If they differ or the table is gone, the result is `lost`.
+   * The same swap may be sent again. Without this method, Iceberg tables can only be read.
+   */
+  swapMetadata?(table: TableIdentifier, swap: MetadataSwap): Promise<CatalogWriteResult>;
+
+  /**
+   * Says how to reach a table's files, for a catalog that vends credentials. The result is used in
+   * place of the `storage` option of `DriverCatalog`. A `Table` keeps it for as long as it is open, so
+   * credentials that expire must be given as functions that renew them.
+   */
+  storageFor?(
+    table: TableIdentifier,
+    location: string,
+    options: RequestOptions,
+  ): Promise<StorageOptions | ObjectStore | undefined>;
 }

@@ -3,7 +3,7 @@ import type { TableFormat } from "../format/table-format.js";
 import type { TableIdentifier } from "../format/table-identifier.js";
 import { isSuccess, type Reply } from "../iceberg/rest/http.js";
 import { type ClientOptions, RestClient } from "../iceberg/rest/rest-client.js";
-import { tablePath } from "../iceberg/rest/table-name.js";
+import { tablePath } from "../iceberg/rest/table-path.js";
 import { checkOptions } from "../runtime/options.js";
 import type { LocationOptions } from "../table/formats.js";
 import { BaseCatalog, type NewTable } from "./base-catalog.js";

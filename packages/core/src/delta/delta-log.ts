@@ -4,6 +4,7 @@ import type { LatestOptions, StateSelector } from "../format/table-format.js";
 import type { DeltaCommitter } from "./commit/committer.js";
 import { PutIfAbsentCommitter } from "./commit/put-if-absent-committer.js";
 import { DeltaState } from "./delta-state.js";
+import type { ProtocolAction } from "./log/actions.js";
 import type { Commit } from "./log/commit-file.js";
 import { versionAtTime } from "./log/commit-times.js";
 import { listLog } from "./log/listing.js";
@@ -35,10 +36,21 @@ export class DeltaLog {
   stateOf(replay: Replay): DeltaState {
     let state = this.#states.get(replay);
     if (!state) {
+      this.assertReachable(replay.protocol);
       state = new DeltaState(this.folder, replay, this.#configs.of(replay));
       this.#states.set(replay, state);
     }
     return state;
+  }
+
+  /** The log of a catalog-managed table is incomplete, and must not be written, without its catalog. */
+  assertReachable(protocol: ProtocolAction | undefined): void {
+    if (this.#ratified || !protocol?.readerFeatures?.includes("catalogManaged")) return;
+    throw new VarveError(
+      "UNSUPPORTED_FEATURE",
+      "A table with the reader feature catalogManaged can be created, read and written only through a catalog that ratifies its commits.",
+      { details: { feature: "catalogManaged", features: ["catalogManaged"] } },
+    );
   }
 
   async latest(options?: LatestOptions): Promise<DeltaState> {

@@ -25,7 +25,8 @@ import {
   writeVersionHint,
 } from "./metadata/metadata-files.js";
 import { decodeMetadata, encodeMetadata } from "./metadata/metadata-json.js";
-import { numberProperty, type TableMetadata } from "./metadata/table-metadata.js";
+import { isGzipped, nextMetadata } from "./metadata/next-metadata.js";
+import type { TableMetadata } from "./metadata/table-metadata.js";
 
 const LISTING_TRUSTED_MS = 60_000;
 /** Past this many new versions, one listing is cheaper than asking for each. */
@@ -73,10 +74,16 @@ export class PathCatalog implements TableCatalog {
     if (base?.readOnly)
       return { kind: "refused", error: new VarveError("READ_ONLY", base.readOnly) };
 
-    const metadata = nextMetadata(base, commit);
+    const metadata = base
+      ? nextMetadata(
+          base.metadata,
+          `${base.metadata.location.replace(/\/+$/, "")}/${base.file}`,
+          commit,
+        )
+      : applyUpdates(NO_METADATA, commit.updates, commit.timestamp);
     const file = base ? successorOf(base) : versionPath(1, false);
     const json = encodeMetadata(metadata);
-    const bytes = base && isGzipped(base) ? gzipSync(json) : json;
+    const bytes = base && isGzipped(base.metadata) ? gzipSync(json) : json;
     this.#sent.add(commit);
     const found = await (isCurrent ? putCommitFile : compareCommitFile)(this.#folder, file, bytes);
     if (found.kind === "refused") return found;
@@ -223,7 +230,8 @@ export class PathCatalog implements TableCatalog {
     for (let writes = 0; writes < MAX_HINT_WRITES; writes++) {
       const written = version;
       await writeVersionHint(this.#folder, written);
-      while (await this.#folder.head(versionPath(version + 1, isGzipped(loaded)))) version++;
+      while (await this.#folder.head(versionPath(version + 1, isGzipped(loaded.metadata))))
+        version++;
       if (version === written) return;
     }
   }
@@ -269,26 +277,11 @@ export function fixedFileCatalog(folder: Folder, file: string): TableCatalog {
   };
 }
 
-function isGzipped({ metadata }: LoadedMetadata): boolean {
-  return metadata.properties["write.metadata.compression-codec"]?.toLowerCase() === "gzip";
-}
-
 /** The base decides the name, so that all who race for a version race for one object. */
 function successorOf(base: LoadedMetadata): string {
-  return versionPath(versionOfPath(base.file)! + 1, isGzipped(base));
+  return versionPath(versionOfPath(base.file)! + 1, isGzipped(base.metadata));
 }
 
 function updatedAt(loaded: LoadedMetadata): number {
   return loaded.metadata["last-updated-ms"];
-}
-
-function nextMetadata(base: LoadedMetadata | undefined, commit: MetadataCommit): TableMetadata {
-  const metadata = applyUpdates(base?.metadata ?? NO_METADATA, commit.updates, commit.timestamp);
-  if (!base) return metadata;
-  const previous = {
-    "timestamp-ms": updatedAt(base),
-    "metadata-file": `${metadata.location.replace(/\/+$/, "")}/${base.file}`,
-  };
-  const kept = Math.max(1, numberProperty(metadata, "write.metadata.previous-versions-max", 100));
-  return { ...metadata, "metadata-log": [...metadata["metadata-log"], previous].slice(-kept) };
 }

@@ -32,6 +32,7 @@ export class DeltaCommit implements PendingCommit {
     const lines = await commitActions(log.folder, base, this.#changes, this.#files);
     const version = base.version + 1;
     const actions = groupActions(lines);
+    log.assertReachable(actions.protocol);
     const proposed = { version, base, actions, bytes: withChecksum(encodeActions(lines)) };
     return {
       async send() {

@@ -2,13 +2,19 @@ export const LOG_FOLDER = "_delta_log/";
 export const SIDECAR_FOLDER = `${LOG_FOLDER}_sidecars/`;
 export const LAST_CHECKPOINT = `${LOG_FOLDER}_last_checkpoint`;
 
+const padded = (version: number) => String(version).padStart(20, "0");
+
 /** Sorts just before every log file of `version`. */
 export function versionPrefix(version: number): string {
-  return LOG_FOLDER + String(version).padStart(20, "0");
+  return LOG_FOLDER + padded(version);
 }
 
 export function commitPath(version: number): string {
   return `${versionPrefix(version)}.json`;
+}
+
+export function stagedCommitPath(version: number, uuid: string): string {
+  return `${LOG_FOLDER}_staged_commits/${padded(version)}.${uuid}.json`;
 }
 
 export function checkpointPath(version: number): string {

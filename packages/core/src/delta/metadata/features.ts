@@ -98,6 +98,7 @@ export const FEATURES: readonly Feature[] = [
   { name: "clustering", requires: ["domainMetadata"] },
   { name: "v2Checkpoint", forReaders: true, isUsed: (settings) => settings.v2Checkpoints },
   { name: "vacuumProtocolCheck", forReaders: true },
+  { name: "catalogManaged", forReaders: true, requires: ["inCommitTimestamp"] },
   { name: "checkpointProtection" },
   { name: "materializePartitionColumns" },
   {

@@ -1,10 +1,11 @@
 import { VarveError } from "#errors";
 import type { RequestOptions } from "#storage";
+import { type TableIdentifier, tableNotFound } from "../../format/table-identifier.js";
 import type { CatalogOutcome, LoadedMetadata, MetadataCommit, TableCatalog } from "../catalog.js";
 import { metadataFromJson } from "../metadata/metadata-json.js";
 import { isSuccess, malformed, type Reply } from "./http.js";
 import type { RestClient, Settings } from "./rest-client.js";
-import { type TableName, tableNotFound, tablePath } from "./table-name.js";
+import { tablePath } from "./table-path.js";
 import { settingsFor } from "./vended-storage.js";
 
 const IDENTIFYING = ["table-uuid", "current-snapshot-id", "last-updated-ms"];
@@ -14,10 +15,10 @@ const REFUSALS = [301, 302, 307, 308, 400, 401, 403, 404, 405, 406, 413, 415, 41
 /** One table of a REST catalog. */
 export class RestTable implements TableCatalog {
   readonly #client: RestClient;
-  readonly #name: TableName;
+  readonly #name: TableIdentifier;
   #current: { loaded: LoadedMetadata; identity: string; etag: string | null } | undefined;
 
-  constructor(client: RestClient, name: TableName) {
+  constructor(client: RestClient, name: TableIdentifier) {
     this.#client = client;
     this.#name = name;
   }

@@ -1,18 +1,18 @@
 /** Opening and creating the tables of a REST catalog. */
 import { type ObjectStore, type RequestOptions, type StorageOptions } from "#storage";
 import { openRecordedFolder } from "../../format/recorded-folder.js";
+import type { TableIdentifier } from "../../format/table-identifier.js";
 import type { TableDefinition } from "../../format/table-state.js";
 import { definitionUpdates } from "../definition/definition.js";
 import { IcebergFormat } from "../iceberg-format.js";
 import { applyUpdates, NO_METADATA } from "../metadata/apply-updates.js";
 import type { RestClient } from "./rest-client.js";
 import { RestTable } from "./rest-table.js";
-import type { TableName } from "./table-name.js";
 import { hasCredentials, vendedStorage } from "./vended-storage.js";
 
 export async function openRestTable(
   client: RestClient,
-  name: TableName,
+  name: TableIdentifier,
   options: RequestOptions & { storage?: StorageOptions | ObjectStore },
 ): Promise<IcebergFormat> {
   const { storage = {}, signal } = options;

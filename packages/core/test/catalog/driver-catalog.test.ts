@@ -1,0 +1,150 @@
+import { describe, expect, test } from "@jest/globals";
+import { catalogFromUrl, DriverCatalog, MemoryStore, RestCatalog, Table } from "varve";
+import { sql } from "varve/sql";
+import { idsOf, withIds } from "../iceberg/support.js";
+import { failureOf, storedFiles, temporaryFolder } from "../support/tables.js";
+import { memoryDriver } from "./memory-driver.js";
+
+const codeOf = async (promise) => (await failureOf(promise)).code;
+
+async function setUp(driver = memoryDriver(), storage = new MemoryStore()) {
+  const catalog = new DriverCatalog(driver, { storage });
+  await catalog.createNamespace("db");
+  return {
+    catalog,
+    storage,
+    create: (options) => catalog.createTable("db", "t", { schema: "id int", ...options }),
+    open: (options) => catalog.openTable("db", "t", options),
+    files: async (pattern = /./) => (await storedFiles({ storage })).filter((p) => pattern.test(p)),
+  };
+}
+
+test("catalogFromUrl knows REST catalogs, and quotes no URL that it refuses", () => {
+  expect(catalogFromUrl("HTTPS://catalog.example.com/v1")).toBeInstanceOf(RestCatalog);
+  for (const url of ["ftp://me:s3cret@host", "s3cret", undefined]) {
+    expect(() => catalogFromUrl(url)).toThrow(/^(?!.*s3cret).*https:/);
+  }
+});
+
+test("SQL joins both formats through any object that implements Catalog", async () => {
+  const { catalog } = await setUp();
+  const lake = new Proxy({}, { get: (_, member) => catalog[member].bind(catalog) });
+  const run = (text) => sql(text, { catalogs: { lake } });
+  await run("CREATE TABLE db.a AS SELECT 1 AS id UNION ALL SELECT 2");
+  await run("CREATE TABLE db.b (id int, CONSTRAINT big CHECK (id > 1)) USING delta AS SELECT 2");
+  const joined = await run("SELECT id FROM db.a JOIN lake.db.b USING (id)");
+  expect(await joined.toArray()).toEqual([{ id: 2 }]);
+  await expect(run("INSERT INTO db.b VALUES (0)")).rejects.toThrow("big");
+  expect(await codeOf(sql("SELECT 1", { catalogs: { lake: {} } }))).toBe("INVALID_ARGUMENT");
+});
+
+describe.each(["iceberg", "delta"])("a new %s table", (format) => {
+  test("is refused a folder that holds files", async () => {
+    const { create, storage, files } = await setUp();
+    await storage.put("there/notes.txt", new Uint8Array(1));
+    expect(await codeOf(create({ format, location: "memory:///there" }))).toBe("INVALID_ARGUMENT");
+    expect(await files()).toEqual(["there/notes.txt"]);
+  });
+
+  test("leaves no file if the catalog refuses it", async () => {
+    const { catalog, files } = await setUp();
+    await failureOf(catalog.createTable("missing", "t", { schema: "id int", format }));
+    expect(await files()).toEqual([]);
+  });
+
+  test("can lie on disk, at a location with a percent sign", async () => {
+    const { create, open } = await setUp(memoryDriver(), {});
+    const location = `file://${temporaryFolder()}/a%20b`;
+    await (await create({ format, location })).append(withIds(1));
+    expect((await open()).url).toBe(location);
+    expect(await idsOf(await open())).toEqual([1]);
+  });
+
+  test("is reached with the storage that the driver vends", async () => {
+    const vended = new MemoryStore();
+    const { create, files } = await setUp({ ...memoryDriver(), storageFor: async () => vended });
+    await (await create({ format })).append(withIds(1));
+    expect(await files()).toEqual([]);
+    expect(await storedFiles({ storage: vended })).toContainEqual(
+      expect.stringMatching(/parquet$/),
+    );
+  });
+});
+
+test("what a driver has no method for is refused, and changes nothing", async () => {
+  const { catalog, create, open } = await setUp({ ...memoryDriver(), swapMetadata: undefined });
+  expect(await codeOf((await create()).append(withIds(1)))).toBe("READ_ONLY");
+  expect(await codeOf(catalog.dropTable("db", "t", { purge: true }))).toBe("UNSUPPORTED_FEATURE");
+  expect(await idsOf(await open())).toEqual([]);
+});
+
+describe("a metadata pointer", () => {
+  test("names numbered files, of which those out of the log and a loser's are deleted", async () => {
+    const properties = {
+      "write.metadata.previous-versions-max": "2",
+      "write.metadata.compression-codec": "gzip",
+    };
+    const { create, open, files, storage } = await setUp();
+    const [table, other] = [await create({ properties }), await open()];
+    await table.append(withIds(1));
+    await table.append(withIds(2));
+    await Promise.all([table.append(withIds(3)), other.append(withIds(4))]);
+    const numbers = (await files(/\.gz\.metadata\.json$/)).map(
+      (path) => /\/(\d{5})-/.exec(path)[1],
+    );
+    expect(numbers).toEqual(["00002", "00003", "00004"]);
+
+    const byPath = await Table.open(table.url, { storage });
+    expect(await idsOf(byPath)).toEqual([1, 2, 3, 4]);
+    expect(await codeOf(byPath.append(withIds(5)))).toBe("READ_ONLY");
+  });
+
+  test("carries branches, and is an error if its file is missing", async () => {
+    const { create, open, files, storage } = await setUp();
+    const table = await create();
+    await table.append(withIds(1));
+    await table.createBranch("audit");
+    const audit = await open({ branch: "audit" });
+    await audit.append(withIds(2));
+    expect([await idsOf(table), await idsOf(audit)]).toEqual([[1], [1, 2]]);
+    await storage.delete(await files(/00003-/));
+    expect(await codeOf(open())).toBe("FILE_NOT_FOUND");
+  });
+});
+
+describe("ratified Delta commits", () => {
+  test("are read before they are published, and published in order later", async () => {
+    const { create, open, files, storage } = await setUp(memoryDriver({ ratifiesCommits: true }));
+    const warnings = [];
+    const table = await create({ format: "delta", onWarning: (each) => warnings.push(each) });
+    storage.putIfAbsent = () => Promise.reject(new Error("The store is down."));
+    for (const id of [1, 2]) await table.append(withIds(id));
+    expect(warnings).toHaveLength(2);
+    expect(await files(/_delta_log\/\d+\.json$/)).toHaveLength(1);
+    expect(await idsOf(await open())).toEqual([1, 2]);
+
+    delete storage.putIfAbsent;
+    await table.append(withIds(3));
+    expect(await files(/_delta_log\/\d+\.json$/)).toHaveLength(4);
+    await table.checkpoint();
+    expect(await idsOf(await open())).toEqual([1, 2, 3]);
+  });
+
+  test("cannot be bypassed by path", async () => {
+    const { create, storage } = await setUp(memoryDriver({ ratifiesCommits: true }));
+    const { url } = await create({ format: "delta" });
+    expect(await failureOf(Table.open(url, { storage }))).toMatchObject({
+      code: "UNSUPPORTED_FEATURE",
+      details: { feature: "catalogManaged" },
+    });
+  });
+
+  test("cannot be asked for on a table that no catalog ratifies", async () => {
+    const { create, open } = await setUp();
+    const properties = { "delta.feature.catalogManaged": "supported" };
+    expect(await codeOf(create({ format: "delta", properties }))).toBe("UNSUPPORTED_FEATURE");
+    const table = await create({ format: "delta" });
+    expect(await codeOf(table.alter({ properties }))).toBe("UNSUPPORTED_FEATURE");
+    expect((await (await open()).snapshot()).version).toBe(0);
+  });
+});
