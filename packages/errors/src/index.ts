@@ -56,12 +56,26 @@ const ERROR_KINDS = {
   COMMIT_OUTCOME_UNKNOWN: "unknown-outcome",
 } as const satisfies Record<string, ErrorKind>;
 
+/** Identifies the cause of a `VarveError`. A code keeps its meaning between releases. */
 export type ErrorCode = keyof typeof ERROR_KINDS;
 
 /** Facts about an error that a program can act on, such as `path`, `row`, `column` or `resumeFrom`. */
 export type ErrorDetails = Readonly<Record<string, unknown>>;
 
-/** Every error that Varve throws. `code` is stable; the message says what to do next. */
+/**
+ * The error that Varve throws for every failure. Branch on `code`, which is stable between
+ * releases. The message is for people, and says what to do next.
+ *
+ * @example
+ * ```ts
+ * try {
+ *   await orders.append(rows);
+ * } catch (error) {
+ *   if (error instanceof VarveError) console.error(error.code, error.details);
+ *   throw error;
+ * }
+ * ```
+ */
 export class VarveError extends Error {
   override readonly name = "VarveError";
   readonly code: ErrorCode;
@@ -85,7 +99,19 @@ export function errorKind(code: ErrorCode): ErrorKind {
   return ERROR_KINDS[code];
 }
 
-/** Whether `error` is Varve's, and has one of `codes` if any are given. */
+/**
+ * Tests whether `error` is a `VarveError` and, if any `codes` are given, whether it has one of
+ * them.
+ *
+ * @example
+ * ```ts
+ * try {
+ *   await Table.open("./orders");
+ * } catch (error) {
+ *   if (!isVarveError(error, "TABLE_NOT_FOUND")) throw error;
+ * }
+ * ```
+ */
 export function isVarveError(error: unknown, ...codes: ErrorCode[]): error is VarveError {
   return error instanceof VarveError && (codes.length === 0 || codes.includes(error.code));
 }

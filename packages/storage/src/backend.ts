@@ -1,7 +1,7 @@
 import { type Location, parseLocation, pathWithin } from "./location.js";
 import type { ObjectStore } from "./object-store.js";
 
-/** A place, as a store and a path in it. */
+/** A store, and the path of a folder within it. */
 export interface Mount {
   readonly store: ObjectStore;
   readonly path: string;
@@ -11,10 +11,10 @@ export interface Mount {
 export interface Backend {
   /** The Azure storage account, which an `az:` URL does not name. */
   readonly account?: string;
-  /** Undefined where the folder is out of reach. */
+  /** Finds the store and path of a folder. Returns undefined if this backend cannot reach it. */
   mount(folder: Location): Mount | undefined;
   localPath?(location: Location): string | undefined;
-  /** The same place, with symbolic links resolved. */
+  /** Returns the folder's location with symbolic links resolved. */
   realFolder?(folder: Location): Location;
 }
 

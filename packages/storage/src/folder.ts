@@ -5,9 +5,12 @@ import type { ObjectStore } from "./object-store.js";
  * Writes and deletes take only relative paths, and so never leave the folder.
  */
 export interface Folder extends ObjectStore {
-  /** Has no trailing slash, and is not percent-encoded. */
+  /** The folder's URL, without a trailing slash or percent-encoding. */
   readonly url: string;
-  /** The relative path of a decoded URL or path inside this folder, else its canonical URL. */
+  /**
+   * Returns the relative path of something inside this folder, or else its canonical URL. The
+   * argument must not be percent-encoded.
+   */
   locate(pathOrUrl: string): string;
   /** The absolute URL, not percent-encoded. */
   urlOf(path: string): string;

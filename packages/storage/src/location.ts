@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { hasDotSegment, joinPath } from "./paths.js";
 
-/** An absolute URL taken apart, so that the spellings of one place compare equal. */
+/** A parsed absolute URL, in which different spellings of the same location compare equal. */
 export interface Location {
   /** `file`, `memory`, `az`, `s3` or `gs` for any of their aliases, else the scheme itself. */
   readonly service: string;
@@ -57,7 +57,7 @@ export function parseLocation(url: string): Location {
   return withKey({ service, bucket, account, origin: `${scheme}://${authority}`, key: "" }, path);
 }
 
-/** The place at `path`, counted from the root of `location`'s bucket. */
+/** Returns the location at `path` from the root of the same bucket. */
 export function withKey(location: Location, path: string): Location {
   // In a bucket, "a//b" and "a/b" are different objects.
   const normal =

@@ -12,7 +12,16 @@ import type {
 } from "./object-store.js";
 import { checkPath, checkPrefix, checkRange, isListed } from "./paths.js";
 
-/** Objects in this process's memory. Bytes are copied on the way in and on the way out. */
+/**
+ * An `ObjectStore` in this process's memory, for tests and temporary tables. Each instance has its
+ * own objects, and copies bytes as they are stored and read.
+ *
+ * @example
+ * ```ts
+ * const storage = new MemoryStore();
+ * const orders = await Table.create("memory://orders", { schema: "id long", storage });
+ * ```
+ */
 export class MemoryStore implements ObjectStore {
   readonly url: string = "memory://";
   readonly #objects = new Map<string, StoredObject>();

@@ -85,7 +85,7 @@ export class MountedFolder implements Folder {
   }
 
   async *list(prefix: string, options: ListOptions = {}): AsyncIterable<ObjectMeta> {
-    // A listing spells its paths as its prefix is spelled.
+    // If the prefix is an absolute URL, so are the listed paths.
     const base = isAbsolute(prefix) ? prefix.slice(0, prefix.lastIndexOf("/") + 1) : "";
     const { store, path } = base === "" ? this.#mount : this.#mountAt(this.#resolve(base), prefix);
     const root = path === "" ? "" : `${path}/`;
@@ -132,7 +132,10 @@ export class MountedFolder implements Folder {
     return sameBucket(here, location) ? { ...here, key: location.key } : location;
   }
 
-  /** Without this, a live file recorded under another name of this folder would pass for an orphan. */
+  /**
+   * Finds a file's path in this folder through symbolic links. Otherwise, a live file that was
+   * recorded under another name of the folder would look like an orphan.
+   */
   #pathThroughLinks(location: Location): string | undefined {
     const backend = this.#backend;
     if (!backend.realFolder || !sameBucket(this.#location, location)) return undefined;
@@ -173,7 +176,7 @@ function isPlain(path: string): boolean {
 
 function splitLocation(location: Location): { parent: Location; name: string } {
   const slash = location.key.lastIndexOf("/");
-  // The parent of "a//b" is "a", and its name there is not a path: keep "a//b" in one piece.
+  // "a//b" cannot be split at its last slash, because a folder cannot end in one. Split before "a".
   const cut = location.key[slash - 1] === "/" ? location.key.lastIndexOf("/", slash - 2) : slash;
   return {
     parent: { ...location, key: location.key.slice(0, Math.max(cut, 0)) },

@@ -1,17 +1,23 @@
+/** The options that every request takes. */
 export interface RequestOptions {
+  /** Cancels the request, which then fails with ABORTED. */
   signal?: AbortSignal;
 }
 
+/** What a store knows about an object, apart from its contents. */
 export interface ObjectMeta {
   /** Relative to the store's root, with `/` between segments, and not URI-encoded. */
   readonly path: string;
   readonly size: number;
   /** Milliseconds since the epoch, by the store's clock. */
   readonly lastModified: number;
-  /** Differs whenever the object is replaced. Every call spells it the same way. */
+  /**
+   * Changes whenever the object is replaced. Every method must give the same text for one version.
+   */
   readonly etag: string;
 }
 
+/** The bytes that a read returned, and the object that they came from. */
 export interface StoredObject {
   readonly bytes: Uint8Array;
   /** Describes the whole object, also after a ranged read. */
@@ -31,43 +37,120 @@ export interface ListOptions extends RequestOptions {
   shallow?: boolean;
 }
 
+/** Whether `putIfAbsent` created the object and, if it did, the object's etag. */
 export type PutIfAbsentResult =
   { readonly created: true; readonly etag: string } | { readonly created: false };
 
 /**
- * Flat storage of whole objects. A write is atomic, durable once it resolves, and seen by every
- * later call. Failures are VarveErrors; a write that fails may still have taken effect.
+ * The storage that a table lives on. Implement it to keep tables somewhere that Varve has no store
+ * for, and pass it as the `storage` option. The table's URL must lie under the store's `url`.
+ *
+ * Every write must be atomic, durable once it resolves, and visible to every later call. Failures
+ * are `VarveError`s, and a write that fails may still have taken effect.
+ *
+ * @example
+ * ```ts
+ * class LoggingStore extends MemoryStore {
+ *   override putIfAbsent(path: string, bytes: Uint8Array, options?: RequestOptions) {
+ *     console.log("creating", path);
+ *     return super.putIfAbsent(path, bytes, options);
+ *   }
+ * }
+ *
+ * await Table.create("memory://orders", { schema: "id long", storage: new LoggingStore() });
+ * ```
  */
 export interface ObjectStore {
   /** The URL of the store's root, without credentials. */
   readonly url: string;
-  /** Resolves to `undefined` where there is no such object, as do `getRange` and `head`. */
+  /**
+   * Reads a whole object. Resolves to `undefined` if there is none.
+   *
+   * @example
+   * ```ts
+   * const object = await store.get("orders/_delta_log/_last_checkpoint");
+   * ```
+   */
   get(path: string, options?: RequestOptions): Promise<StoredObject | undefined>;
+  /**
+   * Reads part of an object. Resolves to `undefined` if there is none.
+   *
+   * @example
+   * ```ts
+   * const magic = await store.getRange("orders/part-0.parquet", { start: 0, end: 4 });
+   * ```
+   */
   getRange(
     path: string,
     range: ByteRange,
     options?: RequestOptions,
   ): Promise<StoredObject | undefined>;
+  /**
+   * Reads an object's size, time and etag. Resolves to `undefined` if there is none.
+   *
+   * @example
+   * ```ts
+   * const exists = (await store.head("orders/part-0.parquet")) !== undefined;
+   * ```
+   */
   head(path: string, options?: RequestOptions): Promise<ObjectMeta | undefined>;
-  /** The objects whose path starts with `prefix`, in no particular order. Folders are not objects. */
+  /**
+   * Lists the objects whose path starts with `prefix`, in any order. Folders are not objects.
+   *
+   * @example
+   * ```ts
+   * for await (const { path, size } of store.list("orders/_delta_log/")) console.log(path, size);
+   * ```
+   */
   list(prefix: string, options?: ListOptions): AsyncIterable<ObjectMeta>;
+  /**
+   * Creates or replaces an object.
+   *
+   * @example
+   * ```ts
+   * await store.put("notes.txt", Buffer.from("hello"));
+   * ```
+   */
   put(path: string, bytes: Uint8Array, options?: RequestOptions): Promise<void>;
   /**
-   * Of any number of racing calls, one creates the object. After a retry inside the store, the
-   * object that `created: false` reports can be the caller's own. After an error the object may
-   * exist, unless the error is STORAGE_DENIED or STORAGE_UNSAFE, or has `details.stored: false`.
+   * Creates an object unless it exists. Commits depend on this: of any number of concurrent calls,
+   * exactly one must create the object.
+   *
+   * If the store retries internally, the object that `created: false` reports can be the caller's
+   * own. After an error the object may exist, unless the error is STORAGE_DENIED or STORAGE_UNSAFE,
+   * or has `details.stored: false`.
+   *
+   * @example
+   * ```ts
+   * const { created } = await store.putIfAbsent("owner.txt", Buffer.from("job 7"));
+   * ```
    */
   putIfAbsent(
     path: string,
     bytes: Uint8Array,
     options?: RequestOptions,
   ): Promise<PutIfAbsentResult>;
-  /** Nothing appears at `path` unless `chunks` ends without an error. */
+  /**
+   * Creates or replaces an object from a stream. Nothing is stored unless `chunks` ends without an
+   * error.
+   *
+   * @example
+   * ```ts
+   * await store.putStream("orders.csv", createReadStream("./orders.csv"));
+   * ```
+   */
   putStream(
     path: string,
     chunks: AsyncIterable<Uint8Array>,
     options?: RequestOptions,
   ): Promise<void>;
-  /** Deleting what is not there succeeds. */
+  /**
+   * Deletes objects. Deleting one that does not exist succeeds.
+   *
+   * @example
+   * ```ts
+   * await store.delete(["notes.txt", "owner.txt"]);
+   * ```
+   */
   delete(paths: readonly string[], options?: RequestOptions): Promise<void>;
 }

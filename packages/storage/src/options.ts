@@ -1,23 +1,36 @@
 export interface RetryOptions {
-  /** How often a request that failed for a transient reason is sent again. 8 by default. */
+  /** How many times a request is retried after a transient failure. The default is 8. */
   maxRetries?: number;
-  /** How long a request may go without an answer before it counts as failed. 30,000 by default. */
+  /**
+   * How many milliseconds a request may go without a response before it fails. The default is
+   * 30,000.
+   */
   timeoutMs?: number;
 }
 
-/** Gives Microsoft Entra tokens, as every credential of `@azure/identity` does. */
+/** A source of Microsoft Entra tokens, such as any credential from `@azure/identity`. */
 export interface AzureTokenCredential {
   getToken(
     scopes: string | string[],
   ): Promise<{ token: string; expiresOnTimestamp: number } | null>;
 }
 
-/** Give one of `connectionString`, `accountKey`, `sasToken`, `credential` and `anonymous`. */
+/**
+ * How to reach Azure Blob Storage or ADLS Gen2. Give at most one of `connectionString`,
+ * `accountKey`, `sasToken`, `credential` and `anonymous`.
+ *
+ * @example
+ * ```ts
+ * await Table.open("az://lake/orders", { storage: { azure: { accountName: "acme", sasToken } } });
+ * ```
+ */
 export interface AzureOptions extends RetryOptions {
   connectionString?: string;
   accountName?: string;
   accountKey?: string;
-  /** A function is called for each request, and so can renew the token. */
+  /**
+   * A shared access signature. A function is called for each request, so it can renew the token.
+   */
   sasToken?: string | (() => Promise<string>);
   credential?: AzureTokenCredential;
   /** Sends no credentials, to read a public container. */
@@ -26,6 +39,7 @@ export interface AzureOptions extends RetryOptions {
   endpoint?: string;
 }
 
+/** AWS access keys. Temporary ones also have a session token. */
 export interface S3Credentials {
   accessKeyId: string;
   secretAccessKey: string;
@@ -33,6 +47,15 @@ export interface S3Credentials {
   expiration?: Date;
 }
 
+/**
+ * How to reach Amazon S3 or a compatible service. Give at most one of `credentials`, `profile` and
+ * `anonymous`.
+ *
+ * @example
+ * ```ts
+ * await Table.open("s3://lake/orders", { storage: { s3: { region: "eu-west-1", profile: "etl" } } });
+ * ```
+ */
 export interface S3Options extends RetryOptions {
   region?: string;
   /** The URL of an S3-compatible service. */
@@ -47,6 +70,15 @@ export interface S3Options extends RetryOptions {
   forcePathStyle?: boolean;
 }
 
+/**
+ * How to reach Google Cloud Storage. Give at most one of `keyFilename`, `credentials`,
+ * `accessToken` and `anonymous`.
+ *
+ * @example
+ * ```ts
+ * await Table.open("gs://lake/orders", { storage: { gcs: { keyFilename: "./key.json" } } });
+ * ```
+ */
 export interface GcsOptions extends RetryOptions {
   /** The path of a service account's JSON key file. */
   keyFilename?: string;

@@ -5,7 +5,7 @@ import type { ByteRange, ListOptions } from "./object-store.js";
 const TEMPORARY_PATH = /(^|\/)\.[0-9a-f-]{36}\.varve-tmp$/;
 const DOT_SEGMENT = process.platform === "win32" ? /(^|[/\\])\.\.?([/\\]|$)/ : /(^|\/)\.\.?(\/|$)/;
 
-/** A fresh name that other engines skip, as it starts with a dot. */
+/** Makes a unique file name. It starts with a dot, so other engines ignore the file. */
 export function temporaryName(): string {
   return `.${randomUUID()}.varve-tmp`;
 }
@@ -29,7 +29,7 @@ export function checkPath(path: string): void {
 }
 
 export function checkPrefix(prefix: string): void {
-  // A prefix may end within a name, so a last "." selects hidden files.
+  // A prefix can end partway through a name, so a final "." is allowed: it selects hidden files.
   if (leadsOut(`${prefix}x`)) throw invalidPath(prefix);
 }
 

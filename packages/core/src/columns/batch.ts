@@ -22,7 +22,7 @@ export function columnNamed(batch: Batch, exactName: string): Column {
   return batch.columns[indexOfField(batch.fields, [exactName])];
 }
 
-/** Below an array or a map, the column has a row for each item and not for each row of the batch. */
+/** Returns the column at `path`. Inside an array or a map, it has one row for each item. */
 export function columnAt(batch: Batch, path: FieldPath): Column {
   let column = batch.columns[indexOfField(batch.fields, path)];
   for (let depth = 1; depth < path.length; depth++) {
@@ -77,12 +77,16 @@ function bothValid(a: Uint8Array, b: Uint8Array | undefined): Uint8Array {
   return valid;
 }
 
-/** The bytes that the rows take, which leaves out the rest of any buffer that they share. */
+/**
+ * The size of the batch's own rows in bytes, not counting the rest of any buffer that it shares.
+ */
 export function batchBytes(batch: Batch): number {
   return batch.columns.flatMap(arraysOf).reduce((sum, array) => sum + array.byteLength, 0);
 }
 
-/** Each buffer once, as a transfer list. Transferring them empties every batch that shares one. */
+/**
+ * Lists the batch's buffers for a transfer to a worker, which empties any batch that shares one.
+ */
 export function buffersOf(batch: Batch): ArrayBuffer[] {
   const buffers = new Set(batch.columns.flatMap(arraysOf).map((array) => array.buffer));
   return [...buffers].filter((buffer) => types.isArrayBuffer(buffer));

@@ -18,7 +18,7 @@ export function checkOffset(offset: number): number {
   );
 }
 
-/** 64-bit values as pairs of 32-bit words, the low one first, so that loops make no BigInt. */
+/** Views 64-bit values as pairs of 32-bit words, low word first, so that loops need no BigInt. */
 export function wordsOf(values: BigInt64Array | Float64Array): Int32Array {
   return new Int32Array(values.buffer, values.byteOffset, values.length * 2);
 }
@@ -64,13 +64,15 @@ export function canonicalDoubleWords(values: NumberArray): Int32Array {
 const WORD = 2 ** 32;
 const SAFE_HIGH_WORD = 2 ** 21;
 
-/** `value` must be a safe integer. */
+/** Stores a safe integer in a view from `wordsOf`, without making a bigint. */
 export function setSafeInteger(words: Int32Array, index: number, value: number): void {
   words[2 * index] = value;
   words[2 * index + 1] = Math.floor(value / WORD);
 }
 
-/** NaN where a number might not be exact. */
+/**
+ * Reads an integer from a view from `wordsOf`. Returns NaN if a number might not hold it exactly.
+ */
 export function getSafeInteger(words: Int32Array, index: number): number {
   const high = words[2 * index + 1];
   if (high >= SAFE_HIGH_WORD || high <= -SAFE_HIGH_WORD) return NaN;

@@ -59,7 +59,7 @@ export interface ListColumn extends ColumnBase {
 export type Column =
   NumberColumn | LongColumn | DecimalColumn | BytesColumn | StructColumn | ListColumn;
 
-/** Equally long columns, one for each field. With no fields, it only counts rows. */
+/** Columns of equal length, one for each field. A batch without fields still has a row count. */
 export interface Batch {
   readonly fields: Schema;
   readonly columns: readonly Column[];
@@ -76,5 +76,5 @@ export interface Batch {
  */
 export type Scalar = null | boolean | number | bigint | string | Uint8Array | readonly Scalar[];
 
-/** Row numbers to gather. Where the array is signed, -1 gathers a null. */
+/** Row numbers for `take`. In an Int32Array, -1 produces a null. */
 export type RowIndices = Int32Array | Uint32Array;

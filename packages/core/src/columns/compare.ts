@@ -185,7 +185,7 @@ export function sortedRows(columns: readonly Column[]): Uint32Array {
   return radixSort(keys, columns[0].length);
 }
 
-/** Lists have no digits to sort by, so they are sorted by comparison and stand in as their rank. */
+/** Ranks lists with a comparison sort, so that the radix sort can use the ranks as digits. */
 function rankLists(column: ListColumn): Int32Array {
   const compare = rowComparator(column, column);
   const rows = Array.from({ length: column.length }, (_, row) => row).sort(compare);

@@ -31,8 +31,9 @@ const TIMESTAMPS = ["timestamp", "timestamp_ntz"];
 const PARSED_FROM_STRING = ["long", "decimal", "date", "time", "uuid", ...TIMESTAMPS];
 
 /**
- * Struct fields match by name without regard to case; missing ones are null and extra ones are
- * refused. The one rounding is from double to float. Nothing is copied where the types agree.
+ * Converts a column to `type`. Struct fields match by name without regard to case; missing ones are
+ * null, and extra ones are refused. Only a double to a float is ever rounded. Nothing is copied
+ * where the types already agree.
  */
 export function convertColumn(
   column: Column,
@@ -76,7 +77,7 @@ function convertNumbers(column: Column, type: DataType, origin: ValueOrigin): Co
   return buildColumn(readEach(column, type, origin, exact), type, origin);
 }
 
-/** Between string, binary, fixed and uuid, where the bytes stay as they are. */
+/** Converts between string, binary, fixed and uuid, without changing the bytes. */
 function convertBytes(column: BytesColumn, type: DataType, origin: ValueOrigin): Column {
   if (type.kind === "binary") return { ...column, type };
   const sized = type.kind === "fixed" || type.kind === "uuid";

@@ -5,8 +5,8 @@ import { requireRows } from "./js/records.js";
 import { rowOrigin } from "./value-errors.js";
 
 /**
- * Keys match fields without regard to case, and an absent or undefined value is null. NOT NULL is
- * not checked. Errors count rows from `firstRow`.
+ * Builds a batch from JavaScript objects. Keys match fields without regard to case, and an absent
+ * or undefined value is null. NOT NULL is not checked. Errors count rows from `firstRow`.
  */
 export function rowsToBatch(
   rows: readonly object[],

@@ -1,4 +1,4 @@
-/** A schema from rows. Each column's type is decided from all of its values together. */
+/** Infers a schema from rows. Each column's type is decided from all of its values together. */
 import { types } from "node:util";
 import { RawNumber } from "../runtime/exact-json.js";
 import * as t from "../schema/data-types.js";
@@ -32,8 +32,8 @@ const PLAIN_TYPES = {
 };
 
 /**
- * A field for each key that occurs, in the order first met. One that `known` has keeps its name and
- * type, and its structs gain the keys that they lack. A new key with only nulls is void.
+ * Returns a field for each key, in order of first appearance. A field in `known` keeps its name and
+ * type, but its structs gain any new keys. A new key that holds only nulls has the type void.
  */
 export function inferFields(
   rows: readonly object[],
@@ -44,7 +44,7 @@ export function inferFields(
   return inferRecords(requireRows(rows, origin), known, { ...origin, depth: 0 });
 }
 
-/** One key in any case. It gathers values only if they can affect its type. */
+/** The values seen under one key, ignoring case. They are kept only if they can affect its type. */
 interface KeySample {
   readonly name: string;
   readonly known?: Field;
@@ -144,13 +144,18 @@ function inferType(values: Values, context: InferenceContext): DataType {
     : t.arrayType(children[0].type);
 }
 
-/** Objects that contain each other would multiply at every level, long before the nesting limit. */
+/**
+ * Drops repeated objects. Circular ones would multiply at every level, long before the nesting
+ * limit.
+ */
 function withoutRepeats(values: Values): Values {
   const seen = new Set<unknown>();
   return values.map((value) => (seen.size < seen.add(value).size ? value : null));
 }
 
-/** A value of the wrong shape for a known type is passed over here, and refused when it is written. */
+/**
+ * Infers nested fields. A value of the wrong shape is skipped here, and refused when it is written.
+ */
 function inferChildren(
   kind: DataType["kind"],
   known: Schema,

@@ -1,8 +1,10 @@
 /**
- * Writes each row of some columns as 32-bit words, such that rows are equal exactly when their words
- * are, and no row's words begin another's. A value is a tag and then its content. The tag is 0 for a
- * null, one more than the length for bytes and lists, and 1 for the rest. A null of fixed width is
- * padded with zeros. The work goes a column at a time: measure every row, then write at its cursor.
+ * Encodes the rows of some columns as 32-bit words, for hashing. Two rows are equal exactly when
+ * their words are, and no row's words are a prefix of another's.
+ *
+ * Each value is a tag followed by its content. The tag is 0 for a null, the length plus one for
+ * bytes and lists, and 1 for anything else. A fixed-width null is padded with zeros. The work is
+ * done a column at a time, in two passes: the first measures every row, and the second writes it.
  */
 import { isFloating } from "../schema/data-types.js";
 import { canonicalDoubleWords, withCapacity, wordsOf } from "./buffers.js";
@@ -18,7 +20,7 @@ export interface EncodedKeys {
 export class KeyEncoder {
   private words = new Int32Array(0);
 
-  /** The result is good until the next call. */
+  /** The result shares a buffer with this encoder, so it is valid only until the next call. */
   encode(columns: readonly Column[]): EncodedKeys {
     const prepared = columns.map(withEmptyNullLists);
     const { length } = columns[0];

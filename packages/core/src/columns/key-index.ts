@@ -1,7 +1,7 @@
 /**
  * A hash table from keys of any type to dense ids, held in a few typed arrays. Each distinct key is
- * copied once, as key-encoder.ts writes it, to the end of an arena. Slots are pairs of a hash and an
- * id, probed in line, so a probe reads the arena only when the whole hash matches.
+ * encoded by `KeyEncoder` and appended to an arena. The table uses linear probing, and each slot
+ * holds a hash and an id, so a probe reads the arena only when the whole hash matches.
  *
  * Null equals null, NaN equals NaN and -0 equals 0. Maps and variants are equal only if they are
  * stored alike, with their entries in the same order.
@@ -24,7 +24,9 @@ export class KeyIndex {
   private slots = new Int32Array(2 * INITIAL_SLOTS);
   private arena = new Int32Array(0);
   private arenaEnd = 0;
-  /** The words in each key, or 0 if that varies, and `keyStarts` says where each one is. */
+  /**
+   * The number of words in each key. If that varies, this is 0 and `keyStarts` locates each key.
+   */
   private stride = 0;
   private keyStarts = new Int32Array(0);
   private signature: string | undefined;
@@ -40,7 +42,7 @@ export class KeyIndex {
     return slots.byteLength + arena.byteLength + keyStarts.byteLength + encoder.byteSize;
   }
 
-  /** Each row's id. New keys are numbered from `size` up, in the order in which they appear. */
+  /** Adds the keys and returns each row's id. New keys get the next ids, in order of appearance. */
   add(columns: readonly Column[]): Int32Array {
     return this.lookUp(columns, true);
   }
@@ -63,7 +65,9 @@ export class KeyIndex {
     return ids;
   }
 
-  /** Keys of another type would never match, and that must not pass for an answer. */
+  /**
+   * Keys of another type would never match, so that is reported as a bug rather than as no match.
+   */
   private checkTypes(columns: readonly Column[]): void {
     const signature = columns.map(encodingSignature).join(", ");
     if (columns.length === 0 || signature !== (this.signature ?? signature)) {
@@ -100,7 +104,9 @@ export class KeyIndex {
     }
   }
 
-  /** No key begins another, so the stored key's length is not needed. */
+  /**
+   * Compares words with a stored key. No key is a prefix of another, so no length check is needed.
+   */
   private holds(id: number, words: Int32Array, start: number, end: number): boolean {
     const { arena } = this;
     let at = this.stride > 0 ? id * this.stride : this.keyStarts[id];
@@ -155,7 +161,7 @@ function hashKeys({ words, starts }: EncodedKeys, hashes: Int32Array): void {
   }
 }
 
-/** The ascending rows of each distinct key. Keys come in the order in which they first appear. */
+/** Groups row numbers by key. Groups are in order of first appearance, and their rows ascend. */
 export function groupRows(columns: readonly Column[]): Uint32Array[] {
   const index = new KeyIndex();
   const ids = index.add(columns);

@@ -7,7 +7,7 @@ interface Violation {
   readonly path: FieldPath;
 }
 
-/** Which rows count. A null under a null struct, array or map is no violation. */
+/** A mask of the rows to check. A null inside a null struct, array or map is not a violation. */
 type Reachable = Uint8Array | undefined;
 
 /** The first row with a null where `batch.fields` allows none. */

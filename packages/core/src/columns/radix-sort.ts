@@ -11,7 +11,7 @@ import { isFloating } from "../schema/data-types.js";
 import { canonicalDoubleWords, wordsOf } from "./buffers.js";
 import type { BytesColumn, Column, ListColumn } from "./column.js";
 
-/** Positions `start` to `end` of `rows`, which tie on everything before `depth` in the current key. */
+/** A range of `rows` that are tied on every digit before `depth` in the current key. */
 interface SortRange {
   readonly rows: Int32Array;
   readonly digits: Int32Array;
@@ -23,7 +23,10 @@ interface SortRange {
 interface SortKey {
   /** Fills the range's `digits` from its `rows`, and gives the depth of the digit after these. */
   load(range: SortRange): number;
-  /** How many keys on to go for rows that tie on `digit`. With 0, this key has more digits. */
+  /**
+   * How many keys to move ahead for rows that tie on `digit`. 0 means that this key has more
+   * digits.
+   */
   advance(digit: number): number;
 }
 
@@ -39,7 +42,7 @@ export function radixSort(keys: readonly SortKey[], length: number): Uint32Array
   const range: SortRange = { rows, digits, start: 0, end: 0, depth: 0 };
   const sorter = new DigitSorter(length);
 
-  // Four numbers a range. Long strings would overflow the call stack.
+  // An explicit stack, with four numbers for each range. Recursion would overflow on long strings.
   const pending = length > 1 && keys.length > 0 ? [0, length, 0, 0] : [];
   while (pending.length > 0) {
     range.depth = pending.pop()!;
@@ -156,7 +159,9 @@ function valueKeys(column: Column, rankLists: ListRanker): SortKey[] {
   }
 }
 
-/** Nulls go on past the value's keys, as what lies under them is unspecified. */
+/**
+ * Sorts nulls first. They skip the value's own keys, because the data under a null is unspecified.
+ */
 function validityKey(valid: Uint8Array, valueKeyCount: number): SortKey {
   return {
     load({ rows, digits, start, end }) {
@@ -167,7 +172,7 @@ function validityKey(valid: Uint8Array, valueKeyCount: number): SortKey {
   };
 }
 
-/** Signed integers of `width` words each: one key a word, from the high one down. */
+/** Makes one key for each of the `width` words of a signed integer, the high word first. */
 function integerKeys(words: Int32Array, width: number): SortKey[] {
   return Array.from({ length: width }, (_, index) => ({
     load({ rows, digits, start, end }) {
@@ -193,7 +198,10 @@ function asOrderedLongs(words: Int32Array): Int32Array {
 const DIGIT_BYTES = 3;
 const CONTINUES = DIGIT_BYTES + 1;
 
-/** A digit is three bytes padded with zeros, then how many bytes were left, up to `CONTINUES`. */
+/**
+ * Each digit holds three bytes, padded with zeros, and the count of bytes left, capped at
+ * `CONTINUES`.
+ */
 function bytesKey(column: BytesColumn): SortKey {
   const { offsets, bytes } = column;
   return {
@@ -215,7 +223,7 @@ function bytesKey(column: BytesColumn): SortKey {
   };
 }
 
-/** How many bytes from its depth on every row of the range has in common. */
+/** The length of the prefix that all rows of the range share, counted from its depth. */
 function sharedBytes({ offsets, bytes }: BytesColumn, range: SortRange): number {
   const { rows, start, end, depth } = range;
   const first = offsets[rows[start]] + depth;

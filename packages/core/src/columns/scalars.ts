@@ -1,4 +1,7 @@
-/** Columns to and from scalars. Scalars are trusted to fit their type: values.ts checks that. */
+/**
+ * Converts between columns and scalars. Scalars are assumed to fit their type; `toScalar` checks
+ * that.
+ */
 import { BINARY, childFields } from "../schema/data-types.js";
 import type { DataType } from "../schema/types.js";
 import { allocateLike, checkOffset, copyBytes, wordsOf } from "./buffers.js";

@@ -4,7 +4,7 @@ import { checkOffset, withCapacity } from "./buffers.js";
 import type { BytesColumn } from "./column.js";
 import { asBuffer } from "./text/bytes.js";
 
-/** A slice keeps its parent string alive, so text is decoded in pieces of this many bytes. */
+/** A substring keeps its parent string alive, so text is decoded in windows of this many bytes. */
 const WINDOW_BYTES = 8192;
 /** Up to this length, a loop over ASCII beats a call into Node. */
 const SHORT_STRING = 40;
@@ -37,7 +37,7 @@ export function stringReader({ offsets, bytes }: BytesColumn): (row: number) => 
 export function encodeStrings(
   strings: readonly (string | null)[],
 ): Pick<BytesColumn, "offsets" | "bytes"> {
-  // Exact for ASCII, and raised as longer encodings turn up.
+  // This size is exact for ASCII, and grows when a string needs more bytes.
   let size = 0;
   for (let row = 0; row < strings.length; row++) size += strings[row]?.length ?? 0;
   let bytes = new Uint8Array(checkOffset(size));

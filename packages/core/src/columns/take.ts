@@ -4,7 +4,7 @@ import type { Batch, BytesColumn, Column, NumberArray, RowIndices } from "./colu
 const WORD = 4;
 const LONGEST_COPY_BY_WORDS = 192;
 
-/** Gathers `rows`, in their order, into new buffers. */
+/** Returns a new column of the rows at `rows`, in that order. */
 export function take(column: Column, rows: RowIndices): Column {
   return gather(column, asSigned(rows), hasNullRows(rows));
 }
@@ -163,7 +163,9 @@ function gatherBytes(column: BytesColumn, rows: Int32Array, targetOffsets: Int32
   return target;
 }
 
-/** The last word may overlap the one before it, which spares a loop over the odd bytes. */
+/**
+ * Copies four bytes at a time. The last word may overlap the one before, so no tail loop is needed.
+ */
 function copyWords(from: DataView, start: number, size: number, to: DataView, at: number): void {
   const last = size - WORD;
   for (let i = 0; i < last; i += WORD) to.setInt32(at + i, from.getInt32(start + i, true), true);

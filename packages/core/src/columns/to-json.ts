@@ -1,4 +1,4 @@
-/** Values as text: exact JSON, and the same without its quotes for CSV and tables. */
+/** Formats values as exact JSON, or as the same text without quotes for CSV and tables. */
 import type { MapType, Schema, StructType } from "../schema/types.js";
 import type { Column, ListColumn, StructColumn } from "./column.js";
 import { bytesReader, listReader, valueReader, variantReader } from "./js/value-reader.js";
@@ -34,7 +34,7 @@ export function jsonEncoder(column: Column): Encoder {
   };
 }
 
-/** Nested values and variants stay JSON. */
+/** Formats each row as unquoted text. Nested values and variants are still written as JSON. */
 export function textEncoder(column: Column): (row: number) => string | null {
   if (column.type.kind === "void") return () => null;
   const encode = presentEncoder(column);

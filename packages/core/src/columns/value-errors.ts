@@ -17,7 +17,10 @@ export class ValueError extends VarveError {
   }
 }
 
-/** Where a run of values came from. A lone value has no column and no row. */
+/**
+ * Where an array of values came from, for error messages. `rowOf` maps an index in the array to a
+ * row of the input. A single value has no row, and may have no column.
+ */
 export interface ValueOrigin {
   readonly column?: string;
   readonly rowOf?: (index: number) => number;
@@ -40,7 +43,10 @@ export function entryOrigin(parent: ValueOrigin, name: string, offsets: Int32Arr
   };
 }
 
-/** `details.problem` is the message without the place, for callers that name a file and line. */
+/**
+ * Makes an error that names the row and column. `details.problem` is the message without them, for
+ * callers that name a file and line instead.
+ */
 export function errorAt(
   code: ErrorCode,
   origin: ValueOrigin,
@@ -58,7 +64,7 @@ export function errorAt(
   return new VarveError(code, message, { details: { row, column, value, problem } });
 }
 
-/** Gives a ValueError its place. Any other error is returned as it is. */
+/** Adds the row and column to a ValueError. Any other error is returned as it is. */
 export function locate(
   error: unknown,
   origin: ValueOrigin,

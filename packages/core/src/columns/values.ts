@@ -1,4 +1,4 @@
-/** One value at a time, by the same rules as whole columns. */
+/** Converts single values between JavaScript and scalars, by the same rules as whole columns. */
 import type { DataType } from "../schema/types.js";
 import type { Scalar } from "./column.js";
 import { buildColumn, type BuildOptions } from "./js/build-column.js";

@@ -15,7 +15,9 @@ const INTEGER_DIGITS: Partial<Record<DataType["kind"], number>> = {
 /** The most days whose microseconds fit in 64 bits. */
 const MAX_TIMESTAMP_DAYS = 106_751_991;
 
-/** The column in a type that holds every value of its own, or undefined if `type` is not one. */
+/**
+ * Converts a column to a type that can hold all of its values. Returns undefined if `type` cannot.
+ */
 export function widen(column: Column, type: DataType): Column | undefined {
   const from = column.type;
   if (type.kind !== "decimal") {

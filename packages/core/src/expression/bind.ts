@@ -1,4 +1,4 @@
-/** From SQL to an expression that can be evaluated. */
+/** Binds SQL to a schema: resolves its names and types, and gives an expression to evaluate. */
 import { VarveError } from "#errors";
 import { childFields } from "../schema/data-types.js";
 import type { DataType, Field, Schema } from "../schema/types.js";
@@ -52,7 +52,7 @@ export function bindPredicate(
   return bindAs(input, { ...options, fields }, asBoolean);
 }
 
-/** Gives values of the target's type, by Spark's rules for storing one type in another. */
+/** Binds a value for `target`, converting it to that type by Spark's store assignment rules. */
 export function bindAssignment(
   input: ExpressionInput,
   fields: Schema,

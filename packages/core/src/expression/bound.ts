@@ -1,4 +1,4 @@
-/** An expression whose names and types are settled. It is plain data, so it can cross to a worker. */
+/** An expression with its names and types resolved. It is plain data, so it can go to a worker. */
 import type { Scalar } from "../columns/column.js";
 import type { DataType, FieldPath } from "../schema/types.js";
 
@@ -15,13 +15,13 @@ interface Composite extends Typed {
 export interface Literal extends Typed {
   readonly kind: "literal";
   readonly value: Scalar;
-  /** It came from JavaScript, where a string is also how an exact decimal is written. */
+  /** Whether this is a string parameter, which may stand for an exact decimal. */
   readonly isParameter?: boolean;
 }
 
 export interface ColumnReference extends Typed {
   readonly kind: "column";
-  /** Leads through structs only. */
+  /** The column's path, which passes only through structs. */
   readonly path: FieldPath;
 }
 
@@ -65,7 +65,9 @@ export interface Call extends Composite {
   readonly overload: number;
 }
 
-/** The second operand, worked out for each element of the first, as an array. */
+/**
+ * Evaluates the second operand for each element of the first, and gives an array of the results.
+ */
 export interface Transform extends Composite {
   readonly kind: "transform";
   readonly variable: string;

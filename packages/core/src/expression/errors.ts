@@ -1,16 +1,16 @@
 import { VarveError } from "#errors";
 
-/** The expression is wrong whatever the data. */
+/** The error for an expression that is invalid whatever the data. */
 export function invalid(message: string): VarveError {
   return new VarveError("INVALID_EXPRESSION", message);
 }
 
-/** The expression has no result for some row. */
+/** Throws the error for a row that cannot be evaluated, such as a division by zero. */
 export function fail(message: string): never {
   throw new VarveError("EVALUATION_FAILED", message);
 }
 
-/** Stands in for the result of `compute` where that fails on its values. */
+/** Returns the result of `compute`, or `fallback` if it throws EVALUATION_FAILED. */
 export function unlessFailing<T, F>(compute: () => T, fallback: F): T | F {
   try {
     return compute();

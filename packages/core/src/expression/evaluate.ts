@@ -1,6 +1,7 @@
 /**
- * Works an expression out a column at a time. An operand that could fail, and that an earlier one
- * guards, sees only the rows that reach it: `b <> 0 AND a / b > 1` never divides by zero.
+ * Evaluates an expression a column at a time. AND, OR, CASE and COALESCE short-circuit for each
+ * row: an operand that could fail sees only the rows that reach it. So `b <> 0 AND a / b > 1` never
+ * divides by zero.
  */
 import { columnAt } from "../columns/batch.js";
 import type { Batch, Column, ListColumn, NumberColumn, Scalar } from "../columns/column.js";
@@ -22,7 +23,7 @@ import {
   type RowReader,
 } from "./kernels.js";
 
-/** The rows in play: all of the batch's, or those in `rows`. */
+/** The rows being evaluated: all of the batch's, or only those in `rows`. */
 interface Frame {
   readonly batch: Batch;
   readonly length: number;
@@ -98,7 +99,9 @@ function subset(frame: Frame, picked: Uint32Array): Frame {
   };
 }
 
-/** `picked` is ascending, so as many rows as the frame has are all of them. */
+/**
+ * Narrows a frame to `picked`, which ascends without repeats, so an equal length means every row.
+ */
 function within(frame: Frame, picked: Uint32Array): Frame {
   return picked.length === frame.length ? frame : subset(frame, picked);
 }
@@ -109,12 +112,15 @@ function compare({ operator, operands: [left, right] }: Comparison, frame: Frame
     : compareColumns(operator, run(left, frame), run(right, frame));
 }
 
-/** Whether it can neither fail nor cost more than picking out rows for it would. */
+/** Whether a node is cheap and cannot fail, so that it can be evaluated on all rows unfiltered. */
 function isPlain(node: BoundExpression): boolean {
   return node.kind !== "cast" && node.kind !== "call" && operandsOf(node).every(isPlain);
 }
 
-/** AND, which a 0 decides, or OR, which a 1 decides. */
+/**
+ * Evaluates AND or OR in three-valued logic. `deciding` is the value that settles a row: 0 for AND,
+ * and 1 for OR.
+ */
 function connect(operands: readonly BoundExpression[], deciding: 0 | 1, frame: Frame): Column {
   const open = new Uint8Array(frame.length).fill(1);
   let known: Uint8Array | undefined;
@@ -141,7 +147,10 @@ function connect(operands: readonly BoundExpression[], deciding: 0 | 1, frame: F
   return booleanColumn(deciding ? inverted(open) : open, known);
 }
 
-/** Each branch takes some of the rows that are left, and the branchResults are put back in order. */
+/**
+ * Evaluates CASE or COALESCE. Each branch takes some of the remaining rows, and the results are put
+ * back in row order.
+ */
 function choose(
   kind: "case" | "coalesce",
   operands: readonly BoundExpression[],

@@ -73,7 +73,7 @@ export function compareColumns(
   );
 }
 
-/** `value` is not null, and `operator` is not `<=>`. */
+/** Compares a column with a literal. `value` must not be null, and `operator` must not be `<=>`. */
 export function compareWithValue(
   operator: ComparisonOperator,
   column: Column,
@@ -95,7 +95,7 @@ export function compareWithValue(
   return booleanColumn(results, column.valid);
 }
 
-/** A `step` of 0 holds every row against the first of `right`. */
+/** Compares row by row. With a `step` of 0, every row is compared with the first row of `right`. */
 function compareRows(
   left: Column,
   right: Column,

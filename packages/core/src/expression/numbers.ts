@@ -20,7 +20,10 @@ export function overflow(type: DataType): never {
   return fail(`The result does not fit ${typeName(type)}. Cast to a wider type first.`);
 }
 
-/** Makes a scalar of a type that counts in whole steps, and fails outside the type's range. */
+/**
+ * Returns a function that turns a bigint into a scalar of an integer, decimal, date or time type,
+ * and fails if it is out of range.
+ */
 export function narrower(type: DataType): (value: bigint) => Scalar {
   if (type.kind === "decimal") {
     return (value) => (fitsPrecision(value, type.precision) ? value : overflow(type));
@@ -30,7 +33,7 @@ export function narrower(type: DataType): (value: bigint) => Scalar {
   return (value) => (BigInt.asIntN(bits, value) === value ? Number(value) : overflow(type));
 }
 
-/** Halves go away from zero, or else to the even neighbour. */
+/** Divides and rounds. A half goes away from zero, or to the even neighbour with `halfEven`. */
 export function divideRounding(dividend: bigint, divisor: bigint, halfEven = false): bigint {
   const quotient = dividend / divisor;
   const excess = 2n * magnitude(dividend % divisor) - magnitude(divisor);

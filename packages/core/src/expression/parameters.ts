@@ -13,7 +13,10 @@ import { textFormatter } from "./casts/to-text.js";
 import { decimalLiteral, numberLiteral } from "./syntax/literals.js";
 import { checkDepth, isList, type Parameter } from "./syntax/tree.js";
 
-/** A number counts as the decimal that it prints as, so arithmetic with it is exact. */
+/**
+ * Converts a JavaScript value to a literal. A fraction becomes the decimal that it prints as, so
+ * that arithmetic with it is exact.
+ */
 export function toParameter(value: unknown, depth = 0): Parameter {
   checkDepth(depth);
   if (value === undefined) {

@@ -1,4 +1,6 @@
-/** Answers a predicate from statistics: might any row of a file match, and must they all? */
+/**
+ * Data skipping: decides from statistics whether any row of a file might match, and whether all do.
+ */
 import type { Schema } from "../schema/types.js";
 import type { BoundExpression } from "./bound.js";
 import { allPass, somePass, conditionOf, deciderOf } from "./pruning/conditions.js";
@@ -7,7 +9,10 @@ import type { ColumnCondition, Statistics, StatisticsFilter } from "./statistics
 
 type StatisticsTest = (statistics: Statistics) => boolean;
 
-/** With `generated`, the table's schema, it also tests the generated columns of what it tests. */
+/**
+ * Prepares a predicate for data skipping. If `generated` gives the table's schema, tests on a
+ * column also imply tests on the columns that are generated from it.
+ */
 export function statisticsFilter(
   bound: BoundExpression,
   options: { generated?: Schema } = {},

@@ -2,7 +2,7 @@
 import type { FieldPath } from "../schema/types.js";
 import { operandsOf, type BoundExpression, type ColumnReference } from "./bound.js";
 
-/** Each path once, in the order first met. */
+/** The paths of the columns that an expression reads, each once, in order of appearance. */
 export function referencedPaths(bound: BoundExpression): FieldPath[] {
   const paths = new Map<string, FieldPath>();
   const visit = (node: BoundExpression): void => {
@@ -46,12 +46,14 @@ export function replaceColumns(
   return { ...bound, operands: bound.operands.map((operand) => replaceColumns(operand, replace)) };
 }
 
-/** Drops the first name of each path. */
+/** Removes the table qualifier, which is the first name, from each column's path. */
 export function withoutRelation(bound: BoundExpression): BoundExpression {
   return replaceColumns(bound, (column) => ({ ...column, path: column.path.slice(1) }));
 }
 
-/** False if it reads the clock or draws random values. Ask it of what `bind` gave, not of a part. */
+/**
+ * False if it reads the clock or random values. Only the root that `bind` returned records this.
+ */
 export function isDeterministic(bound: BoundExpression): boolean {
   return !bound.volatile;
 }

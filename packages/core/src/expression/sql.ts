@@ -5,11 +5,19 @@ import { Cursor } from "./syntax/cursor.js";
 import { readExpression } from "./syntax/parser.js";
 import { isList, type Parameter, type Syntax } from "./syntax/tree.js";
 
-/** Spark SQL with values bound to it. Make one with `expr`. */
+/**
+ * A Spark SQL expression with values bound to it. Make one with `expr`.
+ *
+ * @example
+ * ```ts
+ * const large: SqlExpression = expr`amount > ${100}`;
+ * large.text; // "amount > ?"
+ * ```
+ */
 export class SqlExpression {
   /** The SQL, with `?` for each bound value. */
   readonly text: string;
-  /** @internal By the offset of their `?`. */
+  /** @internal The bound values, by the offset of their `?` in `text`. */
   readonly values: ReadonlyMap<number, Parameter>;
 
   /** @internal */
@@ -19,14 +27,22 @@ export class SqlExpression {
   }
 }
 
-/** Spark SQL, as text or from `expr`. */
+/** A Spark SQL expression, either as a string or made with `expr`. */
 export type ExpressionInput = string | SqlExpression;
 
 const ONLY_A_NAME = /^`[^`]*`(?:\.?`[^`]*`)*$/;
 
 /**
- * A template tag for Spark SQL. Each `${value}` is bound, and never becomes SQL text. An array
- * serves as the list of an IN, and another `expr` as a part, as if in brackets.
+ * A template tag that builds a Spark SQL expression. Each `${value}` is bound as a parameter and
+ * never becomes SQL text, so it is safe for untrusted input. Put no quotes around it.
+ *
+ * An array can be the list of an IN. Another `expr` is inserted as if it were in brackets.
+ *
+ * @example
+ * ```ts
+ * const recent = expr`placed > ${new Date("2026-02-01")}`;
+ * await orders.delete({ where: expr`id IN ${[1, 2]} AND ${recent}` });
+ * ```
  */
 export function expr(strings: TemplateStringsArray, ...values: readonly unknown[]): SqlExpression {
   if (!Array.isArray(strings)) {
@@ -57,10 +73,24 @@ export function expr(strings: TemplateStringsArray, ...values: readonly unknown[
   return new SqlExpression(text, bound);
 }
 
-/** SQL that is already in a string. Never pass it text from an untrusted source. */
+/**
+ * Makes an expression of SQL that is already in a string. Never pass it untrusted text.
+ *
+ * @example
+ * ```ts
+ * await orders.update({ set: { amount: expr.raw("amount * 2") }, where: "id = 1" });
+ * ```
+ */
 expr.raw = (sql: string): SqlExpression => new SqlExpression(displayText(sql));
 
-/** A column by its name, whatever characters that holds. Further names lead into a struct. */
+/**
+ * Refers to a column whose name can hold any characters. Further names select fields of a struct.
+ *
+ * @example
+ * ```ts
+ * orders.scan({ where: expr`${expr.column("ship to", "city")} = ${"Oslo"}` });
+ * ```
+ */
 expr.column = (name: string, ...fields: readonly string[]): SqlExpression =>
   new SqlExpression([name, ...fields].map(quoteName).join("."));
 
@@ -70,7 +100,7 @@ export function quoteName(name: string): string {
   return `\`${name.replaceAll("`", "``")}\``;
 }
 
-/** Bound values stay out of it. */
+/** The SQL for messages and history, with `?` in place of each bound value. */
 export function displayText(input: ExpressionInput): string {
   if (typeof input === "string") return input;
   if (input instanceof SqlExpression) return input.text;
@@ -80,7 +110,7 @@ export function displayText(input: ExpressionInput): string {
   );
 }
 
-/** Spark SQL that stands alone, with bound values as literals. */
+/** The SQL to store in a table, as for a constraint, with bound values written as literals. */
 export function storedText(input: ExpressionInput): string {
   parse(input);
   if (typeof input === "string") return input;

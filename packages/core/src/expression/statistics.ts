@@ -2,14 +2,15 @@ import type { Scalar } from "../columns/column.js";
 import type { DataType, FieldPath } from "../schema/types.js";
 
 /**
- * What is known of one column in a file or row group. Whoever reads stored bounds makes them safe
- * here, once: in the column's present type, and with a timestamp maximum that was cut to
- * milliseconds raised by 999 µs. An absent member is unknown.
+ * What is known about one column in a file or row group. An absent member is unknown.
+ *
+ * Code that reads stored statistics must make them safe before it puts them here: converted to the
+ * column's current type, and with 999 µs added to a timestamp maximum that was cut to milliseconds.
  */
 export interface ColumnBounds {
-  /** No value is below it. It need not occur. */
+  /** A lower bound, which need not be a value of the column. */
   readonly min?: Scalar;
-  /** No value is above it, NaN and `maxIsPrefix` aside. It need not occur. */
+  /** An upper bound, which need not be a value of the column. See `maxIsPrefix` and `hasNaN`. */
   readonly max?: Scalar;
   /** Longer values that start with `max` may be present. */
   readonly maxIsPrefix?: boolean;
@@ -18,12 +19,14 @@ export interface ColumnBounds {
   readonly hasNulls?: boolean;
   /** False when every row is null. */
   readonly hasValues?: boolean;
-  /** Every row holds exactly this, as with a partition value. The other members are not needed. */
+  /**
+   * The value of every row, as for a partition column. If it is set, the other members are ignored.
+   */
   readonly constant?: Scalar;
 }
 
 export interface Statistics {
-  /** `path` leads through structs only. */
+  /** Returns the bounds of a column, or of a field inside structs, if any are known. */
   bounds(path: FieldPath): ColumnBounds | undefined;
 }
 
@@ -43,20 +46,22 @@ export interface ColumnTest {
     | "not-in"
     | "starts-with"
     | "not-starts-with";
-  /** None for the null tests, sorted and distinct for `in` and `not-in`, and otherwise one. */
+  /**
+   * Empty for the null tests, sorted and distinct for `in` and `not-in`, and otherwise one value.
+   */
   readonly values: readonly Scalar[];
 }
 
 /**
- * What a predicate asks of single columns, with NOT pushed into the tests. An empty `and` holds
- * for every row and an empty `or` for none. `opaque` may go either way.
+ * A predicate as tests on single columns, with NOT pushed into the tests. An empty `and` holds for
+ * every row, and an empty `or` for none. `opaque` is a part that bounds cannot decide.
  */
 export type ColumnCondition =
   | ColumnTest
   | { readonly kind: "and" | "or"; readonly operands: readonly ColumnCondition[] }
   | { readonly kind: "opaque" };
 
-/** A predicate, ready to be asked about files and row groups. */
+/** A predicate that is prepared for testing against the statistics of files and row groups. */
 export interface StatisticsFilter {
   /** Holds for every row that the predicate accepts. A format projects it onto its partitions. */
   readonly condition: ColumnCondition;

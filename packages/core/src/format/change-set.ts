@@ -3,7 +3,9 @@ import type { StatisticsFilter } from "../expression/statistics.js";
 import type { DataFile, RowPositions, WrittenFile } from "./data-file.js";
 import type { TableState } from "./table-state.js";
 
-/** An application's own progress, committed with its rows so that a replay can be told. */
+/**
+ * An application's progress marker. It is committed with the rows, so a repeated write is detected.
+ */
 export interface AppTransaction {
   readonly appId: string;
   readonly version: bigint;
@@ -33,9 +35,9 @@ export interface PositionDelete {
   readonly positions: RowPositions;
 }
 
-/** All that one commit does. No path is both in `removed` and in `positionDeletes`. */
+/** Everything that one commit does. No path is in both `removed` and `positionDeletes`. */
 export interface ChangeSet {
-  /** Unique and stored in the commit, so that a writer can recognise its own. */
+  /** A unique id that is stored in the commit, so that a writer can recognise its own commit. */
   readonly id: string;
   readonly operation: OperationInfo;
   /** The state that the files were written for: the one that was read, or a draft evolved from it. */
@@ -44,24 +46,24 @@ export interface ChangeSet {
   readonly redefines: boolean;
   /** False when rows only move between files. */
   readonly dataChange: boolean;
-  /** Only adds rows, and read none. */
+  /** Whether the operation only adds rows, without having read the table. */
   readonly blindAppend: boolean;
   readonly added: readonly WrittenFile[];
   readonly removed: readonly DataFile[];
   readonly positionDeletes: readonly PositionDelete[];
-  /** Keys, as top-level columns, whose rows from earlier commits are deleted. */
+  /** Equality deletes: rows from earlier commits that equal one of these keys are deleted. */
   readonly keyDeletes: readonly Batch[];
-  /** Files of changed rows, with a `_change_type` column. */
+  /** Change data files, whose rows have a `_change_type` column. */
   readonly changeFiles: readonly WrittenFile[];
   readonly txns: readonly AppTransaction[];
   /** Makes the table's rows and `txn` versions those of an earlier state. Comes with no other change. */
   readonly restore?: TableState;
 }
 
-/** What an operation's result depends on. */
+/** What an operation read. A concurrent commit that changes any of it is a conflict. */
 export interface ReadSet {
-  /** New rows that one of these might match would have changed the result. */
+  /** The operation's filters. A concurrently added file that might match one of them conflicts. */
   readonly filters: readonly StatisticsFilter[];
-  /** The paths of files that must keep their rows. */
+  /** The paths of the files that were read. Removing rows from one of them conflicts. */
   readonly files: ReadonlySet<string>;
 }

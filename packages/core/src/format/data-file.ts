@@ -14,24 +14,30 @@ export interface Partition {
 
 /** One data file of a table, with the deletes that it had at some version. `openDataFile` reads it. */
 export interface DataFile {
-  /** Decoded. Relative to the table's folder, or a URL if it lies outside. */
+  /**
+   * The path relative to the table's folder, or a URL if it lies outside. It is not URL-encoded.
+   */
   readonly path: string;
   /** The file format in lower case, such as "parquet". */
   readonly format: string;
   readonly size: number;
-  /** Rows stored, deleted ones included. */
+  /** The number of rows in the file, deleted ones included, if the table recorded it. */
   readonly rowCount: number | undefined;
   readonly partition: Partition;
   readonly constants: readonly FileConstant[];
-  /** Covers partition values, and stays true of whichever rows are not deleted. */
+  /**
+   * Column bounds, including partition values. They may be wider than the rows that are still live.
+   */
   readonly statistics: Statistics;
   /** How many deletion vectors or delete files apply. */
   readonly deleteFileCount: number;
   /** How many rows they delete, if that is known without reading them. */
   readonly deletedRowCount: number | undefined;
-  /** Under row tracking: the id of row 0, and the version of rows that store none. */
+  /**
+   * With row tracking: the row id of the first row, and the commit version of rows that store none.
+   */
   readonly tracking?: { readonly baseRowId: bigint; readonly version: number };
-  /** Another engine clustered it, in a table that declares clustering columns. */
+  /** Whether another engine has clustered this file by the table's clustering columns. */
   readonly clusteredElsewhere?: boolean;
 }
 
@@ -41,14 +47,17 @@ export type RowPositions = Uint32Array;
 export interface FileDeletes {
   readonly positions?: RowPositions;
   /**
-   * A row is deleted if it equals a row of one of these, on that batch's fields; null equals null.
-   * The fields can be partial structs, or dropped from the table since. A format hands out the same
-   * Batch object for the same delete file, so that its index is built once.
+   * Equality deletes. A row is deleted if it equals a row of one of these batches on that batch's
+   * fields, where null equals null. The fields can be partial structs, or columns that have since
+   * been dropped. A table format must return the same Batch object for the same delete file, so
+   * that its index is built only once.
    */
   readonly keys?: readonly Batch[];
 }
 
-/** A file that is stored but not yet part of the table. Plain data. */
+/**
+ * A file that has been written but not yet committed. It is plain data, so it can be serialised.
+ */
 export interface WrittenFile extends WrittenParquet {
   readonly path: string;
   /** One value for each field of the layout's partitioning. */

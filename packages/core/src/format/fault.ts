@@ -1,6 +1,6 @@
 import { errorKind, isVarveError, type ErrorCode } from "#errors";
 
-/** Refusals that, where only the table is read, mean that it contradicts itself. */
+/** These usually mean bad input. `verify` reads only the table, so here they mean damage. */
 const OTHER_DAMAGE: ErrorCode[] = [
   "VERSION_NOT_FOUND",
   "SCHEMA_MISMATCH",
@@ -16,7 +16,10 @@ export interface Fault {
   readonly message: string;
 }
 
-/** The fault that `error` reports. One that says nothing of the table, as an outage, is thrown again. */
+/**
+ * Turns an error into a fault. One that says nothing about the table, such as an outage, is
+ * rethrown.
+ */
 export function faultOf(kind: Fault["kind"], error: unknown, subject?: string): Fault {
   if (!isVarveError(error)) throw error;
   if (errorKind(error.code) !== "corrupt" && !OTHER_DAMAGE.includes(error.code)) throw error;

@@ -1,6 +1,6 @@
 /**
- * Whether engines would take `path` for data. They skip names that start with `_` or `.`, except
- * for the folders of partition columns that are named so.
+ * Whether query engines treat `path` as data. They skip names that start with `_` or `.`, except
+ * for the partition folders of columns with such names.
  */
 export function isVisiblePath(path: string, partitionNames: readonly string[]): boolean {
   const segments = path.split("/");

@@ -9,7 +9,7 @@ export function allocateBytes(length: number): Uint8Array {
   return new Uint8Array(Buffer.allocUnsafeSlow(length).buffer, 0, length);
 }
 
-/** Bytes that stay the caller's only until the next call on this thread. */
+/** Returns a reused buffer, which is valid only until the next call on this thread. */
 export function scratchBytes(length: number): Uint8Array {
   if (length > LARGEST_KEPT_SCRATCH) return allocateBytes(length);
   if (length > scratch.length) scratch = allocateBytes(Math.min(2 * length, LARGEST_KEPT_SCRATCH));

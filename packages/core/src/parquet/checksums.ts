@@ -1,6 +1,6 @@
 /**
- * A page's header can hold a CRC-32 of its bytes, without which a flipped bit is just another value.
- * parquet-wasm neither writes nor checks it, so both happen here.
+ * Page checksums. A page header can hold a CRC-32 of the page, without which a flipped bit would be
+ * read as a different value. parquet-wasm neither writes nor checks it, so both happen here.
  */
 import { crc32 } from "node:zlib";
 import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
@@ -16,14 +16,14 @@ interface Page {
   readonly body: Uint8Array;
 }
 
-/** `pages` are whole chunks. Pages without a checksum pass. */
+/** Checks each page of some whole column chunks. A page without a checksum is accepted. */
 export function verifyChecksums(pages: Uint8Array): void {
   for (const { header, body } of pagesIn(pages)) {
     check(!header.field_4 || header.field_4 === (crc32(body) | 0), "a page fails its checksum");
   }
 }
 
-/** The chunks of `file` side by side, with a checksum on each page, and their new sizes. */
+/** Adds a checksum to each page. Returns the chunks' bytes, concatenated, and their new sizes. */
 export function withChecksums(file: Uint8Array, chunks: readonly Chunk[]) {
   const parts: Uint8Array[] = [];
   const writer = new ByteWriter();

@@ -19,7 +19,7 @@ import { leafColumn, type LeafPlan } from "./read/leaf-values.js";
 import { storedMembers } from "./write/schema-elements.js";
 import type { ColumnSummary, WrittenColumn, WrittenParquet } from "./written-statistics.js";
 
-/** A field that has statistics. Only a stored primitive has a leaf. */
+/** A field that has statistics. `leaf` is set only for a primitive that the file stores. */
 export interface SummarizedField {
   readonly path: FieldPath;
   readonly type: DataType;
@@ -31,7 +31,7 @@ interface SummarizedGroup {
   readonly summaries: readonly Partial<ColumnSummary>[];
 }
 
-/** What the footer of anyone's file safely tells, in the types of `file.fields`. */
+/** Returns the trustworthy statistics in any writer's footer, in the types of `file.fields`. */
 export function footerStatistics(file: ParquetFile): WrittenParquet {
   const { size, rowCount, footer } = file;
   const fields = summarizedFields(file.fields, file.stored);
@@ -81,7 +81,7 @@ export function mergeSummaries(
   );
 }
 
-/** Another writer's group may not say what it holds, and then neither can the file. */
+/** Merges one field's statistics. If any row group lacks a value, so does the file. */
 function merge(
   { path, type }: SummarizedField,
   groups: readonly (Partial<ColumnSummary> & { rowCount: number })[],
@@ -119,7 +119,9 @@ const WIDTHS: Partial<Record<number, number>> = {
 /** Some other writers leave the rows of a null struct out of its leaves' null counts. */
 const COUNTS_NESTED_NULLS = /^(?:varve|parquet-mr)\b/;
 
-/** For a leaf that lies in no list. */
+/**
+ * Returns the trustworthy statistics of a chunk, in the wanted type. It must not be inside a list.
+ */
 export function chunkSummary(
   footer: Footer,
   group: number,
@@ -146,7 +148,7 @@ function isOrdered({ leaf, type }: LeafPlan, { signedOrder }: ChunkStatistics): 
   return !signedOrder || (leaf.physical in WIDTHS && !leaf.unsigned);
 }
 
-/** Arrow's writers have compared these wrongly where their lengths differ. */
+/** Arrow's writers have computed wrong bounds for decimals that are stored with varying lengths. */
 function isVaryingDecimal({ type, physical }: StoredLeaf): boolean {
   return type.kind === "decimal" && physical === PHYSICAL.bytes;
 }
@@ -158,7 +160,7 @@ function boundOf(plan: LeafPlan, stored: Uint8Array | undefined): Scalar | undef
   try {
     return scalarReader(leafColumn(plan, { length: 1 }, values))(0);
   } catch {
-    // Such as text that was cut inside a character. Without the bound, the rows are read.
+    // A bound can be invalid, such as text cut inside a character. Without it, nothing is skipped.
     return undefined;
   }
 }

@@ -21,17 +21,22 @@ import type { WrittenParquet } from "./written-statistics.js";
 
 export interface ParquetWriterOptions extends RequestOptions {
   readonly compression: Codec;
-  /** The size at which the caller will close the file. Well below it, a write need not wait. */
+  /**
+   * The size at which the caller will close the file. Near it, `write` waits for the first row
+   * group to be encoded, so that `estimatedSize` is based on a real compression ratio.
+   */
   readonly targetSize?: number;
 }
 
-/** Calls must not overlap, except for `abort`. */
+/** Writes one Parquet file. Each call must finish before the next starts, except for `abort`. */
 export class ParquetWriter {
   readonly #fields: Schema;
   readonly #options: ParquetWriterOptions;
   readonly #layout: FileLayout;
   readonly #upload: Upload;
-  /** For each of the last few groups, when the store has taken it. */
+  /**
+   * The uploads of the last few row groups, which limit how far the writer runs ahead of the store.
+   */
   readonly #uploads: Promise<void>[] = [];
   readonly #bytes = { given: 0, done: 0, encoded: 0, copied: 0 };
   #aborted = false;
@@ -43,13 +48,18 @@ export class ParquetWriter {
     this.#upload = new Upload(store, path, { signal: options.signal });
   }
 
-  /** Takes groups that are still being encoded to shrink as the earlier ones did. */
+  /**
+   * The size so far. Row groups still being encoded are assumed to compress like the earlier ones.
+   */
   get estimatedSize(): number {
     const { given, done, encoded, copied } = this.#bytes;
     return copied + Math.round(done > 0 ? (given * encoded) / done : given);
   }
 
-  /** Adds one row group. It resolves when there is room for another, and a failure may come later. */
+  /**
+   * Adds one row group. It resolves when there is room for another, so a later call may report its
+   * failure.
+   */
   async write(batches: readonly Batch[]): Promise<void> {
     this.#checkOpen();
     const filled = batches.filter(({ length }) => length > 0);
@@ -103,7 +113,8 @@ export class ParquetWriter {
       this.#checkOpen();
       return this.#upload.write(this.#layout.add(group));
     });
-    // A failure passes down the chain, to the next call that waits on it.
+    // Each upload waits for the one before, so a failure reaches the next call that awaits any of
+    // them.
     uploaded.catch(() => undefined);
     this.#uploads.push(uploaded);
     if (this.#uploads.length > settings().workers + 2) await this.#uploads.shift();
@@ -126,7 +137,7 @@ function rangesOf(chunks: readonly Chunk[]): ByteRange[] {
   return ranges;
 }
 
-/** A file's bytes as a stream, from the batches of each row group. */
+/** Encodes a Parquet file as a stream of bytes. Each item of `groups` becomes a row group. */
 export async function* encodeParquet(
   groups: AnyIterable<readonly Batch[]>,
   fields: Schema,

@@ -40,7 +40,10 @@ export function memoryOf(wasm: Wasm): ArrayBuffer {
   return (wasm.wasmMemory() as { buffer: ArrayBuffer }).buffer;
 }
 
-/** The package makes one instance as it loads, and `require` would hand out that one for ever. */
+/**
+ * Evaluates parquet-wasm afresh. It makes its one instance as it loads, and `require` would cache
+ * it.
+ */
 function instantiate(): Wasm {
   const require = createRequire(import.meta.url);
   const filename = require.resolve("parquet-wasm/node");

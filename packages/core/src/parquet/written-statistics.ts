@@ -3,14 +3,18 @@ import type { FieldPath } from "../schema/types.js";
 
 /** The statistics of one field of a file that Varve wrote. Only primitives outside lists have bounds. */
 export interface WrittenColumn {
-  /** By logical names, through structs only. Arrays, maps and variants count their own nulls. */
+  /**
+   * The field's logical path, through structs only. An array, map or variant counts as one field.
+   */
   readonly path: FieldPath;
   readonly nullCount: number;
-  /** For float and double. Absent where row groups were copied from a file that did not say. */
+  /**
+   * Set for floats and doubles, unless row groups were copied from a file that did not record it.
+   */
   readonly nanCount?: number;
-  /** Leaves out NaN. A long string or binary is cut to a lower bound. */
+  /** The minimum, ignoring NaN. A long string or binary value is truncated. */
   readonly min?: Scalar;
-  /** Leaves out NaN. A long string or binary is cut, and raised to stay an upper bound. */
+  /** The maximum, ignoring NaN. A long string or binary value is truncated and rounded up. */
   readonly max?: Scalar;
 }
 

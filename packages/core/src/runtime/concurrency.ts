@@ -13,7 +13,7 @@ export async function* mapOrdered<T, R>(
   try {
     for await (const item of items) {
       const result = work(item);
-      // A failure surfaces when its turn comes, not as an unhandled rejection before that.
+      // A failure is thrown when its result is reached. Until then it must not count as unhandled.
       result.catch(() => undefined);
       running.push(result);
       if (running.length >= limit) yield await running.shift()!;

@@ -47,7 +47,10 @@ export function parseExactJson(text: string, options?: { rawDecimals?: boolean }
   }
 }
 
-/** A double counts as the decimal that it prints as, and most long fractions are printed doubles. */
+/**
+ * Whether a number prints the same after passing through a double. Most long fractions do, because
+ * a program printed them from one.
+ */
 function survivesDouble(token: string): boolean {
   if (token[0] === '"' || !LONG_NUMBER.test(token)) return true;
   return token.includes(".") && !/e/i.test(token) && String(Number(token)) === token;

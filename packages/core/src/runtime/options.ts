@@ -1,7 +1,9 @@
 import { inspect } from "node:util";
 import { VarveError } from "#errors";
 
-/** Refuses an unknown option, because a misspelt `where` or `dryRun` must not pass for an absent one. */
+/**
+ * Refuses an unknown option, because a misspelt `where` or `dryRun` must not be silently ignored.
+ */
 export function checkOptions(call: string, options: unknown, known: readonly string[]): void {
   if (typeof options !== "object" || options === null || Array.isArray(options)) {
     throw new VarveError("INVALID_ARGUMENT", `${call} takes its options as an object.`);

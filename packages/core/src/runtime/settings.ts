@@ -48,8 +48,15 @@ let chosen: Partial<Settings> = {};
 let current: Settings | undefined;
 
 /**
- * Changes process-wide settings for work that starts afterwards. A setting left out keeps its
- * value, and one given as `undefined` returns to its default.
+ * Changes the process-wide settings, for work that starts afterwards. A setting that is left out
+ * keeps its value, and one that is given as `undefined` returns to its default.
+ *
+ * @throws INVALID_ARGUMENT if a setting is unknown or out of range. Nothing is changed then.
+ *
+ * @example
+ * ```ts
+ * configure({ memoryLimit: 512 * 2 ** 20, workers: 2 });
+ * ```
  */
 export function configure(changes: Partial<Settings>): void {
   for (const [name, value] of Object.entries(changes)) {
@@ -67,6 +74,14 @@ export function configure(changes: Partial<Settings>): void {
   current = undefined;
 }
 
+/**
+ * Returns the process-wide settings that are in effect, with the defaults filled in.
+ *
+ * @example
+ * ```ts
+ * const { memoryLimit, workers, tempDir } = settings();
+ * ```
+ */
 export function settings(): Settings {
   if (!current) {
     const memoryLimit = chosen.memoryLimit ?? defaultMemoryLimit();
@@ -76,7 +91,7 @@ export function settings(): Settings {
   return current;
 }
 
-/** Half of what the container, or else the machine, has: the rest is the application's. */
+/** Takes half of the container's or machine's memory, and leaves the rest to the application. */
 function defaultMemoryLimit(): number {
   const available = Math.min(process.constrainedMemory() || Infinity, totalmem());
   return Math.max(LEAST_MEMORY, Math.min(Math.floor(available / 2), MOST_DEFAULT_MEMORY));

@@ -5,7 +5,10 @@ export async function sleep(milliseconds: number, signal?: AbortSignal): Promise
   await setTimeout(milliseconds, undefined, { signal }).catch(() => throwIfAborted(signal));
 }
 
-/** A random wait that doubles its range with each attempt, so that winners spread out. */
+/**
+ * Waits for a random time whose range doubles with each attempt, so that competing writers spread
+ * out.
+ */
 export function backOff(
   attempt: number,
   range: { firstMs: number; maxMs: number },
@@ -14,7 +17,10 @@ export function backOff(
   return sleep(Math.random() * Math.min(range.maxMs, range.firstMs * 2 ** attempt), signal);
 }
 
-/** The range for retries of something that took this long: a shorter wait would spread nobody out. */
+/**
+ * Returns a back-off range for an attempt that took `tookMs`. Competing writers would collide again
+ * after a wait that is shorter than an attempt.
+ */
 export function backOffAfter(tookMs: number): { firstMs: number; maxMs: number } {
   return { firstMs: Math.max(4, 2 * tookMs), maxMs: Math.min(10_000, Math.max(400, 32 * tookMs)) };
 }

@@ -40,7 +40,8 @@ export function restoreLengths(field: Field): Field {
     const type = copyLengths(readTypeText(text), field.type);
     return Object.keys(native).length > 0 ? { ...rest, type, native } : { ...rest, type };
   } catch (error) {
-    // Spark leaves odd nested names unquoted in this text. It is then carried along as it is.
+    // Spark does not quote unusual nested names in this text, so it may not parse. Keep it as it
+    // is.
     if (isVarveError(error)) return field;
     throw error;
   }

@@ -2,13 +2,13 @@ import { VarveError } from "#errors";
 import { fieldAt, findField, parsePath, resolvePath } from "./lookup.js";
 import type { Field, FieldPath, Schema } from "./types.js";
 
-/** The field that a user names: a column by its very name, or else by a dotted path. */
+/** Finds the field that a user named. A column with that whole name wins over a dotted path. */
 export function resolveColumn(schema: Schema, name: string): { path: FieldPath; field: Field } {
   const field = findField(schema, name);
   return field ? { path: [field.name], field } : resolvePath(schema, parsePath(name));
 }
 
-/** The same, for a field that has one value a row. */
+/** Like `resolveColumn`, but refuses a field inside an array or a map. */
 export function resolveStructPath(schema: Schema, name: string): { path: FieldPath; field: Field } {
   const resolved = resolveColumn(schema, name);
   for (let depth = 1; depth < resolved.path.length; depth++) {

@@ -2,7 +2,10 @@ import { childFields, isNested, withChildFields } from "./data-types.js";
 import { findField } from "./lookup.js";
 import type { DataType, Schema } from "./types.js";
 
-/** Types are inferred a chunk at a time, so later rows can add fields or turn out to have fractions. */
+/**
+ * Merges the schemas that were inferred from two chunks of the same input. Later rows can add
+ * fields, give a type to a column of nulls, or turn a long into a double.
+ */
 export function commonFields(earlier: Schema, later: Schema): Schema {
   const widened = earlier.map((field) => {
     const other = findField(later, field.name);

@@ -3,7 +3,10 @@ import { DdlScanner } from "./ddl-scanner.js";
 import type { DataType, Field, Identity } from "./types.js";
 import { nestedTooDeeply, typeProblem } from "./validate.js";
 
-/** `char(n)` or `varchar(n)` as parsed. In a finished schema, char-varchar.ts holds the length. */
+/**
+ * A `char(n)` or `varchar(n)` just after parsing. `recordLengths` then moves its length into the
+ * column's metadata.
+ */
 export interface LimitedString {
   readonly kind: "string";
   readonly declared: string;

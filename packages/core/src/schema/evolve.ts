@@ -1,4 +1,4 @@
-/** Changes to a schema. Each gives a new one, and finds paths whatever their case. */
+/** Schema changes. Each function returns a new schema, and matches paths without regard to case. */
 import { VarveError } from "#errors";
 import { recordLengths, restoreLengths } from "./char-varchar.js";
 import { childFields, isNested, withChildFields } from "./data-types.js";
@@ -98,7 +98,7 @@ const WIDER_KINDS: Partial<Record<DataType["kind"], readonly DataType["kind"][]>
   date: ["timestamp_ntz"],
 };
 
-/** The digits before the point that Delta asks of a decimal that replaces an integer type. */
+/** How many digits before the point Delta requires of a decimal that replaces each integer type. */
 const INTEGER_DIGITS: Partial<Record<DataType["kind"], number>> = {
   byte: 10,
   short: 10,

@@ -20,6 +20,14 @@ export function parseType(text: string, options: { ignoreLengths?: boolean } = {
   );
 }
 
+/**
+ * Writes a type in Spark's DDL.
+ *
+ * @example
+ * ```ts
+ * typeToString({ kind: "decimal", precision: 10, scale: 2 }); // "decimal(10,2)"
+ * ```
+ */
 export function typeToString(type: DataType): string {
   return printType(type, "type");
 }
@@ -31,6 +39,15 @@ export function parseSchema(ddl: string): Field[] {
   return fields;
 }
 
+/**
+ * Writes a schema as column definitions in Spark's DDL, which `Table.create` accepts.
+ *
+ * @example
+ * ```ts
+ * const { schema } = await orders.snapshot();
+ * schemaToString(schema); // "id long not null, tags array<string>"
+ * ```
+ */
 export function schemaToString(fields: Schema): string {
   return fields.map((field) => printField(restoreLengths(field), "full", false)).join(", ");
 }

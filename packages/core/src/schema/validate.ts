@@ -3,7 +3,9 @@ import { childFields, isNested, MAX_DECIMAL_PRECISION, MAX_NESTING } from "./dat
 import { pathToString } from "./lookup.js";
 import type { DataType, FieldPath, Schema } from "./types.js";
 
-/** Checks what holds in every table format. */
+/**
+ * Checks the rules that every table format shares: distinct names, valid types and bounded nesting.
+ */
 export function validateSchema(fields: Schema, parent: FieldPath = []): void {
   const seen = new Map<string, string>();
   for (const { name, type } of fields) {

@@ -23,7 +23,7 @@ const AZURE_HOST =
 export interface AzureAccount {
   readonly name: string | undefined;
   readonly endpoint: string;
-  /** Called for each request, since a SAS can be renewed. */
+  /** Returns the client. It is called for each request, because a SAS token can be renewed. */
   readonly service: () => Promise<BlobServiceClient>;
   readonly secrets: () => (string | undefined)[];
 }
@@ -62,7 +62,7 @@ function fromConnectionString(text: string, { endpoint }: AzureOptions): AzureAc
   try {
     service = BlobServiceClient.fromConnectionString(text.trim(), PIPELINE);
   } catch {
-    // The SDK's error can quote the text.
+    // The SDK's error is dropped, because it can quote the connection string and its key.
     throw invalidOption(
       "The Azure connection string is not valid. Copy it whole, with its AccountName, AccountKey and endpoint, or its BlobEndpoint and SharedAccessSignature.",
     );

@@ -30,7 +30,7 @@ const KINDS = new Map<string | undefined, FailureKind>([
 /** A container of Azure Blob Storage or ADLS Gen2, through the Blob API. */
 export class AzureClient implements BucketClient {
   readonly identity: string;
-  /** Batch deletes are not served on every kind of account. */
+  /** Blobs are deleted one at a time, because not every kind of account supports batch deletes. */
   readonly keysPerDelete = 1;
   readonly secrets: AzureAccount["secrets"];
   readonly #container: () => Promise<ContainerClient>;

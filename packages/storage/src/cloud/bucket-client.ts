@@ -9,7 +9,7 @@ export interface Download {
 
 export interface PageRequest {
   readonly prefix: string;
-  /** A hint: the store filters the page again. */
+  /** A client may ignore this, because `CloudStore` filters each page again. */
   readonly startAfter: string | undefined;
   readonly shallow: boolean;
   readonly token: string | undefined;
@@ -27,16 +27,16 @@ export interface Part {
   readonly isLast: boolean;
 }
 
-/** An object that is sent in parts, and shows only once all of them are there. */
+/** A multipart upload. The object appears only when all of its parts have been stored. */
 export interface Upload {
   readonly partsAtOnce: number;
   put(part: Part, signal: AbortSignal): Promise<void>;
   complete?(signal: AbortSignal): Promise<void>;
-  /** Left out where the service drops abandoned parts by itself. */
+  /** Aborts the upload. It is absent where the service discards unfinished uploads by itself. */
   abandon?(signal: AbortSignal): Promise<void>;
 }
 
-/** What a service's answer means, whichever service gave it. */
+/** The meaning of a failed request, in terms that are the same for every service. */
 export type FailureKind =
   | "missing"
   | "no-bucket"
@@ -56,7 +56,10 @@ export interface Failure {
   readonly retryAfter?: string;
 }
 
-/** One bucket of one service. Each call is one try, and throws the SDK's own errors. */
+/**
+ * The requests to one bucket of one service. Each call makes a single attempt and throws the SDK's
+ * own errors, because `Requester` handles retries.
+ */
 export interface BucketClient {
   /** The same for two clients only if they reach the same bucket at the same endpoint. */
   readonly identity: string;
@@ -69,11 +72,11 @@ export interface BucketClient {
   ): Promise<Download | undefined>;
   head(key: string, signal: AbortSignal): Promise<ObjectMeta | undefined>;
   listPage(request: PageRequest, signal: AbortSignal): Promise<Page>;
-  /** Resolves to the etag. */
+  /** Stores an object and resolves to its etag. */
   put(key: string, bytes: Buffer, ifAbsent: boolean, signal: AbortSignal): Promise<string>;
   startUpload(key: string, signal: AbortSignal): Promise<Upload>;
   delete(keys: readonly string[], signal: AbortSignal): Promise<void>;
   diagnose(error: unknown): Failure;
-  /** Text that must never be shown. */
+  /** The credentials to remove from error messages. */
   secrets(): readonly (string | undefined)[];
 }

@@ -47,7 +47,9 @@ const SERVICES: Record<keyof StorageOptions, Shape> = {
   },
 };
 
-/** A misspelt credential must not pass for an absent one. No message shows a value. */
+/**
+ * Refuses unknown options, so that a misspelt credential is not ignored. No message shows a value.
+ */
 export function checkStorageOptions(options: StorageOptions): void {
   checkShape("storage", options, { azure: "an object", s3: "an object", gcs: "an object" });
   for (const [service, shape] of Object.entries(SERVICES)) {
@@ -91,7 +93,7 @@ export function refuseConflictingCredentials<T>(
   }
 }
 
-/** The endpoint without a trailing slash. */
+/** Validates an endpoint URL, and returns it without a trailing slash. */
 export function checkEndpoint(service: string, endpoint: string): string {
   const url = URL.canParse(endpoint) ? new URL(endpoint) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {

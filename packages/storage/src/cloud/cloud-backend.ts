@@ -5,7 +5,9 @@ import type { BucketClient } from "./bucket-client.js";
 import { invalidOption } from "./check-options.js";
 import { CloudStore } from "./cloud-store.js";
 
-/** The bucket that holds `location`. An SDK takes half a second to load, so only its own is. */
+/**
+ * Opens the bucket of `location`. Only that service's SDK is loaded, since each is slow to load.
+ */
 export async function cloudBackend(location: Location, options: StorageOptions): Promise<Backend> {
   const { service, bucket, origin } = location;
   if (!/^[\w$][\w.-]*$/.test(bucket)) {

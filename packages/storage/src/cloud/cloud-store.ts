@@ -21,7 +21,9 @@ const DELETES_AT_ONCE = 16;
 /** The buckets that this process has seen honour put-if-absent. */
 const proven = new Set<string>();
 
-/** A bucket or container. All that the services share is here, and the rest is in their clients. */
+/**
+ * An `ObjectStore` on a cloud bucket or container. A `BucketClient` makes each service's requests.
+ */
 export class CloudStore implements ObjectStore {
   readonly url: string;
   readonly #client: BucketClient;
@@ -58,7 +60,8 @@ export class CloudStore implements ObjectStore {
   async *list(prefix: string, options: ListOptions = {}): AsyncIterable<ObjectMeta> {
     checkPrefix(prefix);
     const { shallow = false, signal } = options;
-    // Services sort by UTF-8 and we by UTF-16, which agree on how any name compares with ASCII.
+    // Services sort names by UTF-8 and JavaScript by UTF-16. The two orders agree when one name is
+    // ASCII, so only then is `startAfter` passed on.
     const startAfter = /^[ -~]+$/.test(options.startAfter ?? "") ? options.startAfter : undefined;
     let token: string | undefined;
     do {
@@ -159,7 +162,10 @@ export class CloudStore implements ObjectStore {
     });
   }
 
-  /** The probe lies beside `key`, where the credentials must allow writing anyway. */
+  /**
+   * Checks that the service honours put-if-absent, by creating a probe object twice. The probe goes
+   * beside `key`, where the credentials must allow writing anyway.
+   */
   async #provePutIfAbsent(key: string): Promise<void> {
     const probe = key.slice(0, key.lastIndexOf("/") + 1) + temporaryName();
     await this.#create(probe, Uint8Array.of(1));
@@ -167,7 +173,7 @@ export class CloudStore implements ObjectStore {
       if ((await this.#create(probe, Uint8Array.of(2))) !== undefined) throw this.#unsafe();
       proven.add(this.#client.identity);
     } finally {
-      // A writer need not be allowed to delete. Vacuum removes what is left.
+      // A writer may lack permission to delete. Vacuum removes a probe that is left behind.
       await this.delete([probe]).catch(() => undefined);
     }
   }
@@ -199,7 +205,9 @@ export class CloudStore implements ObjectStore {
   }
 }
 
-/** The wanted bytes of a body, also where the server ignored the range and sent all. */
+/**
+ * Reads the wanted range of a response, even if the server ignored the range and sent everything.
+ */
 async function bytesOf(
   download: Download,
   range: ByteRange | undefined,

@@ -3,7 +3,9 @@ import type { FailureKind } from "./bucket-client.js";
 const TRANSIENT_CODES =
   /^(ECONN\w+|EPIPE|ETIMEDOUT|E(HOST|NET)(UNREACH|DOWN)|EAI_AGAIN|EADDRNOTAVAIL|EMFILE|ERR_STREAM_PREMATURE_CLOSE)$/;
 
-/** What HTTP alone says of a failure. With no status, `code` is the system's. */
+/**
+ * Classifies a failure by its HTTP status or, if there was no response, by its system error code.
+ */
 export function kindOf(status: number | undefined, code: string | undefined): FailureKind {
   if (status === undefined) return TRANSIENT_CODES.test(code ?? "") ? "transient" : "other";
   if (status === 401 || status === 403) return "denied";
@@ -28,7 +30,7 @@ export function bareEtag(etag: string | undefined): string {
   return etag.replaceAll('"', "");
 }
 
-/** An error that is worth another try, as a dropped connection is. */
+/** Makes an error that is retried like a dropped connection. */
 export function brokenConnection(message: string): Error {
   return Object.assign(new Error(message), { code: "ECONNRESET" });
 }

@@ -14,7 +14,7 @@ const DEFAULT_RETRIES = 8;
 const DEFAULT_TIMEOUT_MS = 30_000;
 const FIRST_BACK_OFF_MS = 100;
 const MAX_BACK_OFF_MS = 20_000;
-/** An upload shows no progress, so it gets the time that a slow link would need. */
+/** Uploads report no progress, so their time-out allows for a link this slow. */
 const SLOWEST_BYTES_PER_MS = 32;
 
 const OUTCOMES: Partial<Record<FailureKind, readonly [ErrorCode, string]>> = {
@@ -25,14 +25,16 @@ const OUTCOMES: Partial<Record<FailureKind, readonly [ErrorCode, string]>> = {
 const OTHER_OUTCOME = ["STORAGE_FAILED", "Check the URL and the storage options."] as const;
 
 export interface Request<T> {
-  /** Completes "Could not ...". */
+  /** The verb for error messages, as in "Could not read". */
   readonly verb: string;
   readonly key: string;
   readonly signal: AbortSignal | undefined;
   readonly uploadBytes?: number;
-  /** One try. `progress` restarts its time-out. */
+  /** Makes one attempt. Calling `progress` restarts its time-out. */
   readonly send: (signal: AbortSignal, progress: () => void) => Promise<T>;
-  /** The failures that are answers, and what each one comes to. */
+  /**
+   * The failures that are expected, such as a missing object, and the result to return for each.
+   */
   readonly answers?: Partial<Record<FailureKind, () => T | Promise<T>>>;
   /** Set where a refusal must prove that no try took effect. */
   readonly isCommit?: boolean;
@@ -72,7 +74,7 @@ export class Requester {
     }
   }
 
-  /** Does not wait for an SDK that ignores the signal. */
+  /** Makes one attempt under a time-out. It gives up even if the SDK ignores the abort signal. */
   async #try<T>({ send, signal, uploadBytes = 0 }: Request<T>): Promise<T> {
     const controller = new AbortController();
     let stop!: () => void;

@@ -2,7 +2,7 @@ import type { BucketClient, Part, Upload } from "./bucket-client.js";
 import type { Requester } from "./requester.js";
 
 export const FIRST_PART_BYTES = 8 * 2 ** 20;
-/** Parts grow, so that S3's limit of 10,000 is never what bounds an object. */
+/** The part size doubles at this interval, so that S3's limit of 10,000 parts is never reached. */
 const PARTS_PER_DOUBLING = 1000;
 
 /** Cuts a stream into parts. A full part is held back until it is known whether it is the last. */
@@ -50,7 +50,7 @@ export class PartSender {
     const upload = (this.#upload ??= await this.#run((s) => this.client.startUpload(this.key, s)));
     if (this.#sending.length >= upload.partsAtOnce) await this.#sending.shift();
     const sent = this.#run((signal) => upload.put(part, signal), part.bytes.length);
-    // A failure surfaces when its turn comes.
+    // A failure is thrown when this part is awaited. Until then it must not count as unhandled.
     sent.catch(() => undefined);
     this.#sending.push(sent);
     if (!part.isLast) return;
@@ -58,7 +58,10 @@ export class PartSender {
     await this.#run(async (signal) => upload.complete?.(signal));
   }
 
-  /** Best effort: the failure that led here matters more. */
+  /**
+   * Aborts the upload. Its own errors are ignored, so that the original failure is the one
+   * reported.
+   */
   async abandon(): Promise<void> {
     await Promise.allSettled(this.#sending);
     const send = async (signal: AbortSignal) => this.#upload?.abandon?.(signal);

@@ -9,7 +9,7 @@ import type { ByteRange, ObjectMeta } from "../object-store.js";
 import type { GcsConnection } from "./gcs-connection.js";
 import { resumableUpload } from "./resumable-upload.js";
 
-/** The SDK's own checksum is slow, and on a mismatch it deletes the object, be it a commit. */
+/** The SDK's checksum validation is off: it is slow, and on a mismatch it deletes even a commit. */
 const RAW = { validation: false, contentType: "application/octet-stream" } as const;
 
 interface Reply {
@@ -105,7 +105,7 @@ function messageIn(text: string): string {
 
 function metaOf(path: string, { size, generation, updated }: FileMetadata): ObjectMeta {
   if (!generation) throw new Error("The reply has no generation.");
-  // Headers give whole seconds, and metadata gives more.
+  // Round to seconds, so that the time is the same whether it came from a header or from metadata.
   const lastModified = Math.floor(Date.parse(updated!) / 1000) * 1000;
   return { path, size: Number(size), lastModified, etag: String(generation) };
 }

@@ -8,9 +8,14 @@ import {
 } from "../cloud/check-options.js";
 import type { GcsOptions } from "../options.js";
 
-/** The SDK leaves out credentials only for an endpoint that is not spelled as its default is. */
+/**
+ * The SDK sends anonymous requests only to a custom endpoint. The port makes this one look custom.
+ */
 const PUBLIC_ENDPOINT = "https://storage.googleapis.com:443";
-/** Makes the SDK build an OAuth 2 client, which it exports no other way. These are never sent. */
+/**
+ * Dummy credentials that make the SDK build an OAuth 2 client, which it does not export. They are
+ * never sent.
+ */
 const BLANK_USER = {
   type: "authorized_user",
   client_id: "-",
@@ -51,7 +56,7 @@ export async function connectGcs(options: GcsOptions): Promise<GcsConnection> {
     projectId: "unused",
     retryOptions: { autoRetry: false },
   });
-  // Left alone, the SDK sends some requests to STORAGE_EMULATOR_HOST, and without this path.
+  // Without this, the SDK sends some requests to STORAGE_EMULATOR_HOST, and leaves out this path.
   storage.baseUrl = `${storage.apiEndpoint}/storage/v1`;
   if (accessToken) return { storage, secrets: await useAccessToken(storage, accessToken) };
   const { private_key, client_secret, refresh_token } = credentials ?? {};
@@ -80,7 +85,10 @@ async function useAccessToken(
   return () => [token];
 }
 
-/** Not left to the SDK, whose errors quote the name and the contents. Either can be the key. */
+/**
+ * Reads a key file. The SDK's errors would quote its path and contents, and either may be the
+ * secret.
+ */
 async function readKeyFile(path: string): Promise<KeyFile> {
   try {
     return JSON.parse(await readFile(path, "utf8")) as KeyFile;

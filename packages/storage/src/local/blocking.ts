@@ -11,7 +11,10 @@ export const INLINE_BYTES = 256 * 1024;
 const TIME_SLICE_MS = 5;
 let sliceStart: number | undefined;
 
-/** Awaited between inline calls, so that a long run of them starves no timer or socket. */
+/**
+ * Await this between synchronous calls, so that a long run of them does not starve timers or
+ * sockets.
+ */
 export function shareEventLoop(): Promise<void> | undefined {
   if (sliceStart === undefined) {
     sliceStart = performance.now();

@@ -46,13 +46,16 @@ function refuseLinks(root: string, folder: string): void {
   }
 }
 
-/** Returns the deepest folder that is left. `rmdir` refuses one that a writer has a file in. */
+/**
+ * Removes empty folders upwards, and returns the deepest that is left. This is safe beside writers,
+ * because `rmdir` refuses a folder that holds a file.
+ */
 async function removeEmptyFolders(root: string, deepest: string): Promise<string> {
   let folder = deepest;
   try {
     for (; folder.length > root.length; folder = dirname(folder)) await fs.promises.rmdir(folder);
   } catch {
-    // Not empty, or not ours to remove.
+    // The folder is not empty, or we may not remove it.
   }
   return folder;
 }

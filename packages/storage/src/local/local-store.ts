@@ -20,7 +20,19 @@ import { listFiles } from "./list-files.js";
 import { metaOf, readFile, unlessMissing } from "./read-file.js";
 import { TemporaryFile } from "./temporary-file.js";
 
-/** The files below a folder on disk. The first write creates the folder. */
+/**
+ * An `ObjectStore` of the files below a folder on disk. The first write creates the folder. Writes
+ * are atomic and flushed to disk, and `putIfAbsent` needs a file system with hard links.
+ *
+ * A table at a local path uses one by default. Make your own to wrap it, or to confine access to
+ * one folder.
+ *
+ * @example
+ * ```ts
+ * const storage = new LocalStore("/data/lake");
+ * const orders = await Table.open("/data/lake/orders", { storage });
+ * ```
+ */
 export class LocalStore implements ObjectStore {
   readonly url: string;
   readonly #root: string;

@@ -11,7 +11,10 @@ const MAX_READ_BYTES = 64 * 1024 * 1024;
 // Opening a named pipe would otherwise wait for a writer.
 const READ_FLAGS = fs.constants.O_RDONLY | fs.constants.O_NONBLOCK;
 
-/** Leaves out the change time, which moves when a file's temporary name is removed. */
+/**
+ * Makes an etag from a file's stats. The ctime is left out, since unlinking the temporary name
+ * moves it.
+ */
 export function etagOf(stats: fs.Stats): string {
   return `${stats.ino}-${stats.mtimeMs}-${stats.size}`;
 }

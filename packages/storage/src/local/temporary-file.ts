@@ -22,14 +22,13 @@ const MAX_OPEN_ATTEMPTS = 20;
 const NO_HARD_LINKS = ["EPERM", "ENOTSUP", "EOPNOTSUPP", "ENOSYS", "EXDEV", "EMLINK"];
 
 /**
- * A file that is written under a hidden name beside its target, flushed, and only then given its
- * name. No reader sees a part of it, and a crash leaves all of it or nothing.
+ * A file under its hidden name. Call `write` and `flush`, then `replaceTarget` or `createTarget`.
  */
 export class TemporaryFile {
   readonly #target: string;
   readonly #folder: string;
   readonly #path: string;
-  /** The highest folder whose entries lead to the target and may not be durable yet. */
+  /** The highest folder on the way to the target whose entries may not have been flushed yet. */
   #top: string;
   #fd: number | undefined;
   #exists = true;
@@ -52,7 +51,7 @@ export class TemporaryFile {
     }
   }
 
-  /** Ends the writing, and gives the etag that the file keeps under its final name. */
+  /** Flushes and closes the file. Returns its etag, which stays the same under its final name. */
   async flush(): Promise<string> {
     await fsync(this.#fd!);
     const etag = etagOf(fs.fstatSync(this.#fd!));
@@ -67,7 +66,10 @@ export class TemporaryFile {
     await syncFolder(this.#folder);
   }
 
-  /** Unlike `rename`, `link` fails where the name is taken, so one of many racers wins. */
+  /**
+   * Creates the target unless it exists. Unlike `rename`, `link` fails then, so only one writer
+   * wins.
+   */
   async createTarget(): Promise<boolean> {
     try {
       fs.linkSync(this.#path, this.#target);
@@ -98,7 +100,10 @@ export class TemporaryFile {
     this.#exists = false;
   }
 
-  /** A delete removes the folders that it empties, so the folder can vanish until the file is in it. */
+  /**
+   * Creates the file. A concurrent delete can remove its folder while that is empty, so this
+   * retries.
+   */
   #open(): number {
     for (let attempt = 0; ; attempt++) {
       try {
@@ -120,7 +125,7 @@ export class TemporaryFile {
   }
 }
 
-/** Folders whose own entries this process has made durable. */
+/** Folders whose entries in their parents this process has already flushed. */
 const durableFolders = new Set<string>();
 const MAX_DURABLE_FOLDERS = 10_000;
 
@@ -148,8 +153,8 @@ function createFolder(folder: string): string | undefined {
 }
 
 /**
- * Makes the way from `top` down to `folder` durable. A folder that exists may have been created a
- * moment ago by a writer that has yet to do this, so it is done for every folder at first use.
+ * Flushes each parent of `folder`, up to `top`. This is done on first use even if the folder
+ * exists, because another writer may have just created it and not yet flushed it.
  */
 async function syncParentFolders(folder: string, top: string): Promise<void> {
   if (durableFolders.has(folder)) return;

@@ -119,7 +119,8 @@ export class S3Client implements BucketClient {
     // A body can break off after a status that promised success.
     const status = systemCode ? undefined : $metadata?.httpStatusCode;
     const message = messageOf(error);
-    // In a vm context, as under jest, the SDK does not know Node's socket errors for errors.
+    // In a vm context, as under Jest, the SDK does not recognise Node's socket errors and wraps
+    // them.
     const isSocketError = message.startsWith("AWS SDK error wrapper for");
     const kind = isSocketError ? "transient" : (KINDS.get(name) ?? kindOf(status, code));
     const retryAfter = $response?.headers?.["retry-after"];
@@ -130,7 +131,7 @@ export class S3Client implements BucketClient {
 type S3Error = Partial<S3ServiceException> & { code?: string };
 
 function metaOf(path: string, size: number, facts: { LastModified?: Date; ETag?: string }) {
-  // Headers give whole seconds, and some services' listings give more.
+  // Round to seconds, so that the time is the same whether it came from a header or from a listing.
   const lastModified = Math.floor(facts.LastModified!.getTime() / 1000) * 1000;
   return { path, size, lastModified, etag: bareEtag(facts.ETag) };
 }

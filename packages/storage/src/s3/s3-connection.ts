@@ -12,7 +12,7 @@ const FIRST_REGION = "us-east-1";
 
 export interface S3Connection {
   readonly sdk: S3Client;
-  /** What the endpoint follows from. */
+  /** Identifies the endpoint: its URL, or else the profile that determines it. */
   readonly origin: string;
   readonly secrets: () => (string | undefined)[];
 }
@@ -49,7 +49,7 @@ export async function connectS3(options: S3Options): Promise<S3Connection> {
       signer: { sign: async (request) => request },
     }),
   };
-  // It would tell users to move to a newer Node for SDK releases that we do not use.
+  // This warning tells users to upgrade Node for future SDK releases, which Varve does not use.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
   const sdk = new S3Client(config);
   const region = await sdk.config.region().catch(() => undefined);

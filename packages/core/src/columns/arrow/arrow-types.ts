@@ -1,4 +1,6 @@
-/** Arrow's types as Varve's. They are told apart by the format's ids, which every copy shares. */
+/**
+ * Maps Arrow types to Varve's. It uses type ids, which are the same in every copy of apache-arrow.
+ */
 import type * as arrow from "apache-arrow";
 import { VarveError } from "#errors";
 import * as types from "../../schema/data-types.js";

@@ -1,4 +1,6 @@
-/** Arrow's bitmaps, lowest bit first, to and from a byte a row. */
+/**
+ * Converts between Arrow's bitmaps, which store the lowest bit first, and one byte for each row.
+ */
 
 /** Each of the 16 nibbles as four bytes of 0 or 1. */
 const NIBBLES = Uint32Array.from(

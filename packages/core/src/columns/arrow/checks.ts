@@ -1,4 +1,4 @@
-/** What Arrow and Parquet data promise but nothing enforces. */
+/** Checks rules that Arrow and Parquet specify, but that their writers do not enforce. */
 import { isAscii, isUtf8 } from "node:buffer";
 import { VarveError } from "#errors";
 import { typeToString } from "../../schema/type-text.js";
@@ -29,7 +29,9 @@ function splitsCharacter({ offsets, bytes, length }: BytesColumn): boolean {
   return false;
 }
 
-/** Refuses a decimal with more digits than its type, which a file would cut, and a time outside the day. */
+/**
+ * Refuses a time outside the day, and a decimal that exceeds its precision and would be truncated.
+ */
 export function checkRange(column: Column, name: string): Column {
   const fits = rangeTest(column);
   for (let row = 0; fits && row < column.length; row++) {
@@ -47,7 +49,7 @@ function rangeTest(column: Column): ((row: number) => boolean) | undefined {
   }
   if (column.layout !== "decimal" || type.kind !== "decimal") return undefined;
   const [words, read] = [wordsOf(column.words), scalarReader(column)];
-  // A double settles nearly every row, without a bigint.
+  // An approximate double decides nearly every row, which avoids making a bigint.
   const clearlyFits = 0.99 * 10 ** type.precision;
   return (row) => {
     let rough = words[4 * row + 3];

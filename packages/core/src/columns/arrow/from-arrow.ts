@@ -1,4 +1,4 @@
-/** Arrow data as batches, sharing its buffers where the layouts agree. Loads no library. */
+/** Converts Arrow data to batches, sharing buffers where it can. It does not load apache-arrow. */
 import type * as arrow from "apache-arrow";
 import { childFields } from "../../schema/data-types.js";
 import type { DataType, Schema } from "../../schema/types.js";
@@ -23,7 +23,7 @@ const MILLIS_PER_DAY = 86_400_000;
 const VIEW_BYTES = 16;
 const LONGEST_INLINE_VIEW = 12;
 
-/** The batches of a table share their dictionaries. */
+/** Caches converted dictionaries, because the batches of an Arrow table share them. */
 const dictionaries = new WeakMap<object, Column>();
 
 export function fieldsFromArrow(schema: arrow.Schema): Schema {
@@ -200,7 +200,7 @@ function longsIn(words: Int32Array): BigInt64Array {
   return aligned;
 }
 
-/** As with a Date in a row, an instant counts by its UTC day. */
+/** Converts milliseconds to their day in UTC, as is done for a Date in a row. */
 function daysOf(millis: BigInt64Array): Int32Array {
   return Int32Array.from(millis, (value) => Math.floor(Number(value) / MILLIS_PER_DAY));
 }

@@ -1,4 +1,6 @@
-/** Batches as Arrow data, sharing their buffers where the layouts agree. Reach it through load.ts. */
+/**
+ * Converts batches to Arrow data, sharing buffers where it can. Import it lazily, with `loadArrow`.
+ */
 import * as arrow from "apache-arrow";
 import { childFields } from "../../schema/data-types.js";
 import type { DataType, Field, Schema } from "../../schema/types.js";

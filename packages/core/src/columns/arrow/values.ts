@@ -62,7 +62,10 @@ export function fromUnsigned32(rows: Rows, values: Int32Array | Uint32Array): Co
   return { layout: "long", type: LONG, ...rows, values: longs };
 }
 
-/** From `width` 32-bit words a row, the low one first. Words past the fourth are left out. */
+/**
+ * Builds decimals from `width` 32-bit words a row, low word first. Words past the fourth are
+ * ignored.
+ */
 export function decimalsFromWords(
   type: DataType,
   rows: Rows,
@@ -98,7 +101,7 @@ export function evenOffsets(length: number, width: number): Int32Array {
   return offsets;
 }
 
-/** The values side by side, with `width` bytes under each null too. */
+/** Returns the values at a fixed stride, so that each null also takes `width` bytes. */
 export function fixedWidthBytes(column: BytesColumn, width: number): Uint8Array {
   const { offsets, bytes, length, valid } = column;
   if (!valid) return bytes.subarray(0, length * width);

@@ -1,4 +1,6 @@
-/** JavaScript values to a column. A nested value is flattened, and each child built in one go. */
+/**
+ * Builds a column from JavaScript values. Nested values are flattened, and built child by child.
+ */
 import { types } from "node:util";
 import { INTEGER } from "../../schema/data-types.js";
 import type { ArrayType, DataType, MapType, Schema } from "../../schema/types.js";
@@ -91,7 +93,7 @@ function buildMap(
   );
   const rows = { length: values.length, ...validityOf(values) };
   const column: ListColumn = { layout: "list", type, ...rows, offsets, children };
-  // Only a list can repeat a string. Other keys can be spelled in two ways, such as 1 and 1n.
+  // String keys can repeat only in a list of pairs. Other keys can repeat anywhere, as 1 and 1n do.
   if (!textKeys || values.some(Array.isArray)) requireDistinctKeys(column, origin);
   return column;
 }

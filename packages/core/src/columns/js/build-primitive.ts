@@ -1,6 +1,6 @@
 /**
- * JavaScript values to a column of a primitive type, or of variants. The common types each have a loop of their
- * own, so that V8 sees one kind of array and one callee in it.
+ * Builds a primitive or variant column from JavaScript values. Each common type has its own loop,
+ * which keeps the loop monomorphic for V8.
  */
 import type { DataType } from "../../schema/types.js";
 import { wordsOf, setSafeInteger } from "../buffers.js";
@@ -143,7 +143,7 @@ function fillLongs(values: Values, at: Cursor, convert: (value: unknown) => coer
   return array;
 }
 
-/** In ASCII, lengths are byte counts, so one call encodes the whole column. */
+/** Encodes an all-ASCII column in one call, since its string lengths are also its byte lengths. */
 function packAscii(values: Values): Pick<BytesColumn, "offsets" | "bytes"> | undefined {
   const offsets = new Int32Array(values.length + 1);
   let size = 0;

@@ -10,7 +10,7 @@ import { parseDate, parseTime, parseTimestampInteger } from "../text/temporal.js
 
 export type EpochUnit = "s" | "ms" | "us";
 
-/** A 64-bit integer. It is a number only where that is exact, which spares making a bigint. */
+/** A 64-bit integer. A safe integer may stay a number, which avoids making a bigint. */
 export type Int64 = number | bigint;
 
 const DIGITS = /^[+-]?\d{1,40}$/;
@@ -27,7 +27,7 @@ export function toBoolean(value: unknown): boolean {
   return typeof value === "boolean" ? value : refuse("Pass true or false.");
 }
 
-/** For byte, short and integer, whose range is from -limit up to limit - 1. */
+/** Converts to a byte, short or integer, whose range is from `-limit` to `limit - 1`. */
 export function toSmallInteger(value: unknown, limit: number): number {
   const number = typeof value === "number" ? value : Number(atScale(value, 0) ?? NaN);
   if (Number.isInteger(number) && number >= -limit && number < limit) return number;
@@ -77,7 +77,7 @@ export function toDecimal(value: unknown, { precision, scale }: DecimalType): bi
   return refuse(`It has more digits before the point than the ${precision - scale} allowed.`);
 }
 
-/** A number counts as the decimal that it prints as. */
+/** Reads a value as a decimal. A JavaScript number is taken as the decimal that it prints as. */
 function decimalOf(value: unknown): { unscaled: bigint; scale: number } | undefined {
   if (typeof value === "bigint") return { unscaled: value, scale: 0 };
   if (value instanceof RawNumber) return parseDecimal(value.text);
@@ -145,7 +145,7 @@ export function toText(value: unknown): string {
   return refuse("It holds half of a surrogate pair, which UTF-8 cannot store. Was it cut short?");
 }
 
-/** For binary, fixed and uuid. */
+/** Converts to a binary, fixed or uuid value. */
 export function toBytes(value: unknown, type: DataType): Uint8Array {
   const isUuid = type.kind === "uuid";
   const bytes = typeof value === "string" ? (isUuid ? parseUuid : parseBase64)(value) : value;

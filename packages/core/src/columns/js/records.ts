@@ -8,7 +8,7 @@ export type JsRecord = Record<string, unknown>;
 
 const MAX_NAMES_SHOWN = 20;
 
-/** An object with named values, as against an array, a Map, a Date or a promise. */
+/** Whether `value` is an object with named values, rather than an array, Map, Date or promise. */
 export function isRecord(value: unknown): value is JsRecord {
   return (
     Object.prototype.toString.call(value) === "[object Object]" && !(value instanceof RawNumber)
@@ -114,7 +114,9 @@ function repeatedKey(record: JsRecord, origin: ValueOrigin, index: number, key: 
   return errorAt("INVALID_VALUE", fieldOrigin(origin, key), index, record[key], problem);
 }
 
-/** An object with these keys, all null. Copies of it take even `__proto__` as an ordinary key. */
+/**
+ * Makes an object whose keys are all null. Copies of it treat even `__proto__` as an ordinary key.
+ */
 export function blankRecord(names: readonly string[]): JsRecord {
   return Object.fromEntries(names.map((name) => [name, null]));
 }

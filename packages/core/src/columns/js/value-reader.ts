@@ -1,4 +1,4 @@
-/** A column to JavaScript values, as docs/types.md lists them. */
+/** Reads a column as the JavaScript values that docs/types.md lists. */
 import { VarveError } from "#errors";
 import type { DecimalType, Schema, StructType } from "../../schema/types.js";
 import { wordsOf, getSafeInteger } from "../buffers.js";
@@ -97,7 +97,7 @@ function distantDate(micros: bigint): Date {
   );
 }
 
-/** Gives views, not copies. */
+/** Reads each row as a view of the column's bytes, not as a copy. */
 export function bytesReader({ offsets, bytes }: BytesColumn): Reader<Uint8Array> {
   return (row) => bytes.subarray(offsets[row], offsets[row + 1]);
 }

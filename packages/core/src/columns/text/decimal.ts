@@ -1,6 +1,6 @@
 const DECIMAL = /^([+-]?)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?$/;
 
-/** Past any double or decimal, and small enough that `1e999999999` costs nothing to refuse. */
+/** More digits than any double or decimal has, yet few enough to refuse `1e999999999` quickly. */
 const MAX_DIGITS = 1100;
 
 const POWERS_OF_TEN = Array.from({ length: 77 }, (_, exponent) => 10n ** BigInt(exponent));

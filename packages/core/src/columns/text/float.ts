@@ -1,6 +1,6 @@
 import { parseDecimal, rescale } from "./decimal.js";
 
-/** The briefest decimal that rounds to this 32-bit float: 0.1, not 0.10000000149011612. */
+/** The shortest decimal that rounds to this 32-bit float: 0.1, not 0.10000000149011612. */
 export function shortestFloat(value: number): number {
   if (value === 0 || !Number.isFinite(value)) return value;
   for (let digits = 6; digits < 9; digits++) {

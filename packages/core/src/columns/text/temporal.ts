@@ -36,7 +36,7 @@ export function civilFromDays(days: number): { year: number; month: number; day:
   };
 }
 
-/** `month` runs from 1 to 12. */
+/** Returns the days since 1970 of a calendar date. `month` runs from 1 to 12. */
 export function daysFromCivil(year: number, month: number, day: number): number {
   const marchYear = month <= 2 ? year - 1 : year;
   const era = Math.floor(marchYear / 400);
@@ -74,7 +74,7 @@ export function formatTime(micros: bigint | number): string {
   return formatInstant(0, Number(micros), false).slice("1970-01-01T".length);
 }
 
-/** A number must be a safe integer. */
+/** Formats microseconds since 1970 in ISO 8601. If they are a number, it must be a safe integer. */
 export function formatTimestamp(micros: bigint | number, zoned: boolean): string {
   const approximate = Number(micros);
   if (Number.isSafeInteger(approximate)) {
@@ -85,7 +85,7 @@ export function formatTimestamp(micros: bigint | number, zoned: boolean): string
   return formatInstant(Number(days), Number(BigInt(micros) - days * MICROS_PER_DAY), zoned);
 }
 
-/** One `fromCharCode` call gives a flat string, where joining the parts would give a rope. */
+/** Uses one `fromCharCode` call, because V8 would keep joined parts as a slower, nested string. */
 function formatInstant(days: number, microsOfDay: number, zoned: boolean): string {
   const { year, month, day } = civilFromDays(days);
   if (year < 0 || year > 9999) {
@@ -134,7 +134,7 @@ export function parseTimestamp(text: string, zoned: boolean): bigint | undefined
   return micros === undefined ? undefined : BigInt(micros);
 }
 
-/** As `parseTimestamp`, but spares the cost of a bigint where a number is exact. */
+/** Like `parseTimestamp`, but returns a number where that is exact, to avoid making a bigint. */
 export function parseTimestampInteger(text: string, zoned: boolean): number | bigint | undefined {
   const dateEnd = dateLength(text);
   const days = readDate(text, dateEnd);

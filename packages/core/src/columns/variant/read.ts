@@ -54,7 +54,10 @@ class VariantDecoder {
   private readonly keyWidth: number;
   private readonly keyCount: number;
   private readonly keys: string[] = [];
-  /** Bytes not yet read. Offsets that overlap could otherwise expand a small value without end. */
+  /**
+   * A budget of bytes to read. Without it, overlapping offsets could expand a small value
+   * endlessly.
+   */
   private unread: number;
 
   constructor(

@@ -76,7 +76,7 @@ function intern(name: unknown, dictionary: Dictionary) {
   return key;
 }
 
-/** An object if it has key ids, else an array. */
+/** Encodes an object if `ids` gives its keys, and an array otherwise. */
 export function container(items: Uint8Array[], ids?: number[]): Uint8Array {
   const offsets = offsetsOf(items);
   const offsetWidth = widthOf(offsets[items.length]);
@@ -132,7 +132,9 @@ function tooManyDigits(value: unknown): never {
   );
 }
 
-/** The caller fills the `size` bytes after the first. */
+/**
+ * Allocates a primitive and writes its header byte. The caller fills in the `size` bytes after it.
+ */
 export function primitive(type: number, size: number): Buffer {
   const bytes = Buffer.allocUnsafe(1 + size);
   bytes[0] = (type << 2) | BASIC.primitive;

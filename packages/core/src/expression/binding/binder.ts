@@ -28,7 +28,7 @@ const CLOCKS = new Map<string, DataType>([
 ]);
 const WITH_LAMBDA = ["transform", "filter", "exists", "forall"];
 
-/** Settles the names and types of one expression. The clock is read once, for all of its rows. */
+/** Resolves the names and types of one expression. The clock is read once, for all of its rows. */
 export class Binder {
   isVolatile = false;
   private readonly now = literal(TIMESTAMP, BigInt(Date.now()) * 1000n);

@@ -67,7 +67,10 @@ function comparisonOfInput(
   return operator === "<>" ? negate(equal) : equal;
 }
 
-/** Null for a null input, even if the range is empty or holds everything. */
+/**
+ * Tests whether the input is in a range. A null input gives null, even if the range is empty or
+ * full.
+ */
 function inRange({ input, domain }: Monotone, low: bigint, high: bigint): BoundExpression {
   const test = (operator: ComparisonOperator, ordinal: bigint) =>
     comparison(operator, input, literal(input.type, domain.valueAt(ordinal)));
@@ -142,7 +145,10 @@ interface Domain {
 interface Monotone {
   readonly input: BoundExpression;
   readonly domain: Domain;
-  /** The first ordinal whose result is above `value`, or else equal to it. Past `last` if none is. */
+  /**
+   * Finds the first input whose result is at least `value`, or above it with `strictly`. Returns
+   * its ordinal, or `last + 1` if there is none.
+   */
   firstReaching(value: Scalar, strictly: boolean): bigint;
 }
 

@@ -1,4 +1,4 @@
-/** The operators and functions that are built from other nodes, and have no kernel of their own. */
+/** Special forms: operators and functions that are rewritten as other nodes, and have no kernel. */
 import * as t from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
 import {
@@ -24,7 +24,7 @@ import {
 } from "./nodes.js";
 
 type Args = readonly BoundExpression[];
-/** Gives undefined to leave the call to the function of that name. */
+/** Rewrites a call. Returns undefined to leave it to the ordinary function of the same name. */
 type Build = (args: Args) => BoundExpression | undefined;
 type Form = readonly [least: number, most: number, build: Build];
 

@@ -1,4 +1,4 @@
-/** Columns, struct fields and subscripts. */
+/** Resolves the names of columns and struct fields, and subscripts. */
 import { field, INTEGER } from "../../schema/data-types.js";
 import { findField, pathToString, requireField } from "../../schema/lookup.js";
 import type { Field, Schema } from "../../schema/types.js";
@@ -9,7 +9,9 @@ import { call } from "./nodes.js";
 
 export interface Scope {
   readonly fields: Schema;
-  /** From an alias to the top-level struct that holds a relation's columns. */
+  /**
+   * Maps each table alias to the top-level struct that holds that table's columns, as in a merge.
+   */
   readonly relations?: Readonly<Record<string, string>>;
 }
 
@@ -32,7 +34,7 @@ export function hasColumn(scope: Scope, name: string): boolean {
   return schemas.some((fields) => findField(fields, name));
 }
 
-/** The column that a dotted name starts with, and how many of its parts that takes. */
+/** Resolves the column at the start of a dotted name. Also returns how many parts it used. */
 export function resolveColumn(
   scope: Scope,
   [first, second]: readonly string[],

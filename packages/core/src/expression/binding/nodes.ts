@@ -1,4 +1,4 @@
-/** Builds bound nodes, with their operands in the right types and their constant parts worked out. */
+/** Builds bound nodes, coercing their operands and folding constants. */
 import { VarveError } from "#errors";
 import { showValue } from "../../columns/value-errors.js";
 import { BOOLEAN, isIntegral, sameType } from "../../schema/data-types.js";
@@ -17,7 +17,10 @@ const MAX_PARTS = 1_000_000;
 const MAX_ARGUMENTS = 10_000;
 const sizes = new WeakMap<BoundExpression, number>();
 
-/** A constant part that fails stays as it is, since a guard may keep every row from it. */
+/**
+ * Folds a node whose operands are constants. If that fails, the node is kept, because a CASE or an
+ * AND around it may mean that it is never evaluated.
+ */
 export function folded(node: BoundExpression): BoundExpression {
   const operands = operandsOf(node);
   const size = operands.reduce((sum, operand) => sum + (sizes.get(operand) ?? 1), 1);
@@ -47,7 +50,9 @@ export function cast(
   return unlessFailing(() => literal(type, convert(operand.value)), node);
 }
 
-/** A cast that nobody wrote. Text that does not fit is refused at once, and not at the first row. */
+/**
+ * Adds an implicit cast. An invalid string literal is refused here, rather than at the first row.
+ */
 export function coerce(operand: BoundExpression, type: DataType, mode?: CastMode): BoundExpression {
   const result = cast(operand, type, mode);
   const text = constantOf(operand);
@@ -62,7 +67,7 @@ export function asBoolean(operand: BoundExpression): BoundExpression {
   );
 }
 
-/** Next to a decimal, a bound string is a decimal, as that is how decimals are read. */
+/** Treats a string parameter beside a decimal as a decimal, since decimals are read as strings. */
 function withExactParameters(operands: readonly BoundExpression[]): readonly BoundExpression[] {
   if (!operands.some(({ type }) => type.kind === "decimal")) return operands;
   return operands.map((operand) =>
@@ -72,7 +77,7 @@ function withExactParameters(operands: readonly BoundExpression[]): readonly Bou
   );
 }
 
-/** Next to a decimal, an operator takes a whole literal at just the digits that it has. */
+/** Beside a decimal, an integer literal becomes a decimal of just its own digits, as in Spark. */
 export function asOperatorOperands(operands: readonly BoundExpression[]): BoundExpression[] {
   const hasDecimal = operands.some(({ type }) => type.kind === "decimal");
   return withExactParameters(operands).map((operand) => {
@@ -122,7 +127,7 @@ export function isNull(operand: BoundExpression): BoundExpression {
   return folded({ kind: "is-null", type: BOOLEAN, operands: [operand] });
 }
 
-/** Conditions and results in turn, and then the ELSE. */
+/** Builds a CASE. `parts` alternate between conditions and results, and end with the ELSE. */
 export function caseOf(parts: readonly BoundExpression[]): BoundExpression {
   const isResult = (at: number) => at % 2 === 1 || at === parts.length - 1;
   const results = inCommonType(parts.filter((_, at) => isResult(at)));

@@ -14,7 +14,7 @@ import { textParser } from "./from-text.js";
 import { textFormatter } from "./to-text.js";
 
 type Caster = (value: Scalar) => Scalar;
-/** Never sees a null, and gives undefined or fails where the value does not fit. */
+/** Converts a value that is not null. If it does not fit, this returns undefined or throws. */
 type Conversion = (value: never) => Scalar | undefined;
 
 const SECONDS = t.decimalType(19, 6);
@@ -23,10 +23,10 @@ const identity: Caster = (value) => value;
 
 export const isTimestamp = ({ kind }: DataType) => kind === "timestamp" || kind === "timestamp_ntz";
 export const isDateOrTimestamp = (type: DataType) => type.kind === "date" || isTimestamp(type);
-/** An interval is stored as a long, but is no number. */
+/** Whether the type is numeric. An interval is not, although it is stored as a long. */
 export const isNumber = (type: DataType) => t.isNumeric(type) && !intervalUnit(type);
 
-/** Undefined if no value of one type can be cast to the other. */
+/** Returns a function that casts one value, or undefined if the types allow no cast. */
 export function caster(from: DataType, to: DataType, mode: CastMode = "cast"): Caster | undefined {
   const convert = conversion(from, to, mode) as ((value: Scalar) => Scalar | undefined) | undefined;
   if (!convert || convert === identity) return convert as Caster | undefined;
@@ -106,13 +106,13 @@ function numberConversion(from: DataType, to: DataType): Conversion {
   }
   if (!t.isFloating(from)) return (value: bigint) => narrow(BigInt(value) / powerOfTen(scale));
   return (value: number) => {
-    // No double is the largest long, so Spark lets the next one stand for it.
+    // The largest long rounds to 2^63 as a double, so Spark casts that double back to it.
     if (value === 2 ** 63) return narrow(2n ** 63n - 1n);
     return Number.isFinite(value) ? narrow(BigInt(Math.trunc(value))) : undefined;
   };
 }
 
-/** As a number, an interval counts its smallest unit. */
+/** Casts an interval. As a number, it is a count of its smallest unit. */
 function intervalConversion(from: DataType, to: DataType): Conversion | undefined {
   if (kindOf(from) === kindOf(to)) return identity;
   const unit = intervalUnit(from);

@@ -12,12 +12,12 @@ const WHOLE_DIGITS: Partial<Record<DataType["kind"], number>> = {
 };
 const TIME_ORDER = ["date", "timestamp_ntz", "timestamp"];
 
-/** A whole-number type as the decimal that holds it. */
+/** The decimal type that holds every value of an integer type. A decimal is returned as it is. */
 export function asDecimal(type: DataType): DecimalType {
   return type.kind === "decimal" ? type : t.decimalType(WHOLE_DIGITS[type.kind]!, 0);
 }
 
-/** The type in which values of both are compared or mixed. */
+/** The least common type of two types, or undefined if they have none. */
 export function commonType(a: DataType, b: DataType): DataType | undefined {
   if (a.kind === "void" || b.kind === "void") return a.kind === "void" ? b : a;
   if (intervalUnit(a) || intervalUnit(b))

@@ -18,7 +18,7 @@ const FLOAT = /^([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?)[df]?$/i;
 const DATE = /^([+-]?\d{4,7})(?:-(\d\d?)(?:-(\d\d?)(?:[ T](.*))?)?)?$/s;
 const CLOCK = /^(\d\d?)(?::(\d\d?)(?::(\d\d?)(?:\.(\d*))?(\D.*)?)?)?$/;
 
-/** Gives undefined for text that is not a value of `type`. */
+/** Returns a parser, which gives undefined for text that is not a value of `type`. */
 export function textParser(type: DataType): TextParser {
   if (type.kind === "binary") return (text) => Buffer.from(text);
   const parse = trimmedParser(type);

@@ -57,7 +57,7 @@ function withoutTrailingZeros(text: string): string {
   return text.replace(/\.?0{0,6}$/, "");
 }
 
-/** Java prints at least two digits, and then as few as tell the float from its neighbours. */
+/** Rounds as Java prints a float: to the fewest digits that identify it, but at least two. */
 function briefestFloat(value: number): number {
   for (let digits = 2; digits < 9 && value !== 0; digits++) {
     const candidate = Number(value.toPrecision(digits));

@@ -5,7 +5,10 @@ import { daysFromCivil, floorDiv, MICROS_PER_DAY } from "../../columns/text/temp
 export type Zone = (instant: bigint) => bigint;
 
 const OFFSET = /^(?:UTC|GMT|UT)?([+-])(\d\d?)(?::?([0-5]?\d)(?::?([0-5]\d))?)?$/;
-/** Intl reads early years by era, and no zone's rules reach back this far or change so late. */
+/**
+ * Instants are clamped to this range, because Intl formats very early years with an era. No zone's
+ * rules change outside it.
+ */
 const [EARLIEST_SECOND, LATEST_SECOND] = [-1e10, 8e12];
 const named = new Map<string, Zone>();
 

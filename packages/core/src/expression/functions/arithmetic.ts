@@ -23,9 +23,12 @@ interface Operator {
   readonly bigints: (a: bigint, b: bigint) => bigint;
   /** The digits before and after the point that the exact result needs. */
   readonly digits: (a: DecimalType, b: DecimalType) => readonly [whole: number, scale: number];
-  /** From the operands' and the result's scales. By default, `bigints` at the larger scale. */
+  /**
+   * Makes the decimal kernel from the operands' and the result's scales. The default is `bigints`,
+   * at the larger scale.
+   */
   readonly decimals?: (a: number, b: number, result: number) => (a: bigint, b: bigint) => bigint;
-  /** The type in which numbers that are not decimals are worked, if it is not their common one. */
+  /** The type in which non-decimal operands are computed. The default is their common type. */
   readonly computedAs?: DataType;
 }
 
@@ -37,14 +40,14 @@ export function nonZero<T extends number | bigint>(divisor: T): T {
   return fail("Division by zero. Guard it with CASE or nullif, or use try_divide to get NULL.");
 }
 
-/** Past 38 digits Spark gives up fraction digits first, down to six. */
+/** Limits a decimal to 38 digits. As in Spark, the scale is reduced first, but not below six. */
 function boundedDecimal([whole, scale]: readonly [number, number]): DecimalType {
   const most = t.MAX_DECIMAL_PRECISION;
   if (whole + scale <= most) return t.decimalType(whole + scale, scale);
   return t.decimalType(most, Math.max(most - whole, Math.min(scale, MIN_KEPT_SCALE)));
 }
 
-/** The type in which a lone argument counts as a number. */
+/** The numeric type of a single argument. A string or a NULL counts as a double. */
 export function numberTypeOf({ type }: BoundExpression): DataType | undefined {
   return isNumber(type)
     ? type
@@ -149,7 +152,7 @@ const wholeDivision: SqlFunction = {
   },
 };
 
-/** Keeps the type of its one argument, which may be an interval. */
+/** Defines a function that keeps the type of its one argument, which may be an interval. */
 function unary(
   numbers: (value: number) => number,
   bigints: (value: bigint) => bigint,

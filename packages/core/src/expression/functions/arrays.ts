@@ -21,7 +21,7 @@ const has = (items: Items, sought: Scalar, compare: Compare) =>
 const distinct = (items: Items, compare: Compare) =>
   items.filter((item, at) => items.findIndex((other) => compare(item, other) === 0) === at);
 
-/** A function of an array, and then of `extra`. */
+/** Defines a function whose arguments are an array and then values of the `extra` types. */
 function ofArray(extra: readonly DataType[], resultOf: ResultOf, kernel: Kernel): SqlFunction {
   return {
     signature([array]) {
@@ -64,7 +64,7 @@ function extreme(items: Items, sign: 1 | -1, compare: Compare): Scalar {
   );
 }
 
-/** GREATEST and LEAST, which pass over nulls. */
+/** Defines GREATEST or LEAST, which ignore nulls. */
 function extremeArgument(sign: 1 | -1): SqlFunction {
   return {
     signature(args) {

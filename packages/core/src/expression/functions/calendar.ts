@@ -11,7 +11,7 @@ export const dayOf = (micros: bigint): number => Number(floorDiv(micros, MICROS_
 export const startOf = (days: number): bigint => BigInt(days) * MICROS_PER_DAY;
 export const timeOfDay = (micros: bigint): number => Number(micros - startOf(dayOf(micros)));
 
-/** 0 for Monday. */
+/** The day of the week, from 0 for Monday. */
 export const weekday = (days: number): number => (((days + 3) % 7) + 7) % 7;
 export const dayOfYear = (days: number): number =>
   days - daysFromCivil(civilFromDays(days).year, 1, 1) + 1;
@@ -26,7 +26,7 @@ export function lastDayOfMonth(days: number): number {
   return days - day + daysInMonth(year, month);
 }
 
-/** A day that the month lacks becomes its last. */
+/** Adds months to a date. A day past the end of the new month becomes its last day. */
 export function addMonths(days: number, months: number): number {
   const from = civilFromDays(days);
   const total = from.year * 12 + from.month - 1 + months;
@@ -39,13 +39,13 @@ export function addMonthsToInstant(micros: bigint, months: number): bigint {
   return startOf(addMonths(dayOf(micros), months)) + BigInt(timeOfDay(micros));
 }
 
-/** By the month alone: January 31 and February 1 are one apart. */
+/** Counts calendar months and ignores days, so January 31 and February 1 are one month apart. */
 export function monthsApart(from: number, to: number): number {
   const [a, b] = [civilFromDays(from), civilFromDays(to)];
   return (b.year - a.year) * 12 + b.month - a.month;
 }
 
-/** Undefined for a unit that is not a week or longer. */
+/** Truncates a date to a week, month, quarter or year. Returns undefined for any other unit. */
 export function truncateDate(days: number, unit: string): number | undefined {
   const { year, month } = civilFromDays(days);
   switch (unit.toLowerCase()) {

@@ -58,7 +58,7 @@ function byDays(sign: 1 | -1): SqlFunction {
   };
 }
 
-/** A date stays one if it moves by whole days or months. */
+/** Adds or subtracts an interval. A date becomes a timestamp unless it moves by days or months. */
 function byInterval(sign: 1n | -1n): SqlFunction {
   return {
     signature([time, interval]) {
@@ -166,7 +166,7 @@ const timestampDiff: SqlFunction = {
   },
 };
 
-/** Every month counts as 31 days for the fraction. */
+/** Spark's `months_between`, whose fraction assumes that every month has 31 days. */
 function monthsBetween(end: bigint, start: bigint, rounds = true): number {
   const [to, from] = [dayOf(end), dayOf(start)];
   const days = civilFromDays(to).day - civilFromDays(from).day;

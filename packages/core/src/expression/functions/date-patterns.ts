@@ -122,7 +122,10 @@ function sourceOf(token: PatternToken): string {
   return String.raw`(\d{${width === 1 || letter === "D" ? `${width},${WIDEST[letter]}` : width}})`;
 }
 
-/** Gives undefined for text that does not fit. Without `zoned`, an offset in the text is ignored. */
+/**
+ * Returns a parser, which gives undefined for text that does not match. Without `zoned`, it ignores
+ * an offset in the text.
+ */
 export function patternReader(
   pattern: string,
   zoned: boolean,

@@ -3,26 +3,29 @@ import type { DataType } from "../../schema/types.js";
 import { constantOf, type BoundExpression, type Call } from "../bound.js";
 import { invalid, unlessFailing } from "../errors.js";
 
-/** Works out one row from scalars of the signature's types. */
+/** Computes the result for one row, from scalars of the signature's types. */
 export type Kernel = (...values: never[]) => Scalar;
 
 export interface Signature {
-  /** The types that the arguments are converted to, where they may be. */
+  /** The types to which the arguments are implicitly cast. */
   readonly parameters: readonly DataType[];
   readonly result: DataType;
 }
 
 export interface SqlFunction {
-  /** Undefined if this overload is not for such arguments. */
+  /** Returns undefined if this overload does not accept these arguments. */
   signature(args: readonly BoundExpression[]): Signature | undefined;
   kernel(call: Call): Kernel;
-  /** Otherwise a null argument gives null, and the kernel never sees one. */
+  /** Whether the kernel handles nulls. If not, any null argument gives null without calling it. */
   readonly takesNulls?: boolean;
-  /** It may give another result for the same arguments. */
+  /** Whether it can give different results for the same arguments. */
   readonly volatile?: boolean;
 }
 
-/** By name, with aliases after commas. The first overload that fits is used. */
+/**
+ * Functions by name. A key can list aliases, separated by commas. The first overload that fits is
+ * used.
+ */
 export type FunctionTable = Readonly<Record<string, SqlFunction | readonly SqlFunction[]>>;
 
 /** A function of fixed types. Parameters past the first `required` may be left out. */
@@ -35,7 +38,7 @@ export function fixed(
   return prepared(parameters, result, () => kernel, required);
 }
 
-/** As `fixed`, with a kernel that is made for each call. */
+/** Like `fixed`, but builds the kernel for each call, so that it can prepare constant arguments. */
 export function prepared(
   parameters: readonly DataType[],
   result: DataType,
@@ -63,7 +66,10 @@ export function lenient(definition: SqlFunction): SqlFunction {
   return { ...definition, kernel };
 }
 
-/** Compiles a pattern when it changes. A constant one is compiled, and so checked, at once. */
+/**
+ * Caches the last compiled pattern. A constant pattern is compiled at once, so its errors come
+ * early.
+ */
 export function compiling<T>(
   pattern: BoundExpression | undefined,
   compile: (text: string) => T,

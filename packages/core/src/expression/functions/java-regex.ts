@@ -34,7 +34,7 @@ const TOKEN = /\\Q[^]*?(?:\\E|$)|\\[pPx]\{\w+\}|\\[^]|\{\d+(?:,\d*)?\}|\[\^?\]?|
 const escaped = (text: string) =>
   [...text].map((char) => `\\u{${char.codePointAt(0)!.toString(16)}}`).join("");
 
-/** The result has the `g` flag. */
+/** Compiles a Java regular expression as a JavaScript one, with the `g` flag. */
 export function javaRegex(pattern: string): RegExp {
   const [prefix = "", flags = ""] = /^\(\?([imsu]+)\)/.exec(pattern) ?? [];
   const refuse = (why: string) =>

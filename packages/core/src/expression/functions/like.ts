@@ -29,7 +29,10 @@ export function likePrefix(pattern: string): { prefix: string; rest?: string } {
     : { prefix };
 }
 
-/** Finds the segments between the `%` one after another. One regular expression could backtrack for ever. */
+/**
+ * Matches the segments between `%` signs one after another. A single regular expression could take
+ * exponential time to backtrack.
+ */
 function likeMatcher(pattern: string, escape: string): (text: string) => boolean {
   const sources = [""];
   for (const [char, isWild] of readPattern(pattern, escape)) {

@@ -17,7 +17,7 @@ import {
 } from "./definition.js";
 
 const { DOUBLE, INTEGER, LONG } = t;
-/** Past the digits of any double. */
+/** More decimal places than any double has. */
 const MAX_PLACES = 400;
 
 const real = (kernel: (value: number) => number | null) => fixed([DOUBLE], DOUBLE, kernel);

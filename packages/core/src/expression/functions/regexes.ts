@@ -5,7 +5,10 @@ import { fail } from "../errors.js";
 import { compiling, prepared, type FunctionTable, type SqlFunction } from "./definition.js";
 import { javaRegex } from "./java-regex.js";
 
-/** A function of a text, a pattern and then `extra`, of which `required` must be given. */
+/**
+ * Defines a function of a string, a pattern and `extra` arguments, of which `required` must be
+ * given.
+ */
 function matching(
   result: DataType,
   kernel: (text: string, regex: RegExp, extra: never) => Scalar,

@@ -11,7 +11,7 @@ import { MATH } from "./math.js";
 import { REGEXES } from "./regexes.js";
 import { STRINGS } from "./strings.js";
 
-/** A name with a space in it is for the binder's own use. */
+/** A function whose name holds a space is internal: the binder calls it, and SQL text does not. */
 const TABLES = [
   ARITHMETIC,
   MATH,

@@ -1,4 +1,4 @@
-/** Text is counted in code points, and binary in bytes. */
+/** String functions. They count text in code points, and binary values in bytes. */
 import { asBuffer } from "../../columns/text/bytes.js";
 import { arrayType, BINARY, INTEGER, LONG, STRING } from "../../schema/data-types.js";
 import { fail } from "../errors.js";
@@ -14,7 +14,10 @@ function cut(text: string, start: number, end?: number): string {
   return SURROGATE.test(text) ? [...text].slice(start, end).join("") : text.slice(start, end);
 }
 
-/** SQL counts from 1, or back from the end, and takes 0 for 1. */
+/**
+ * Converts a SQL position and length to a range. Positions count from 1, or back from the end if
+ * negative, and 0 means 1.
+ */
 function span(size: number, position: number, count = 2 ** 31 - 1): [number, number] {
   const start = position > 0 ? position - 1 : position < 0 ? size + position : 0;
   return [Math.max(start, 0), Math.max(start + count, 0)];

@@ -39,12 +39,17 @@ export function columnTest(
   return { kind: "test", path, type, operator, values };
 }
 
-/** An opaque condition can still be worked out for a file in which its columns are constant. */
+/**
+ * Returns a way to evaluate an opaque condition on a file in which all of its columns are constant.
+ */
 export function deciderOf(opaque: ColumnCondition): Decider | undefined {
   return deciders.get(opaque);
 }
 
-/** Holds for just the rows where `node` is `wanted`. For a NULL, neither condition holds. */
+/**
+ * Returns a condition that holds for exactly the rows where `node` equals `wanted`. A row where
+ * `node` is NULL satisfies neither the condition for true nor the one for false.
+ */
 export function conditionOf(node: BoundExpression, wanted: boolean): ColumnCondition {
   if (node.kind === "literal") return node.value === wanted ? ALWAYS : NEVER;
   if (node.kind === "column") return columnTest(node, "in", [wanted]);
@@ -113,7 +118,7 @@ function opaque(node: BoundExpression, wanted: boolean): ColumnCondition {
 type Operator = ColumnTest["operator"];
 type BoundsTest = (bounds: ColumnBounds) => boolean;
 
-/** Each holds for a value that is not null exactly when the other does not. */
+/** The negation of each operator, for values that are not null. */
 export const OPPOSITES: Readonly<Record<Operator, Operator>> = {
   "is-null": "not-null",
   "not-null": "is-null",
@@ -138,7 +143,7 @@ function startsWith(value: Scalar, prefix: Scalar): boolean {
   return Buffer.compare((value as Uint8Array).subarray(0, start.length), start) === 0;
 }
 
-/** False only if no row passes. */
+/** Returns a test of bounds that is false only if no row can pass `test`. */
 export function somePass(test: ColumnTest): BoundsTest {
   if (test.operator === "is-null") return mayHoldNulls;
   if (test.operator === "not-null" || !isOrderable(test.type)) return mayHoldValues;
@@ -149,12 +154,13 @@ export function somePass(test: ColumnTest): BoundsTest {
     if (constant !== undefined) {
       return inRange({ min: constant, max: constant, hasNaN: Number.isNaN(constant) });
     }
-    // A writer that lets NaN into a bound may have compared other values with it, too.
+    // If a writer put NaN in a bound, its other comparisons may be wrong too, so ignore both
+    // bounds.
     return inRange(Number.isNaN(min) || Number.isNaN(max) ? {} : bounds);
   };
 }
 
-/** True only if every row passes. */
+/** Returns a test of bounds that is true only if every row passes `test`. */
 export function allPass(test: ColumnTest): BoundsTest {
   const someFail = somePass({ ...test, operator: OPPOSITES[test.operator] });
   return (bounds) => !someFail(bounds) && (test.operator === "is-null" || !mayHoldNulls(bounds));

@@ -1,9 +1,10 @@
 /**
- * Tests on generated columns that follow from tests on their sources, so that a filter on a
- * timestamp prunes a table that is partitioned by its date.
+ * Derives tests on generated columns from tests on their source columns, so that a filter on a
+ * timestamp can prune a table that is partitioned by its date.
  *
- * Another engine works a generated column out in its session's time zone, and the table does not
- * record which. So a test on an instant is first widened by the furthest that a zone is from UTC.
+ * Another engine computes a generated column in its session's time zone, which the table does not
+ * record. So a test on a timestamp is first widened by the largest offset that any zone has from
+ * UTC.
  */
 import { isVarveError } from "#errors";
 import type { Scalar } from "../../columns/column.js";
@@ -55,7 +56,7 @@ function generatedColumns(schema: Schema): Generated[] {
       if (paths.length !== 1 || !isDeterministic(formula)) return [];
       return [{ path: [field.name], type: field.type, formula, source: JSON.stringify(paths[0]) }];
     } catch (error) {
-      // A formula that Varve cannot work out does not stop the table from being read.
+      // An expression that Varve cannot evaluate gives no pruning, but must not stop the read.
       if (isVarveError(error)) return [];
       throw error;
     }
@@ -66,7 +67,9 @@ function valueFor({ formula }: Generated, source: Scalar): Scalar {
   return evaluateConstant(replaceColumns(formula, ({ type }) => literal(type, source)));
 }
 
-/** Delta stores an empty partition value as null. */
+/**
+ * Tests a generated column. Delta stores an empty partition value as null, so a null may pass too.
+ */
 function tested(
   column: Generated,
   operator: ColumnTest["operator"],

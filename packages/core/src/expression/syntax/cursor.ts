@@ -24,7 +24,7 @@ export class Cursor {
     this.token = readToken(source, start, this.options);
   }
 
-  /** The present keyword in upper case, or symbol. Empty for any other token. */
+  /** The current token as an upper-case keyword or a symbol. It is empty for any other token. */
   get key(): string {
     return keyOf(this.token);
   }
@@ -69,7 +69,7 @@ export class Cursor {
     return this.next().text;
   }
 
-  /** One or more, with commas between them. */
+  /** Reads one or more items, separated by commas. */
   list<T>(read: () => T): T[] {
     const items = [read()];
     while (this.accept(",")) items.push(read());

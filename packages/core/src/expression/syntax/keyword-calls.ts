@@ -5,7 +5,7 @@ import { keyOf, type Cursor } from "./cursor.js";
 import { readType } from "./literals.js";
 import type { Syntax } from "./tree.js";
 
-/** `valueOnly` stops before IN and the other predicates. */
+/** Reads an argument. With `valueOnly`, it stops before IN and the other predicates. */
 type Read = (valueOnly?: boolean) => Syntax;
 type Form = (cursor: Cursor, read: Read) => readonly [name: string, args: Syntax[]] | undefined;
 
@@ -84,7 +84,10 @@ const FORMS = new Map<string, Form>(
   } satisfies Record<string, Form>),
 );
 
-/** The cursor is on the opening bracket, and stays there if the call is an ordinary one. */
+/**
+ * Reads a call with keyword syntax, starting at its opening bracket. For an ordinary call, it
+ * returns undefined and leaves the cursor there.
+ */
 export function readKeywordCall(
   cursor: Cursor,
   written: string,

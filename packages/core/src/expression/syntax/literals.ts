@@ -33,7 +33,7 @@ function wholeLiteral(value: bigint, type: DataType): Literal | undefined {
   return literal(type, type.kind === "long" ? value : Number(value));
 }
 
-/** Undefined if the number is out of its type's range. */
+/** Reads a numeric literal. Returns undefined if the number is out of its type's range. */
 export function numberLiteral(text: string): Literal | undefined {
   const [, digits, suffix] = /^(.*?)(bd|[lsyfd]|)$/.exec(text.toLowerCase())!;
   if (suffix === "bd") return decimalLiteral(digits);
@@ -79,7 +79,9 @@ export function readType(cursor: Cursor): DataType {
   }
 }
 
-/** Counts by character, since `>>` is one token. */
+/**
+ * Skips to the matching bracket. It counts characters rather than tokens, since `>>` closes two.
+ */
 function skipBrackets(cursor: Cursor, open: string, close: string): void {
   let depth = 0;
   do {

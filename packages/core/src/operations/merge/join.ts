@@ -3,10 +3,10 @@
  * by them. The source's keys, and whatever the condition asks of the target alone, prune the
  * table. Only the condition's columns are read; the rest of the condition filters the pairs.
  */
+import { BloomFilter } from "../../columns/bloom-filter.js";
 import type { Batch, Column } from "../../columns/column.js";
 import { sortedRows } from "../../columns/compare.js";
 import { KeyIndex } from "../../columns/key-index.js";
-import { KeySieve } from "../../columns/key-sieve.js";
 import { scalarsOf } from "../../columns/scalars.js";
 import { take, takeBatch } from "../../columns/take.js";
 import { allOf } from "../../expression/bind.js";
@@ -52,7 +52,7 @@ export class Join {
   readonly #rest: BoundExpression | undefined;
   readonly #index = new KeyIndex();
   /** Of the first key, where its type allows one. */
-  readonly #sieve: KeySieve | undefined;
+  readonly #bloomFilter: BloomFilter | undefined;
   /** Chains of the source rows that share a key. */
   readonly #firstRow: Int32Array;
   readonly #nextRow: Int32Array;
@@ -81,7 +81,7 @@ export class Join {
 
     const columns = this.#keys.map((key) => key.source);
     const groups = columns.length > 0 ? this.#index.add(columns) : new Int32Array(source.length);
-    this.#sieve = columns.length > 0 ? KeySieve.of(columns[0]) : undefined;
+    this.#bloomFilter = columns.length > 0 ? BloomFilter.of(columns[0]) : undefined;
     const strict = this.#keys.filter(({ nullSafe, source }) => !nullSafe && source.valid);
     this.#firstRow = new Int32Array(Math.max(1, this.#index.size)).fill(NONE);
     this.#nextRow = new Int32Array(source.length);
@@ -94,7 +94,7 @@ export class Join {
 
   *match(target: Batch): Generator<Pairs> {
     const keys = this.#keys.map((key) => evaluate(key.target, target));
-    const rows = this.#sieve?.candidates(keys[0]);
+    const rows = this.#bloomFilter?.candidates(keys[0]);
     const probed = rows ? keys.map((key) => take(key, rows)) : keys;
     const groups = keys.length > 0 ? this.#index.find(probed) : new Int32Array(target.length);
     let targetRows: number[] = [];

@@ -15,7 +15,7 @@ interface Leaf {
   readonly path: readonly Uint8Array[];
 }
 
-/** Everything that follows the last row group. */
+/** Encodes the end of a file: the footer, its length and the magic bytes. */
 export function encodeFooter({ elements, groups, createdBy }: Footer): Uint8Array {
   const names = elements.map(({ name }) => toUtf8(name));
   const leaves = leavesOf(elements, names);

@@ -20,7 +20,7 @@ export const PHYSICAL = {
 
 export const REPETITION = { required: 0, optional: 1, repeated: 2 } as const;
 
-/** The annotations of old writers, which new ones write too. */
+/** Parquet's legacy ConvertedType annotations, which new writers still add for old readers. */
 export const CONVERTED = {
   utf8: 0,
   map: 1,
@@ -65,7 +65,7 @@ export type Thrift = Readonly<Record<`field_${number}`, unknown>>;
 
 export interface SchemaElement {
   readonly name: string;
-  /** Absent for a group. */
+  /** The physical type. A group has none. */
   readonly physical?: number;
   readonly length?: number;
   readonly repetition?: number;
@@ -83,7 +83,7 @@ export interface ChunkStatistics {
   readonly max?: Uint8Array;
   readonly nullCount?: number;
   readonly nanCount?: number;
-  /** The bounds are the deprecated ones, which every type took in signed order. */
+  /** Whether these are the deprecated `min` and `max`, which compare every type as signed. */
   readonly signedOrder?: boolean;
 }
 
@@ -107,7 +107,7 @@ export interface RowGroup {
 }
 
 export interface Footer {
-  /** Depth first, from the root. */
+  /** The schema's nodes in depth-first order, starting with the root. */
   readonly elements: readonly SchemaElement[];
   readonly groups: readonly RowGroup[];
   readonly metadata?: ReadonlyMap<string, string>;

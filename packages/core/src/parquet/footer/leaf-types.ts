@@ -9,7 +9,7 @@ export interface LeafType {
   readonly type: DataType;
   readonly unit?: TimeUnit;
   readonly unsigned?: boolean;
-  /** What the column is, if no type of a table can hold it. */
+  /** A description of the column's type, if no table type can hold it. */
   readonly unsupported?: string;
 }
 

@@ -1,4 +1,7 @@
-/** Throws plain errors at whatever makes no sense. The caller names the file. */
+/**
+ * Parses a Parquet footer. Damage is thrown as a plain Error, which `inFile` turns into
+ * CORRUPT_FILE.
+ */
 import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
 import { fromUtf8 } from "#storage";
 import { MAGIC, sumOf, TRAILER_BYTES } from "./footer.js";

@@ -1,6 +1,7 @@
 /**
- * A file's schema as a tree of structs, arrays and maps. The legacy layouts of lists store the same
- * levels as a standard list with a required element, so they all come out as that.
+ * Reads a file's schema as a tree of structs, arrays and maps. Legacy list layouts store the same
+ * repetition and definition levels as a standard list with a required element, so they are read as
+ * one.
  */
 import type { FileColumn } from "../../data-files/match-columns.js";
 import { MAX_NESTING, structType, VARIANT } from "../../schema/data-types.js";
@@ -14,7 +15,7 @@ const INT96_BYTES = 12;
 const MAX_DEPTH = 2 * MAX_NESTING + 10;
 
 export interface StoredLeaf extends LeafType {
-  /** Which of a row group's chunks holds it. */
+  /** The index of its column chunk in each row group. */
   readonly index: number;
   readonly physical: number;
   /** The bytes of each value of an INT96 or a fixed-length type. */

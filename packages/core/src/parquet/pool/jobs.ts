@@ -1,4 +1,6 @@
-/** The work that can run on any thread. What goes in and what comes out is plain data. */
+/**
+ * The jobs that the pool runs. Their inputs and outputs are plain data, so any thread can run them.
+ */
 import type { ErrorCode, ErrorDetails } from "#errors";
 import { buffersOf } from "../../columns/batch.js";
 import type { SelectedRows } from "../../data-files/select-rows.js";

@@ -20,12 +20,13 @@ import { allocateBytes } from "../bytes.js";
 import { perform, type Jobs, type JobMessage, type Outcome, type PackedMessage } from "./jobs.js";
 
 const MIB = 2 ** 20;
-/** A job below this takes less time than its messages would. */
+/** A job with fewer bytes than this takes less time than sending it to a worker would. */
 const ALWAYS_INLINE = 64 * 1024;
-/** Between these, a job on the calling thread gets a turn of the event loop to itself. */
+/** An inline job of this many bytes or more first yields to the event loop. */
 const YIELD_BEFORE = MIB;
+/** A larger job always goes to a worker, because it would block the event loop for too long. */
 const LARGEST_INLINE = 32 * MIB;
-/** With a second job at hand, a worker does not wait while the main thread is busy. */
+/** A second queued job keeps a worker busy while the main thread cannot hand out more. */
 const TASKS_PER_WORKER = 2;
 
 export interface RunningJob<Output> {
@@ -37,13 +38,16 @@ export interface RunningJob<Output> {
 const waiting: (Task & { accept(): void })[] = [];
 let workers: PooledWorker[] = [];
 /**
- * What may still run on the calling thread before the pool starts. At first V8's compiler fills a
- * second core, so with no third one a worker speeds up only a long read.
+ * How many more bytes may be processed inline before the pool starts. V8's compiler keeps a second
+ * core busy at first, so with only two cores a worker speeds up only a long read.
  */
 const inlineBudget = { encode: 4 * MIB, decode: (availableParallelism() > 2 ? 4 : 128) * MIB };
 let inlineQueue = Promise.resolve();
 
-/** `weight` is about the bytes of the job's columns. `input` must not change until it is accepted. */
+/**
+ * Runs a job inline or on a worker. `weight` is the approximate size of its columns in bytes.
+ * `input` must not change until the job is accepted.
+ */
 export function runJob<Kind extends keyof Jobs>(
   kind: Kind,
   input: Jobs[Kind]["input"],
@@ -111,7 +115,10 @@ interface Task {
   readonly reject: (error: unknown) => void;
 }
 
-/** A thread that keeps the process alive only while it has tasks, and ends after a while without. */
+/**
+ * A worker thread. It keeps the process alive only while it has tasks, and ends after `IDLE_MS`
+ * idle.
+ */
 class PooledWorker {
   readonly #thread: Worker;
   readonly #tasks: Task[] = [];
@@ -184,12 +191,14 @@ function workerFailed(cause: unknown): VarveError {
 }
 
 const ALIGNMENT = 8;
-/** So that jobs of about one size fit the same buffer. */
+/** A new buffer is made this much larger than needed, so that later jobs of similar size fit it. */
 const HEADROOM = 1.25;
 
 type ArrayClass = new (buffer: ArrayBuffer, offset: number, length: number) => ArrayBufferView;
 
-/** A copy of plain data, with its arrays in `spare`, or in a new buffer if that is too small. */
+/**
+ * Copies plain data, putting its typed arrays in `spare`, or in a new buffer if that is too small.
+ */
 function pack<T>(data: T, spare?: ArrayBuffer): PackedMessage<T> {
   let size = 0;
   mapArrays(data, (array) => {
@@ -214,7 +223,7 @@ function aligned(size: number): number {
   return Math.ceil(size / ALIGNMENT) * ALIGNMENT;
 }
 
-/** Whatever holds no array is returned as it is. */
+/** Replaces each typed array inside `value`. Objects that hold none are not copied. */
 function mapArrays(value: unknown, change: (array: Uint8Array) => ArrayBufferView): unknown {
   if (typeof value !== "object" || value === null) return value;
   if (ArrayBuffer.isView(value)) return change(value as Uint8Array);

@@ -13,7 +13,10 @@ import { leavesUnder, type StoredField } from "../footer/stored-fields.js";
 import { legacyCalendar } from "./calendar.js";
 import type { LeafPlan } from "./leaf-values.js";
 
-/** Plain data. `optional` is the file's own repetition, on which the stored levels depend. */
+/**
+ * How to decode one field, as plain data that can go to a worker. `optional` is the repetition in
+ * the file, which determines the stored definition levels.
+ */
 export type ColumnPlan =
   | { readonly kind: "constant"; readonly type: DataType; readonly value: Scalar }
   | ({ readonly kind: "leaf"; readonly optional: boolean } & LeafPlan)
@@ -22,9 +25,12 @@ export type ColumnPlan =
       readonly type: DataType;
       readonly optional: boolean;
       readonly children: readonly ColumnPlan[];
-      /** Where no child is stored: one that is, read only for its parent's nulls and lengths. */
+      /**
+       * If no wanted child is stored, another child is read just to get the parent's nulls and
+       * lengths.
+       */
       readonly probe?: ColumnPlan;
-      /** A struct that is put together as a variant once it is read. */
+      /** Whether this struct is a shredded variant, to be reassembled after it is read. */
       readonly isShredded?: boolean;
     };
 
@@ -76,7 +82,7 @@ function planShredded(footer: Footer, variant: StoredField, path: FieldPath): Co
   return { kind: "struct", type: structType(fields), optional, children, isShredded: true };
 }
 
-/** A path down to one leaf. Its values are never looked at, so no type can be wrong for them. */
+/** Plans a read of any one leaf, in its stored type. Only its nulls and lengths are used. */
 function probeOf(candidates: readonly StoredField[]): ColumnPlan {
   const stored = candidates.filter((each) => leavesUnder(each).length > 0);
   const { field, leaf, children } = stored.find((each) => each.leaf) ?? stored[0];

@@ -1,4 +1,4 @@
-/** One row group from bytes to batches, on whichever thread: decode, drop deleted rows, filter. */
+/** Decodes one row group and selects its rows. It runs on a worker or on the calling thread. */
 import type { Column } from "../../columns/column.js";
 import { constantColumn } from "../../columns/scalars.js";
 import { inFile, type FileName } from "../../data-files/file-errors.js";
@@ -28,7 +28,7 @@ export function decodeRowGroup(job: DecodeJob): SelectedRows[] {
   return parts;
 }
 
-/** A subset is decoded when a column of it is first needed, so not at all if no row matches. */
+/** Decodes each subset file when one of its columns is first needed, which may be never. */
 function lazyColumns({ file, localPath, plans, subsets, rowCount }: DecodeJob) {
   const decoded: Column[][] = [];
   const decode = (bytes: Uint8Array, { columns }: SubsetFile) => {

@@ -1,6 +1,6 @@
 /**
- * Decides whether another engine, plan a Parquet file by itself, sees the values that Varve
- * would. It does not where Varve has to interpret the file: legacy lists and calendars, nanoseconds,
+ * Decides whether another engine, reading a Parquet file by itself, sees the values that Varve
+ * would. It may not where Varve has to interpret the file: legacy lists and calendars, nanoseconds,
  * variants, and structs whose members have changed.
  */
 import type { ColumnOrigin, DirectRead } from "../../data-files/file-reader.js";

@@ -1,4 +1,6 @@
-/** Ranged reads of one file. Its end is read once and kept, which for a small file is all of it. */
+/**
+ * Ranged reads of one Parquet file. Its tail is read once and kept, and a small file is kept whole.
+ */
 import type { ByteRange, Folder, ObjectStore, RequestOptions } from "#storage";
 import { mapConcurrently } from "../../runtime/concurrency.js";
 import {
@@ -15,7 +17,9 @@ const SMALL_FILE = 512 * KIB;
 const TAIL = 64 * KIB;
 const LARGEST_REQUEST = 32 * KIB * KIB;
 const CONCURRENT_REQUESTS = 8;
-/** Unwanted bytes that cost less to read than another request does. */
+/**
+ * Ranges this close together are merged, because the gap costs less to read than another request.
+ */
 const LARGEST_GAP = 512 * KIB;
 
 export class FileBytes {
@@ -23,9 +27,12 @@ export class FileBytes {
     private readonly store: ObjectStore,
     readonly name: FileName,
     readonly size: number,
-    /** Holds the whole footer. */
+    /** The end of the file, including the whole footer. */
     readonly tail: Uint8Array,
-    /** Where any thread can read the file for itself, if it is on this machine and not all in `tail`. */
+    /**
+     * Set if the file is on local disk and not all in `tail`, so that a worker can read it
+     * directly.
+     */
     readonly localPath: string | undefined,
   ) {}
 

@@ -1,4 +1,6 @@
-/** A leaf's physical values as a column of the wanted type. Bounds take the same way as rows. */
+/**
+ * Converts a leaf's physical values to the wanted type. Statistics use the same code as rows do.
+ */
 import { decimalsFromWords, evenOffsets, fromHalfFloats } from "../../columns/arrow/values.js";
 import { fromUnsigned32, nanosecondsLost, timeOutOfRange } from "../../columns/arrow/values.js";
 import { toMicros, type Rows, type UnitOptions } from "../../columns/arrow/values.js";
@@ -22,7 +24,7 @@ export interface LeafPlan extends UnitOptions {
 /** Little-endian values side by side, or booleans as bytes, from the start of a buffer. */
 export interface PhysicalValues {
   readonly bytes: Uint8Array;
-  /** For values of varying length. */
+  /** Where each value starts, if their lengths vary. */
   readonly offsets?: Int32Array;
 }
 

@@ -16,10 +16,10 @@ import { leavesRead, subsetParts, type SubsetFile } from "./subset-file.js";
 const MIB = 2 ** 20;
 /** Columns are decoded a few at a time, which keeps parquet-wasm's memory small. */
 const SUBSET_BYTES = 4 * MIB;
-/** That memory ends at 4 GiB, and holds a column's pages as well as its values. */
+/** WebAssembly memory is limited to 4 GiB, and must hold a column's pages as well as its values. */
 const LARGEST_COLUMN = 1536 * MIB;
 const LZO = 3;
-/** BYTE_STREAM_SPLIT. */
+/** The id of BYTE_STREAM_SPLIT, the newest encoding that parquet-wasm reads. */
 const LAST_KNOWN_ENCODING = 9;
 
 /** Reads the row groups of a Parquet file as some fields, decoding them in the worker pool. */
@@ -72,7 +72,9 @@ export class Projection implements FileProjection {
     return leavesRead(this.plans[column]).map(({ index }) => chunks[index]);
   }
 
-  /** Splits the stored ones among `columns` into runs that each make a subset. */
+  /**
+   * Groups the stored columns into runs of about `SUBSET_BYTES`. Each run becomes a subset file.
+   */
   #runs(group: number, columns: readonly number[]): number[][] {
     const runs: number[][] = [];
     let room = -1;
@@ -155,7 +157,7 @@ export class Projection implements FileProjection {
   }
 }
 
-/** About the bytes that decoding makes, which for dictionary pages are more than they hold. */
+/** Estimates the decoded size. Dictionary-encoded pages decode to more bytes than they hold. */
 function weightOf(chunks: readonly Chunk[]): number {
   return sumOf(chunks, (chunk) => Math.max(chunk.uncompressedSize, 4 * chunk.valueCount));
 }

@@ -34,12 +34,12 @@ import { leafColumn, type LeafPlan, type PhysicalValues } from "./leaf-values.js
 import { storedParts, isStored, type ColumnPlan } from "./column-plan.js";
 import { unshred } from "./unshred.js";
 
-/** Bytes, or where they lie in a local file. */
+/** A stretch of a subset file: its bytes, or their range in a local file. */
 export type Part = Uint8Array | ByteRange;
 
 export interface SubsetFile {
   readonly parts: readonly Part[];
-  /** Which of the job's columns it holds. */
+  /** The indexes of the job's fields that it holds. */
   readonly columns: readonly number[];
 }
 
@@ -47,7 +47,7 @@ export function leavesRead(plan: ColumnPlan): StoredLeaf[] {
   return plan.kind === "leaf" ? [plan.leaf] : storedParts(plan).flatMap(leavesRead);
 }
 
-/** `chunks` has an entry for each leaf that `plans` read, in their order. */
+/** Lays out a subset file. `chunks` has one entry for each leaf that `plans` read, in order. */
 export function subsetParts(
   plans: readonly ColumnPlan[],
   rowCount: number,
@@ -64,7 +64,7 @@ export function subsetParts(
   return [MAGIC, ...chunks.map(({ part }) => part), footer];
 }
 
-/** A subset's bytes. Those that are ranges are read from `localPath`, straight into their place. */
+/** Joins a subset file's parts. Ranges are read from `localPath` directly into the result. */
 export function assembleSubset(
   { parts }: SubsetFile,
   file: FileName,
@@ -99,13 +99,16 @@ function readFully(descriptor: number, target: Uint8Array, position: number): vo
   }
 }
 
-/** The items of every list are a required struct of its parts, which adds no level. */
+/**
+ * Builds a column's schema. A list's items are wrapped in a required struct, which changes no
+ * levels and lets arrays and maps share one shape.
+ */
 function elementsOf(plan: ColumnPlan, position: number): SchemaElement[] {
   if (plan.kind === "constant") return [];
   const name = String(position);
   const repetition = plan.optional ? REPETITION.optional : REPETITION.required;
   if (plan.kind === "leaf") {
-    // parquet-wasm wraps INT96 around at the year 2262. As 12 bytes, it is stored the same way.
+    // parquet-wasm overflows on INT96 after the year 2262, so it is read as 12 fixed-length bytes.
     const { width, physical } = plan.leaf;
     return [{ name, repetition, physical: width ? PHYSICAL.fixed : physical, length: width }];
   }
@@ -120,12 +123,12 @@ function elementsOf(plan: ColumnPlan, position: number): SchemaElement[] {
   ];
 }
 
-/** Where the members of an `ArrowArray` lie, in 32-bit words. */
+/** The offsets of the members of the C struct `ArrowArray`, in 32-bit words. */
 const ARRAY = { length: 0, nullCount: 2, offset: 4, buffers: 10, children: 11 };
 
 export const BATCH_ROWS = 65_536;
 
-/** For each batch of `BATCH_ROWS` rows, a column for each plan. */
+/** Decodes a subset file into batches of `BATCH_ROWS` rows, each with one column for each plan. */
 export function decodeSubset(bytes: Uint8Array, plans: readonly ColumnPlan[]): Column[][] {
   verifyChecksums(bytes.subarray(MAGIC.length, -footerSize(bytes)));
   return withWasm((wasm) => {
@@ -138,7 +141,7 @@ export function decodeSubset(bytes: Uint8Array, plans: readonly ColumnPlan[]): C
   });
 }
 
-/** An array is known by its index among the memory's words. */
+/** Copies Arrow arrays out of WebAssembly memory. Each is addressed in 32-bit words. */
 class ArrayReader {
   readonly #bytes: Uint8Array;
   readonly #words: Uint32Array;

@@ -1,4 +1,6 @@
-/** Batches to the pages and statistics of a row group, on whichever thread. */
+/**
+ * Encodes batches as the pages and statistics of a row group, on a worker or the calling thread.
+ */
 import type { Column, StructColumn } from "../../columns/column.js";
 import { concat } from "../../columns/concat.js";
 import { KeyIndex } from "../../columns/key-index.js";
@@ -71,7 +73,10 @@ function summaries(parts: Parts): ColumnSummary[] {
   return transpose(parts.map((part) => (part as StructColumn).children)).flatMap(summaries);
 }
 
-/** Each call uses up the builder, as a write does the properties. */
+/**
+ * Builds the writer's properties. Each builder call consumes its builder, and a write consumes the
+ * result.
+ */
 function properties(wasm: Wasm, columns: readonly Parts[], compression: Codec) {
   const rowCount = lengthOf(columns[0]);
   const useDictionaries = rowCount >= FEWEST_ROWS_FOR_DICTIONARY;
@@ -97,7 +102,7 @@ function repeatsValues(parts: Parts): boolean {
   return index.size < sample.length * MOST_DISTINCT_SHARE;
 }
 
-/** Short runs of rows, which show the repeats of a sorted column too. */
+/** Samples short runs of rows, because single rows would miss the repeats in a sorted column. */
 function sampleRows({ valid, length }: Column, step: number): Uint32Array {
   const rows: number[] = [];
   for (let start = 0; start < length; start += step) {

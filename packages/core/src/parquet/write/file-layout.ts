@@ -31,7 +31,7 @@ export class FileLayout {
     this.summarized = summarizedFields(fields, this.stored);
   }
 
-  /** The bytes that come next in the file. */
+  /** Adds a row group, and returns the bytes to append to the file. */
   add({ rowCount, pages, chunks, summaries }: EncodedGroup): Uint8Array[] {
     const opening = this.#open();
     const statistics: ChunkStatistics[] = [];
@@ -64,7 +64,10 @@ export class FileLayout {
   }
 }
 
-/** Spark sorts NaN above everything, and would skip a group whose bounds leave one out. */
+/**
+ * A chunk that may hold NaN gets no bounds. Spark sorts NaN above everything, and would wrongly
+ * skip it.
+ */
 function chunkStatistics(type: DataType, summary: Partial<ColumnSummary>): ChunkStatistics {
   const { min, max, nullCount, nanCount } = summary;
   const counts = { nullCount, nanCount };

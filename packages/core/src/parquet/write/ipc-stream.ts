@@ -14,7 +14,9 @@ const PRECISION = { single: 1, double: 2 };
 const CONTINUATION = -1;
 const PADDING = new Uint8Array(8);
 
-/** Each array is named by its position. The result is this thread's scratch bytes. */
+/**
+ * Encodes the stream, naming each array by its position. The result is in `scratchBytes`' buffer.
+ */
 export function ipcStream(batches: readonly (readonly PhysicalArray[])[]): Uint8Array {
   const schema = message(HEADER.schema, 0, (builder) => {
     const fields = fieldVector(builder, batches[0]);

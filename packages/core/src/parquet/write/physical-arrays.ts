@@ -33,7 +33,8 @@ export function physicalMembers(fields: Schema, columns: readonly Column[]): Phy
 
 function physicalArray({ type, nullable }: Field, column: Column): PhysicalArray {
   const { length } = column;
-  // A required field is null only below a null parent, whose level says so.
+  // A required field is null only below a null parent, and the parent's definition level records
+  // that.
   const nullCount = nullable ? countNulls(column) : 0;
   const bitmap = nullCount > 0 ? packBits(column.valid!, length) : NO_BITMAP;
   const array = ({ typeId, width, buffers }: Values, children: PhysicalArray[] = []) => ({
@@ -70,7 +71,7 @@ function physicalArray({ type, nullable }: Field, column: Column): PhysicalArray
   }
 }
 
-/** A list of these has the levels of a map. */
+/** A list of this struct has the same repetition and definition levels as a map. */
 function requiredStruct(children: PhysicalArray[]): PhysicalArray {
   const { length } = children[0];
   const buffers = [NO_BITMAP];

@@ -70,7 +70,7 @@ function elementsOf({ name, physicalName, id, nullable, type }: Field): SchemaEl
   const repetition = nullable ? REPETITION.optional : REPETITION.required;
   const own = { name: physicalName ?? name, id, repetition };
   const parts = partsOf(type);
-  // A variant gets no annotation, because readers older than that one fail on the whole file.
+  // A variant is not annotated, because readers that predate the annotation fail on the whole file.
   if (type.kind === "struct" || type.kind === "variant") return group(own, storedMembers(parts));
   if (parts.length === 0) return [{ ...own, ...primitiveElement(type) }];
   const kind = type.kind === "map" ? "map" : "list";

@@ -26,7 +26,10 @@ export function startEncoding(
   return { ...runJob("encode", job, weight), weight };
 }
 
-/** The footer is written from the fields alone, so a column that differs would be misread for ever. */
+/**
+ * Checks the columns against their fields. The footer describes the fields, so a column of another
+ * type would be stored wrongly for good.
+ */
 function checkFit(batch: Batch): void {
   const { fields, columns } = batch;
   const mismatch = fields.find(({ type }, i) => !columns[i] || !sameType(type, columns[i].type));

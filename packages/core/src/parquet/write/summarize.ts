@@ -1,4 +1,6 @@
-/** The exact statistics of a column. Each loop finds the rows that hold the least and the most. */
+/**
+ * Computes a column's statistics. Each loop finds the rows that hold the minimum and the maximum.
+ */
 import { countNulls } from "../../columns/arrow/bitmaps.js";
 import { wordsOf } from "../../columns/buffers.js";
 import type { BytesColumn, Column, NumberColumn, Scalar } from "../../columns/column.js";
@@ -9,14 +11,14 @@ import { take } from "../../columns/take.js";
 import { isFloating } from "../../schema/data-types.js";
 import type { ColumnSummary } from "../written-statistics.js";
 
-/** In characters of a string, or bytes of a binary. */
+/** The longest bound, in characters for a string and in bytes for binary. */
 const BOUND_LENGTH = 64;
 const LAST_CODE_POINT = 0x10ffff;
 const [LAST_BEFORE_SURROGATES, FIRST_AFTER_SURROGATES] = [0xd7ff, 0xe000];
 
 type Extremes = [least: number, most: number];
 
-/** `parts` are the pieces of one column. */
+/** Computes the statistics of one column, which is given as one part for each batch. */
 export function summarize(parts: readonly Column[]): ColumnSummary {
   const isFloat = isFloating(parts[0].type);
   const candidates: Column[] = [];
@@ -141,7 +143,10 @@ function lowerBound(value: Scalar): Scalar {
   return leadingCharacters(value).slice(0, BOUND_LENGTH).join("");
 }
 
-/** A cut value is raised at the last place that can be. Where none can, there is no bound. */
+/**
+ * Truncates a maximum and increments its last character or byte that can be, so that it stays an
+ * upper bound. Returns undefined if none can.
+ */
 function upperBound(value: Scalar): Scalar | undefined {
   if ((value as string | Uint8Array).length <= BOUND_LENGTH) return value;
   const isText = typeof value === "string";

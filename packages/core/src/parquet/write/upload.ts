@@ -16,7 +16,7 @@ export class Upload {
     private readonly options: RequestOptions,
   ) {}
 
-  /** Resolves once the store has taken all but the last of what it was given. */
+  /** Adds bytes to the file. It waits while the store falls behind, which bounds memory. */
   async write(parts: readonly Uint8Array[]): Promise<void> {
     this.#held.push(...parts);
     if (!this.#stream && sumOf(this.#held, (part) => part.length) <= LARGEST_SINGLE_PUT) return;
@@ -39,7 +39,7 @@ export class Upload {
     await this.#stream.stored;
   }
 
-  /** A stream that is destroyed before its end fails its reader, so nothing is stored. */
+  /** Destroying the stream makes `putStream` fail, so nothing is stored. */
   async abort(): Promise<void> {
     this.#held = [];
     this.#stream?.chunks.destroy();

@@ -1,5 +1,5 @@
 import { expect, test } from "@jest/globals";
-import { KeySieve } from "../../src/columns/key-sieve.js";
+import { BloomFilter } from "../../src/columns/bloom-filter.js";
 import { columnFrom } from "../support/values.js";
 
 test.each([
@@ -8,13 +8,13 @@ test.each([
 ])("passes every %s key and every null, and few other rows", (type, valueOf) => {
   const values = Array.from({ length: 10_000 }, (_, n) => (n === 7 ? null : valueOf(n)));
   const wanted = [...values.keys()].filter((row) => row % 100 === 0);
-  const sieve = KeySieve.of(
+  const filter = BloomFilter.of(
     columnFrom(
       type,
       wanted.map((row) => values[row]),
     ),
   );
-  const rows = [...sieve.candidates(columnFrom(type, values))];
+  const rows = [...filter.candidates(columnFrom(type, values))];
   expect(rows).toEqual(expect.arrayContaining([7, ...wanted]));
   expect(rows.length).toBeLessThan(1000);
 });

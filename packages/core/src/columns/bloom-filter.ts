@@ -5,17 +5,19 @@ const BITS_PER_KEY = 32;
 const MOST_BITS_LOG2 = 27;
 
 /**
- * A bit for the hash of each whole-number key. It rules out most absent keys in one read, at a small
- * part of the cost of an index, which then has to be asked only about the rest.
+ * A Bloom filter of integer keys, with a single hash function. It rules out most absent keys much
+ * faster than a `KeyIndex`, which then has to be asked only about the rest.
  */
-export class KeySieve {
+export class BloomFilter {
   readonly #bits: Int32Array;
   readonly #shift: number;
 
-  /** Undefined for a column of another type. */
-  static of(keys: Column): KeySieve | undefined {
+  /**
+   * Builds a filter of `keys`. Returns undefined unless they are integers, longs, dates or times.
+   */
+  static of(keys: Column): BloomFilter | undefined {
     const isWhole = keys.layout === "long" || ["integer", "date"].includes(keys.type.kind);
-    return isWhole ? new KeySieve(keys) : undefined;
+    return isWhole ? new BloomFilter(keys) : undefined;
   }
 
   private constructor(keys: Column) {
