@@ -78,6 +78,11 @@ export class DeltaFormat implements TableFormat {
     });
   }
 
+  /** Throws CORRUPT_LOG if another writer has overwritten one of the commits behind `state`. */
+  async assertNotOverwritten(state: DeltaState, options?: RequestOptions): Promise<void> {
+    await this.#log.assertNotOverwritten(state, options);
+  }
+
   /** Resolves to false if the version had a checkpoint already. */
   checkpoint(state: TableState, options?: RequestOptions): Promise<boolean> {
     return this.#checkpointMutex.runExclusive(options?.signal, () =>

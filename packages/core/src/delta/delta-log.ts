@@ -76,9 +76,15 @@ export class DeltaLog {
     this.head.distrust();
     const stored = await loadReplay(this.folder, state.version, options);
     if (stored.metadata.id !== state.tableId) throw tableReplaced(this.folder);
-    const error = await overwriteError(this.folder, state.replay, options);
-    if (error) throw error;
+    await this.assertNotOverwritten(state, options);
     return this.stateOf(stored);
+  }
+
+  async assertNotOverwritten(state: DeltaState, options?: RequestOptions): Promise<void> {
+    const error = await overwriteError(this.folder, state.replay, options);
+    if (!error) return;
+    this.head.distrust();
+    throw error;
   }
 
   async stateAt(selector: StateSelector, options?: RequestOptions): Promise<DeltaState> {

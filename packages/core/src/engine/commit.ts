@@ -24,7 +24,7 @@ const MAX_ATTEMPTS = 500;
 const HOUR_MS = 3_600_000;
 /** Vacuum leaves a file that was never committed alone for this long, whatever the retention. */
 export const UNCOMMITTED_FILE_AGE_MS = 24 * HOUR_MS;
-/** The hour's margin covers clocks that disagree and a commit that is under way. */
+/** Files must be committed an hour earlier, to allow for clock skew and for a slow commit. */
 const COMMITTABLE_AGE_MS = UNCOMMITTED_FILE_AGE_MS - HOUR_MS;
 
 interface Conflict {
@@ -104,7 +104,10 @@ function refuseExpiredFiles({ added, changeFiles }: ChangeSet): void {
   );
 }
 
-/** Why `proposal` could not follow the commits after `base`, if it could not. It commits nothing. */
+/**
+ * Checks `proposal` against the commits after `base` without committing, and gives the conflict if
+ * any.
+ */
 export async function conflictSince(
   proposal: Proposal,
   base: TableState,
@@ -128,10 +131,10 @@ async function followWinners(
       "The table was dropped and created again during the write. Nothing was committed.",
     );
   }
-  const idsOnly = reads.files.size + reads.filters.length === 0 && !reads.addsStagedFiles;
+  const mayOmit = reads.files.size + reads.filters.length === 0 && !reads.addsStagedFiles;
   const winners: WinningCommit[] = [];
   try {
-    for await (const winner of format.winningCommits(base, head, { idsOnly })) winners.push(winner);
+    for await (const winner of format.winningCommits(base, head, { mayOmit })) winners.push(winner);
   } catch (error) {
     if (!isVarveError(error, "COMMIT_CONFLICT")) throw error;
     return { kind: "conflict", reason: error.message };

@@ -22,17 +22,18 @@ export interface TableContext {
   readonly user?: string;
   /** Throws READ_ONLY if the table was opened so. */
   assertWritable(): void;
-  /** Maintenance, such as checkpoints and publishing. It never fails. */
+  /** Runs maintenance, such as checkpoints and publishing. It never fails. */
   afterCommit(state: TableState): Promise<void>;
 }
 
 export interface Operation extends Pick<CommitLabel, "name" | "parameters"> {
   /**
    * Set where the operation only adds rows and can be repeated. It first runs on the last version
-   * seen, which saves a request: a commit notices if that is stale, and all else runs again.
+   * seen, which saves a request. If that version is stale, the commit loses its race and is rebased.
+   * If the first run fails or changes nothing, it runs again on the latest version.
    */
   readonly blind?: boolean;
-  /** Set where the operation creates the table if there is none: the definition to give it. */
+  /** Gives the new table's definition, for an operation that creates the table if there is none. */
   define?(): Promise<TableDefinition>;
   /** Called again, with a new transaction, after each conflict. */
   run(transaction: Transaction): Promise<void>;
@@ -146,7 +147,10 @@ function conflict({ name }: Operation, reason: string): VarveError {
   );
 }
 
-/** A write that changes nothing in the caller's snapshot may well have had work to do by now. */
+/**
+ * A write that changes nothing in the caller's snapshot still conflicts if later commits gave it
+ * rows to change.
+ */
 async function refuseIfOutdated(
   format: TableFormat,
   operation: Operation,
@@ -183,7 +187,8 @@ async function runUntilSettled(
       changes = await apply(operation, transaction, { ...options, user: options.user ?? user });
     } catch (error) {
       if (forCommit && isVarveError(error) && !error.retryable) continue;
-      // A short vacuum can delete the files of a version that compaction replaced while it was read.
+      // While the operation read its files, compaction may have replaced them and a vacuum deleted
+      // them.
       const wasOvertaken = isVarveError(error, "FILE_NOT_FOUND") && !options.base;
       if (
         wasOvertaken &&

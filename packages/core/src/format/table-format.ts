@@ -25,9 +25,6 @@ export interface HistoryEntry {
 /** What another writer's commit did, as far as conflicts go. */
 export interface WinningCommit {
   readonly version: number;
-  readonly snapshotId?: bigint;
-  /** The id of its ChangeSet, if Varve wrote it. */
-  readonly id: string | undefined;
   readonly blindAppend: boolean;
   /** Files of new rows, which leaves out compaction's output and files that only gained deletes. */
   readonly added: readonly DataFile[];
@@ -85,8 +82,8 @@ export interface LatestOptions extends RequestOptions {
 }
 
 export interface WinningCommitsOptions extends RequestOptions {
-  /** The caller read nothing, so the commits may come without their files. */
-  idsOnly?: boolean;
+  /** The caller read nothing, so commits whose files are costly to read may be left out. */
+  mayOmit?: boolean;
 }
 
 /** One table in one format. Everything above the formats works through this. */

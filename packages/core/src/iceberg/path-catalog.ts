@@ -158,7 +158,7 @@ export class PathCatalog implements TableCatalog {
         [false, true].map((gzip) => this.#folder.head(versionPath(version, gzip), options)),
       );
       const next = plain ?? gzipped;
-      // Read only now: if it is still there, its successor cannot have been cleaned up.
+      // The file is read after the probe: if it is still there, its successor was not cleaned up.
       if (!next) return this.#read(file, options);
       file = next.path;
     }
@@ -177,7 +177,8 @@ export class PathCatalog implements TableCatalog {
         if (head) await this.#refuseStray(head, paths, options);
         return head;
       }
-      // Clean-up overtook the listing. If the next one says the same, nothing is there to read.
+      // Clean-up deleted a listed file. If the next listing names the same file, there is nothing
+      // to read.
       if (vanished === files.join()) return undefined;
       vanished = files.join();
     }
@@ -244,7 +245,10 @@ export class PathCatalog implements TableCatalog {
     return false;
   }
 
-  /** Resolves to false if `file` may lie in a gap, in which case only the head can tell if it landed. */
+  /**
+   * Resolves to false if `file` may lie in a gap, in which case only the head can tell if it
+   * landed.
+   */
   async #confirmNoGap(base: StoredMetadata, file: string): Promise<boolean> {
     if (await this.#isStored(base)) return true;
     this.#searchedAt = this.#listedAt = -Infinity;
@@ -261,7 +265,7 @@ export class PathCatalog implements TableCatalog {
   }
 }
 
-/** The metadata file that the user named. It never moves on. */
+/** A read-only catalog that always gives the one metadata file that the user named. */
 export function fixedFileCatalog(folder: Folder, file: string): TableCatalog {
   const readOnly = `A table that is opened at one metadata file (${file}) is read-only. Open its folder or its catalog to write.`;
   let loaded: LoadedMetadata | undefined;

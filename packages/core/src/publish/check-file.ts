@@ -7,7 +7,7 @@ import { typeToString } from "../schema/type-text.js";
 import type { DataType, Field, FieldPath, Schema } from "../schema/types.js";
 import { icebergType } from "./published-schema.js";
 
-/** Parquet stores each pair alike. */
+/** The two types of each pair are stored the same way in Parquet. */
 const SAME_STORAGE = ["binary string", "timestamp timestamp_ntz"];
 const REWRITE = "Rewrite the table's files with optimize and rewriteAll (--rewrite-all)";
 

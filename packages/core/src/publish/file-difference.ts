@@ -1,5 +1,5 @@
 /**
- * What separates a publication from a Delta version. It compares files and not commits, so it needs
+ * Finds how the published table differs from a Delta version. It compares files and not commits, so it needs
  * no log, however many versions lie between the two.
  */
 import { createHash } from "node:crypto";
@@ -16,7 +16,7 @@ import {
 import type { ManifestFile } from "../iceberg/manifests/manifest-list.js";
 import { onlyTargetOf } from "../iceberg/read/delete-index.js";
 import { TableShape } from "../iceberg/table-shape.js";
-import type { Publication } from "./iceberg-side.js";
+import type { Publication } from "./published-table.js";
 
 export interface FileDifference {
   /** The publication's manifests that hold a live file. */
@@ -29,7 +29,7 @@ export interface FileDifference {
   readonly replaced: readonly ContentFile[];
 }
 
-/** Stands in a position delete file's name, and so tells which vector the file was made from. */
+/** A label for a position delete file's name, which tells which deletion vector it was made from. */
 export function vectorLabel(file: DataFile): string {
   return `-${createHash("sha256")
     .update(vectorId(actionOf(file)))

@@ -8,7 +8,7 @@ export type { PublishOptions, PublishResult };
 
 const ON_COMMIT = "varve.publish.iceberg";
 
-/** Brings the table's Iceberg side up to `state`, or to a later version. */
+/** Brings the published Iceberg table up to `state`, or to a later version. */
 export async function publish(
   delta: DeltaFormat,
   state: TableState,

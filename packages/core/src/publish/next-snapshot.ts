@@ -19,7 +19,7 @@ import { mapConcurrently, mapOrdered } from "../runtime/concurrency.js";
 import { withProgress, type LongCallOptions } from "../runtime/progress.js";
 import { checkFile } from "./check-file.js";
 import { fileDifference, vectorLabel } from "./file-difference.js";
-import { publicationProperties, type IcebergSide, type Publication } from "./iceberg-side.js";
+import { publicationProperties, type PublishedTable, type Publication } from "./published-table.js";
 import { NameMapping } from "./name-mapping.js";
 import { publishedDefinition } from "./published-definition.js";
 import { publishedMetrics } from "./published-metrics.js";
@@ -44,16 +44,16 @@ export interface NextSnapshot {
 }
 
 export async function nextSnapshot(
-  { folder, side }: { folder: Folder; side: IcebergSide },
+  { folder, iceberg }: { folder: Folder; iceberg: PublishedTable },
   state: TableState,
   current: Publication | undefined,
   { signal, onProgress }: LongCallOptions,
 ): Promise<NextSnapshot> {
   const before = current?.loaded.metadata;
-  const { schema, updates, base } = publishedDefinition(state, current, side.folder.url);
+  const { schema, updates, base } = publishedDefinition(state, current, iceberg.folder.url);
   const shape = new TableShape(applyUpdates(before ?? NO_METADATA, updates, 0));
   const { location, "default-spec-id": specId } = shape.metadata;
-  const record = (path: string) => side.record(location, path);
+  const record = (path: string) => iceberg.record(location, path);
   const placeOf = (file: DataFile) => ({
     path: record(file.path),
     specId,
@@ -76,7 +76,7 @@ export async function nextSnapshot(
   const newFiles = withProgress(difference.added, "publishing", onProgress);
   for await (const file of mapOrdered(newFiles, CONCURRENT_REQUESTS, describe)) data.push(file);
 
-  const writer = new SnapshotWriter(side.filesAt(location), shape, newSnapshotId(), { signal });
+  const writer = new SnapshotWriter(iceberg.filesAt(location), shape, newSnapshotId(), { signal });
   async function writeDeletes(file: DataFile): Promise<ContentFile> {
     const { positions } = await state.readDeletes(file, { signal });
     return writePositionDeletes(writer, placeOf(file), positions!, vectorLabel(file));

@@ -1,4 +1,4 @@
-/** The updates that give the Iceberg side a Delta version's schema and partitioning. */
+/** The updates that give the published Iceberg table a Delta version's schema and partitioning. */
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { TableState } from "../format/table-state.js";
@@ -14,7 +14,7 @@ import {
 import { TableShape } from "../iceberg/table-shape.js";
 import { walkFields } from "../schema/lookup.js";
 import type { Schema } from "../schema/types.js";
-import type { Publication } from "./iceberg-side.js";
+import type { Publication } from "./published-table.js";
 import { isEvolution, publishedSchema } from "./published-schema.js";
 
 const FIXED_PROPERTIES = {
@@ -28,7 +28,10 @@ const FIXED_PROPERTIES = {
 export interface PublishedDefinition {
   readonly schema: Schema;
   readonly updates: readonly Update[];
-  /** The publication to build on. Absent where Iceberg cannot evolve it, and all starts afresh. */
+  /**
+   * The publication to build on. Absent if Iceberg cannot evolve its schema, so every file is
+   * published again.
+   */
   readonly base: Publication | undefined;
 }
 

@@ -6,9 +6,9 @@ import type { TableState } from "../format/table-state.js";
 import { isIcebergTable } from "../iceberg/metadata/metadata-files.js";
 import { PUBLISHED_FOLDER } from "./published-folder.js";
 
-const loadMaintenanceOperations = () => import("./side-maintenance.js");
+const loadMaintenanceOperations = () => import("./vacuum-and-verify.js");
 
-/** The maintenance of a Delta table, and of its Iceberg side if it has one. */
+/** The maintenance of a Delta table, and of its published Iceberg table if it has one. */
 export class PublishedMaintenance extends DeltaMaintenance {
   override async expiry(
     head: TableState,
@@ -21,11 +21,12 @@ export class PublishedMaintenance extends DeltaMaintenance {
       floor,
       plan: async (pins, request) => {
         if (!(await this.#isPublished(request))) return expiry.plan(pins, request);
-        const { planSide, joinPlans } = await loadMaintenanceOperations();
-        // The side first: the Delta head that is read afterwards then covers any later publication.
-        const side = await planSide(this.format.folder, floor, retention, request);
+        const { planPublishedVacuum, joinPlans } = await loadMaintenanceOperations();
+        // The published table is read first, so that the Delta head that is read next covers any
+        // later publication.
+        const iceberg = await planPublishedVacuum(this.format.folder, floor, retention, request);
         const plan = await expiry.plan(pins, request);
-        return side ? joinPlans(plan, side) : plan;
+        return iceberg ? joinPlans(plan, iceberg) : plan;
       },
     };
   }
@@ -37,8 +38,8 @@ export class PublishedMaintenance extends DeltaMaintenance {
     yield* super.faults(head, options);
     const request = { signal: options.signal };
     if (!(await this.#isPublished(request))) return;
-    const { sideFaults } = await loadMaintenanceOperations();
-    yield* sideFaults(this.format.folder, await this.filesOf(head, request), request);
+    const { publishedFaults } = await loadMaintenanceOperations();
+    yield* publishedFaults(this.format.folder, await this.filesOf(head, request), request);
   }
 
   #isPublished(options?: RequestOptions): Promise<boolean> {

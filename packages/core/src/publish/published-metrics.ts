@@ -1,4 +1,4 @@
-/** Delta's statistics as Iceberg's, which promise more: a maximum is never a prefix, nor cut. */
+/** Converts Delta's statistics to Iceberg's metrics, in which a maximum must be a true upper bound. */
 import type { Scalar } from "../columns/column.js";
 import { actionOf } from "../delta/files/data-files.js";
 import type { ColumnBounds } from "../expression/statistics.js";

@@ -9,7 +9,7 @@ import { childFields, INTEGER, isNested, sameType, withChildFields } from "../sc
 import { pathToString, walkFields } from "../schema/lookup.js";
 import type { DataType, Field, Schema } from "../schema/types.js";
 
-/** Beside Delta's own ids, ours start where those will never reach. */
+/** Under column mapping, the ids that we add start high enough never to meet Delta's own. */
 const FIRST_ID_UNDER_MAPPING = 1_000_000_000;
 
 export function publishedSchema(schema: Schema, previous: Schema, lastId: number): Field[] {

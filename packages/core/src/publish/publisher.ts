@@ -14,7 +14,7 @@ import { findCommitProof } from "../iceberg/history/commit-proof.js";
 import { checkChoice, checkOptions } from "../runtime/options.js";
 import type { LongCallOptions } from "../runtime/progress.js";
 import { backOff } from "../runtime/sleep.js";
-import { IcebergSide, type Publication } from "./iceberg-side.js";
+import { PublishedTable, type Publication } from "./published-table.js";
 import { nextSnapshot, type NextSnapshot, type PublishMetrics } from "./next-snapshot.js";
 
 const MAX_ATTEMPTS = 20;
@@ -50,12 +50,12 @@ export function publisherOf(delta: DeltaFormat): Publisher {
 
 class Publisher {
   readonly #delta: DeltaFormat;
-  readonly #side: IcebergSide;
+  readonly #iceberg: PublishedTable;
   readonly #mutex = new Mutex();
 
   constructor(delta: DeltaFormat) {
     this.#delta = delta;
-    this.#side = new IcebergSide(delta.folder);
+    this.#iceberg = new PublishedTable(delta.folder);
   }
 
   publish(wanted: TableState, options: PublishOptions): Promise<PublishResult> {
@@ -63,14 +63,14 @@ class Publisher {
     checkChoice("dryRun", options.dryRun, [true, false]);
     const { signal } = options;
     return this.#mutex.runExclusive(signal, async () => {
-      const current = await this.#side.load({ signal });
+      const current = await this.#iceberg.load({ signal });
       if (await this.#shows(current, wanted, signal)) return this.#result(current!);
       if (options.dryRun) {
         const { metrics } = await this.#next(wanted, current, options);
         return {
           version: wanted.version,
           published: false,
-          location: this.#side.folder.url,
+          location: this.#iceberg.folder.url,
           metrics,
         };
       }
@@ -114,7 +114,7 @@ class Publisher {
         if (!mayBeCommitted) await next?.discard();
       }
       await backOff(attempt, BACK_OFF, signal);
-      current = await this.#side.load({ signal });
+      current = await this.#iceberg.load({ signal });
       if (await this.#shows(current, wanted, signal)) return this.#result(current!);
     }
     throw new VarveError(
@@ -124,8 +124,8 @@ class Publisher {
   }
 
   #settle(current: Publication | undefined, commit: MetadataCommit) {
-    const { catalog, folder } = this.#side;
-    const files = current?.files ?? this.#side.filesAt(folder.url);
+    const { catalog, folder } = this.#iceberg;
+    const files = current?.files ?? this.#iceberg.filesAt(folder.url);
     const sent = { catalog, files, base: current?.loaded, commit };
     return settleCommit(
       {
@@ -137,7 +137,12 @@ class Publisher {
   }
 
   #next(state: TableState, current: Publication | undefined, options: PublishOptions) {
-    return nextSnapshot({ folder: this.#delta.folder, side: this.#side }, state, current, options);
+    return nextSnapshot(
+      { folder: this.#delta.folder, iceberg: this.#iceberg },
+      state,
+      current,
+      options,
+    );
   }
 
   /**
@@ -158,14 +163,14 @@ class Publisher {
   }
 
   async #hasMovedOn(from: Publication | undefined): Promise<boolean> {
-    return (await this.#side.load())?.loaded.file !== from?.loaded.file;
+    return (await this.#iceberg.load())?.loaded.file !== from?.loaded.file;
   }
 
   #result(
     { loaded, version, snapshot }: Pick<Publication, "loaded" | "version" | "snapshot">,
     metrics?: PublishMetrics,
   ): PublishResult {
-    const { folder } = this.#side;
+    const { folder } = this.#iceberg;
     return {
       version,
       snapshotId: snapshot?.["snapshot-id"],

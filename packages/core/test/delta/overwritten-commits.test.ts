@@ -46,15 +46,18 @@ test("a writer that goes on does not checkpoint its own lost commit", async () =
   expect(await idsOf(await table.reopen())).toEqual([1, 3, 4, 99]);
 });
 
-test("a checkpoint notices an overwritten commit that lies behind the handle's last", async () => {
-  const table = await countingTable(1);
-  const overwrite = await otherEngine(table);
-  for (const id of [2, 3, 4]) await table.append([{ id }]);
-  await overwrite();
-  expect(await failureOf(table.checkpoint())).toMatchObject(OVERWRITTEN);
-  expect(await checkpointsIn(table.storage)).toEqual([]);
-  expect(await idsOf(await table.reopen())).toEqual([1, 3, 4, 99]);
-});
+test.each(["checkpoint", "vacuum"])(
+  "%s notices that an older commit was overwritten",
+  async (verb) => {
+    const table = await countingTable(1);
+    const overwrite = await otherEngine(table);
+    for (const id of [2, 3, 4]) await table.append([{ id }]);
+    await overwrite();
+    expect(await failureOf(table[verb]())).toMatchObject(OVERWRITTEN);
+    expect(await checkpointsIn(table.storage)).toEqual([]);
+    expect(await idsOf(await table.reopen())).toEqual([1, 3, 4, 99]);
+  },
+);
 
 test("a commit file that is stored again with the same content raises no alarm", async () => {
   const table = await countingTable(3);

@@ -93,6 +93,16 @@ test.each(ANSWERS)("a commit that left no trace is not repeated after %s", async
   expect(await idsOf(other)).toEqual([1, 2, 3, 4]);
 });
 
+test("an upsert into an empty table sees the rows of every writer that it lost to", async () => {
+  const table = await catalog.createTable("db", "t", { schema: "id int" });
+  const other = await catalog.openTable("db", "t");
+  onCommit = async () => {
+    for (const id of [1, 2]) await other.append(withIds(id));
+  };
+  await table.upsert(withIds(1), { on: ["id"] });
+  expect(await idsOf(other)).toEqual([1, 2]);
+});
+
 test("a consumer follows each commit, and is told when it has missed one", async () => {
   const [table] = await twoHandles();
   const unreadIds = async () =>

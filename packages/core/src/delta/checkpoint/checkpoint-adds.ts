@@ -64,7 +64,7 @@ export function collectAdds(column: StructColumn, path: string, adds: AddAction[
   for (let row = 0; row < column.length; row++) {
     if (column.valid?.[row] === 0) continue;
     const add = new CheckpointAdd(readers, row);
-    // The columns' types vouch for every other row.
+    // The other rows have the same column types, so they need no validation.
     if (!add.path || sized?.[row] === 0 || hasVector?.[row] !== 0) {
       const { size, deletionVector } = add;
       checkAction({ add: { path: add.path, size, deletionVector } }, path, "a row");

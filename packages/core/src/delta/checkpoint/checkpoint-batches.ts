@@ -10,7 +10,10 @@ import type { TableConfig } from "../metadata/table-config.js";
 import { jsonToScalar } from "./action-columns.js";
 import { ADD_TYPE, REMOVE_FIELD, TABLE_FIELDS, V2_FIELDS } from "./checkpoint-schema.js";
 
-/** Turns actions into the rows of a checkpoint, with the columns that the table's properties ask for. */
+/**
+ * Turns actions into the rows of a checkpoint, with the columns that the table's properties ask
+ * for.
+ */
 export class CheckpointBatches {
   readonly fields: readonly Field[];
   readonly isV2: boolean;

@@ -27,7 +27,7 @@ import { ADD_TYPE, REMOVE_FIELD, TABLE_FIELDS, V2_FIELDS } from "./checkpoint-sc
 const CONCURRENCY = 4;
 
 export interface Checkpoint extends ListedCheckpoint {
-  /** Those that describe the table. */
+  /** The actions that describe the table and not its files. */
   readonly actions: Actions;
   /** Relative to the table's folder. */
   readonly sidecarPaths: readonly string[];
@@ -108,7 +108,7 @@ async function readRows(
       for (let row = 0; row < column.length; row++) {
         if (column.valid?.[row] === 0) continue;
         const action = { [name]: readJson(row) } as Action;
-        // The validator knows no bigint.
+        // The validator does not accept bigint values.
         const txn = action.txn && { ...action.txn, version: Number(action.txn.version) };
         checkAction(txn ? { txn } : action, path, "a row");
         actions.push(action);
@@ -118,7 +118,10 @@ async function readRows(
   return actions;
 }
 
-/** Every action's first member is one that it must have. Adds are most rows, and never skipped. */
+/**
+ * Tests an action's first member, which is always a required one. Adds are most rows, so they are
+ * never skipped.
+ */
 function mayHold(statistics: Statistics, { name, type }: Field): boolean {
   return (
     name === "add" || statistics.bounds([name, childFields(type)[0].name])?.hasValues !== false

@@ -41,7 +41,10 @@ export async function commitActions(
   ];
 }
 
-/** A winner may have raised the protocol without changing the definition, and its features bind us too. */
+/**
+ * Adds the table features that a winning commit turned on, because our commit must respect them
+ * too.
+ */
 function withFeaturesOf(base: TableConfig, wanted: TableConfig): TableConfig {
   const protocol = mergeProtocols(wanted.protocol, base.protocol);
   if (protocol === wanted.protocol) return wanted;
@@ -73,7 +76,7 @@ async function inCommitTime(
 ): Promise<number | undefined> {
   if (!isTimed(config)) return undefined;
   if (base.version < 0) return now;
-  // The first must follow the previous file's time, which only the store's clock can tell.
+  // The first in-commit timestamp must be later than the previous commit file's modification time.
   const previous = isTimed(base.config)
     ? undefined
     : await folder.head(base.replay.anchor.path, options);

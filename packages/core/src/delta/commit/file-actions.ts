@@ -22,7 +22,10 @@ export interface FileActions {
   readonly changeFiles: readonly ChangeFileAction[];
 }
 
-/** The part of a commit that is the same on whichever version it lands. It writes the vectors. */
+/**
+ * Builds the actions that are the same on whichever version the commit lands, and writes its
+ * deletion vectors.
+ */
 export async function fileActions(
   folder: Folder,
   changes: ChangeSet,
@@ -87,7 +90,7 @@ export function removeAction(add: AddAction, dataChange: boolean): RemoveAction 
   };
 }
 
-/** Deleted rows included. Opens the file if its statistics do not say. */
+/** Counts a file's rows, deleted ones included. It opens the file if the statistics have no count. */
 export async function countRecords(
   folder: Folder,
   { path, size, stats }: AddAction,

@@ -43,7 +43,10 @@ export async function restoredFiles(
   return { adds, removes, changeFiles: [] };
 }
 
-/** The `txn` actions that take each app back to its version at `target`, so that an undone write can land again. */
+/**
+ * The `txn` actions that take each app back to its version at `target`, so that an undone write can
+ * land again.
+ */
 export function restoredTxns(base: DeltaState, target: DeltaState): AppTransaction[] {
   const [now, then] = [base.txnVersions, target.txnVersions];
   return [...new Set([...now.keys(), ...then.keys()])]

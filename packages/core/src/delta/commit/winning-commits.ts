@@ -18,7 +18,8 @@ export async function* readWinningCommits(
   options?: RequestOptions,
 ): AsyncGenerator<WinningCommit> {
   const { folder } = log;
-  // Under another definition the files cannot be compared, and it is a conflict in itself.
+  // Files that were written under another schema cannot be compared, but that change is a conflict
+  // anyway.
   const comparable =
     base.config === head.config || isDeepStrictEqual(base.definition, head.definition);
   const read = async (version: number) =>
@@ -36,7 +37,6 @@ export async function* readWinningCommits(
     const touched = [...removes, ...adds.filter((add) => !changesData(add))];
     yield {
       version: commit.version,
-      id: infoText(commit, "txnId"),
       blindAppend: info?.isBlindAppend === true,
       added: comparable ? newRows(folder, commit).map((add) => base.files.of(add)) : [],
       touched: touched.map(({ path }) => resolveLogPath(folder, path)),

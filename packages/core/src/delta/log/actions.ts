@@ -138,7 +138,10 @@ export function vectorId({ deletionVector: vector }: FileAction): string {
   return `${vector.storageType}${vector.pathOrInlineDv}${offset}`;
 }
 
-/** A plain copy, which spreading does not give of an action that reads from a checkpoint's columns. */
+/**
+ * Copies an action. Spreading is not enough, because an action from a checkpoint has getters for
+ * members.
+ */
 export function copyAdd(add: AddAction): AddAction {
   return {
     path: add.path,

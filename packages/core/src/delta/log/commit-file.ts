@@ -40,7 +40,10 @@ export function parseLines(bytes: Uint8Array, path: string): Action[] {
   return actions;
 }
 
-/** A slice at a time, so that a large commit is never held as text beside its bytes and actions. */
+/**
+ * Decodes a slice at a time, so that a large commit is never held as text beside its bytes and
+ * actions.
+ */
 function* linesOf(bytes: Uint8Array): Generator<string> {
   for (let start = 0; start < bytes.length;) {
     const newline = bytes.indexOf(NEWLINE, start + SLICE_BYTES);

@@ -20,7 +20,7 @@ export async function readCompaction(
   return { version: end, file: stored.meta, actions: groupActions(actions) };
 }
 
-/** What an action speaks of. In a reconciled file, no two speak of the same. */
+/** The keys by which an action is reconciled. In a reconciled file, no two actions share a key. */
 function subjectsOf({ add, remove, txn, domainMetadata, metaData, protocol }: Action): string[] {
   const file = add ?? remove;
   return [

@@ -75,7 +75,7 @@ export async function readCheckpointHint(
   }
 }
 
-/** As little of the log as is needed to load `version`, or the latest one. */
+/** Lists as little of the log as is needed to load `version`, or the latest one. */
 export async function listForVersion(
   folder: Folder,
   version: number | undefined,

@@ -79,7 +79,7 @@ function checkVersion(listing: LogListing, version: number, hasCheckpoint: boole
   }
 }
 
-/** Goes by number and not by the listing, which can skip a commit that was made while it ran. */
+/** Counts through the versions, because a listing can miss a commit that was made while it ran. */
 function* stepsBetween(listing: LogListing, first: number, last: number) {
   const longest = new Map<number, ListedCompaction>();
   for (const compaction of listing.compactions) {

@@ -25,7 +25,7 @@ export function tableReplaced(folder: Folder): VarveError {
   );
 }
 
-/** The first complaint of a precompiled validator. */
+/** Describes the first error that a precompiled validator found. */
 export function validationFault(errors?: { instancePath: string; message?: string }[] | null) {
   return `${errors?.[0].instancePath.slice(1).replaceAll("/", ".") || "it"} ${errors?.[0].message}`;
 }

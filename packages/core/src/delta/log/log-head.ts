@@ -3,7 +3,7 @@
  *
  * To advance from version N it asks for N+1 and onwards, and afterwards confirms that N's own file
  * is still the one it read. Clean-up goes oldest first, so that proves that a missing N+1 is the end
- * of the log and no hole, and that the commits found belong to the same table. If the proof fails,
+ * of the log and not a gap, and that the commits found belong to the same table. If the proof fails,
  * or the head was last confirmed long ago, it lists the log instead.
  */
 import { VarveError } from "#errors";
@@ -20,7 +20,10 @@ import { Mutex } from "../../runtime/mutex.js";
 const TRUSTED_FOR_MS = 60_000;
 /** Past this many new commits, a listing finds the end, or a checkpoint near it, sooner. */
 const MOST_PROBED = 200;
-/** How often to look for a checkpoint that lets go of the commits held in memory. */
+/**
+ * After this many commits, the state is reloaded from a newer checkpoint, which frees the commits
+ * in memory.
+ */
 const RELIST_EVERY = 2_000;
 const RECENT_COMMITS = 128;
 const RECENT_ACTIONS = 20_000;
@@ -29,12 +32,15 @@ export class LogHead {
   readonly #folder: Folder;
   readonly #mutex = new Mutex();
   #replay: Replay | undefined;
-  /** By the wall clock, which unlike a monotonic one runs while the process is frozen. */
+  /** This is wall-clock time, because a monotonic clock may stop while the process is frozen. */
   #confirmedAt = -Infinity;
   #distrusted = false;
   #listedVersion = 0;
   #calls = 0;
-  /** The calls up to this one came before a refresh that has since succeeded, so it answers them. */
+  /**
+   * The last call that was made before a successful refresh began. Calls up to it need no refresh
+   * of their own.
+   */
   #answered = { forCommit: 0, forRead: 0 };
   /** The newest commits, without gaps, each with the replay before it. */
   #recent: { commit: Commit; before: Replay | undefined }[] = [];
@@ -113,7 +119,7 @@ export class LogHead {
     }
     const anchor = await this.#folder.head(from.anchor.path, options);
     if (anchor?.etag !== from.anchor.etag) return false;
-    // Until now, the time of a commit of our own came from our clock and not from the store's.
+    // A commit of our own starts with a time from our clock, which the store's time replaces here.
     if (this.#replay === from && anchor.lastModified !== from.anchor.lastModified) {
       this.#replay = { ...from, anchor };
     }
@@ -168,7 +174,7 @@ export class LogHead {
   #restart(loaded: Replay, from: Replay | undefined): void {
     const head = this.#replay;
     if (head?.metadata.id === loaded.metadata.id && head.version > loaded.version) {
-      // A commit of our own overtook the load.
+      // One of our own commits landed during the load, so the head in memory is the newer one.
       if (loaded.version >= (from?.version ?? -1)) return;
       throw new VarveError(
         "CORRUPT_LOG",

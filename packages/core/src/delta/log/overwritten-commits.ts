@@ -47,7 +47,7 @@ export async function overwriteError(
     if (!stored || infoText(stored, "txnId") === id) continue;
     return new VarveError(
       "CORRUPT_LOG",
-      `Another writer overwrote version ${version} of ${folder.url}, so the commit that was there is lost. Make every engine that writes this table commit with put-if-absent, and repeat the lost write. Further calls see the log as it is.`,
+      `Another writer overwrote version ${version} of ${folder.url}, so the commit that was there is lost. Make every engine that writes this table commit with put-if-absent, and repeat the lost write. The table can still be read and written.`,
       { details: { path: file.path, version, commitId: id } },
     );
   }

@@ -87,7 +87,7 @@ export class ReplayBuilder {
     }
   }
 
-  /** Ends the builder's use. */
+  /** Gives the result. The builder must not be used afterwards. */
   finish(): Replay {
     if (!this.#anchor && this.#base) return this.#base;
     if (!this.#anchor || !this.#protocol || !this.#metadata) {

@@ -43,6 +43,8 @@ export async function deltaExpiry(
   retention: Retention,
   options?: RequestOptions,
 ): Promise<Expiry> {
+  // The files of a commit that took the place of one of ours would look like orphans.
+  await format.assertNotOverwritten(head, options);
   const { settings } = head.config;
   const listing = await listLog(format.folder, 0, options);
   const versionAged = (age: number) =>

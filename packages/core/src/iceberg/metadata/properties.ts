@@ -29,8 +29,8 @@ export function userProperties({ properties }: TableMetadata): Record<string, st
   return Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
-export function recordedCommitIds(metadata: TableMetadata | undefined): string[] {
-  return metadata?.properties[COMMIT_IDS]?.split(",").map(decodeURIComponent) ?? [];
+function recordedCommitIds(metadata: TableMetadata): string[] {
+  return metadata.properties[COMMIT_IDS]?.split(",").map(decodeURIComponent) ?? [];
 }
 
 /** Whether `id` was recorded since `base`, or `undefined` if later ids may have pushed it out. */

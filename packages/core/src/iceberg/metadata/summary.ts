@@ -82,10 +82,6 @@ export function commitSummary({ id, operation }: ChangeSet): Record<string, stri
   };
 }
 
-export function commitIdOf(snapshot: Snapshot): string | undefined {
-  return snapshot.summary?.[COMMIT_ID];
-}
-
 /** Whether the snapshot only moves rows between files. */
 export function isRewrite(snapshot: Snapshot): boolean {
   return snapshot.summary?.operation === "replace";

@@ -124,7 +124,10 @@ export class IcebergCommit implements PendingCommit {
     return versions;
   }
 
-  /** A txn gets one too: a catalog can compare a branch's snapshot, but not a property. */
+  /**
+   * A txn alone makes a snapshot too, because a catalog can assert a branch's snapshot but not a
+   * property.
+   */
   #makesSnapshot(): boolean {
     const { added, removed, positionDeletes, keyDeletes, txns, restore } = this.#changes;
     if (restore) return restore.snapshotId === undefined;
@@ -134,7 +137,8 @@ export class IcebergCommit implements PendingCommit {
   #definitionUpdates(base: IcebergState): Update[] {
     const { loaded, updates } = this.#changes.writtenFor as IcebergState;
     const adds = (wanted: Update["action"]) => updates.some(({ action }) => action === wanted);
-    // Only the ids that this commit hands out: a winner's deletes by key can add a spec of their own.
+    // Only the ids that this commit assigns are compared, because a winner's equality deletes can
+    // add a spec.
     const numbering = ({ metadata }: LoadedMetadata) => [
       adds("add-schema") && [metadata["last-column-id"], metadata.schemas.length],
       adds("add-spec") && metadata["partition-specs"].length,
@@ -174,7 +178,7 @@ export class IcebergCommit implements PendingCommit {
     const added = await this.#newFiles(newWriter, keySpec?.["spec-id"]);
 
     const writer = (this.#forThisBase = newWriter());
-    // No snapshot stands for the empty table, so restoring it removes every file.
+    // The empty table has no snapshot to go back to, so restoring it removes every file.
     const removed = changes.restore ? (await base.planFiles()).files : changes.removed;
     const replaced = changes.positionDeletes.flatMap(({ file }) => ownDeletes(file as IcebergFile));
     const kept = await removeFiles(writer, carried, {

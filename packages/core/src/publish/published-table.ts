@@ -13,7 +13,7 @@ const FORMAT_VERSION = 1;
 const FORMAT_VERSION_KEY = "varve.published.format-version";
 const TABLE_ID_KEY = "varve.published.delta-table-id";
 
-/** What the Iceberg side shows at present. */
+/** What the published Iceberg table shows at present. */
 export interface Publication {
   readonly loaded: LoadedMetadata;
   readonly snapshot: Snapshot | undefined;
@@ -25,7 +25,7 @@ export interface Publication {
 }
 
 /** The Iceberg table inside a Delta table's folder. */
-export class IcebergSide {
+export class PublishedTable {
   readonly folder: Folder;
   readonly catalog: PathCatalog;
   readonly #deltaFolder: Folder;
@@ -64,12 +64,12 @@ export class IcebergSide {
     return (this.#files = new TableFiles(new TablePaths(this.folder, location)));
   }
 
-  /** A URL, or a path in the side's own folder, spelled as the Delta table spells it. */
+  /** A URL, or a path in the published table's own folder, spelled as the Delta table spells it. */
   deltaPath(path: string): string {
     return this.#deltaFolder.locate(this.folder.urlOf(path));
   }
 
-  /** The URL to record for a Delta path, on the scheme under which the side was first published. */
+  /** The URL to record for a Delta path, on the scheme under which the table was first published. */
   record(location: string, deltaPath: string): string {
     const url = this.#deltaFolder.urlOf(deltaPath);
     if (url === deltaPath) return url;
