@@ -1,4 +1,4 @@
-import { VarveError } from "#errors";
+import { isVarveError, VarveError } from "#errors";
 import type { Folder, RequestOptions } from "#storage";
 import type { ChangeSet } from "../format/change-set.js";
 import type {
@@ -17,8 +17,10 @@ import { changeSources, snapshotsSince } from "./history/changes.js";
 import { winningCommitsBetween } from "./history/winning-commits.js";
 import { branchHead, selectSnapshot } from "./history/select-snapshot.js";
 import { IcebergState } from "./iceberg-state.js";
+import { archiveSnapshots } from "./maintenance/archive-snapshots.js";
 import { applyUpdates, NO_METADATA } from "./metadata/apply-updates.js";
-import { ancestorsOf, versionOf } from "./metadata/snapshots.js";
+import { SnapshotArchive } from "./metadata/snapshot-archive.js";
+import { ancestorsOf, findSnapshot, versionOf } from "./metadata/snapshots.js";
 import { historyEntry } from "./metadata/summary.js";
 import { MAIN_BRANCH, type Snapshot } from "./metadata/table-metadata.js";
 import { fixedFileCatalog, PathCatalog } from "./path-catalog.js";
@@ -41,6 +43,7 @@ export class IcebergFormat implements TableFormat {
   readonly folder: Folder;
   readonly catalog: TableCatalog;
   readonly branch: string;
+  readonly archive: SnapshotArchive;
   readonly #relocate: boolean;
   #files: TableFiles | undefined;
   #head: IcebergState | undefined;
@@ -48,6 +51,7 @@ export class IcebergFormat implements TableFormat {
   constructor(folder: Folder, catalog: TableCatalog, options: IcebergOptions = {}) {
     this.folder = folder;
     this.catalog = catalog;
+    this.archive = new SnapshotArchive(folder);
     this.branch = options.branch ?? MAIN_BRANCH;
     this.#relocate = options.relocate ?? false;
   }
@@ -71,8 +75,16 @@ export class IcebergFormat implements TableFormat {
 
   async stateAt(selector: StateSelector, options?: RequestOptions): Promise<IcebergState> {
     const loaded = await this.#load(options);
-    const { snapshot, schemaId } = selectSnapshot(loaded.metadata, selector, this.branch);
-    return this.stateOf(loaded, snapshot, schemaId);
+    const selectIn = (each: LoadedMetadata) => {
+      const { snapshot, schemaId } = selectSnapshot(each.metadata, selector, this.branch);
+      return this.stateOf(each, snapshot, schemaId);
+    };
+    try {
+      return selectIn(loaded);
+    } catch (error) {
+      if (!isVarveError(error, "VERSION_NOT_FOUND")) throw error;
+      return selectIn(await this.archive.complete(loaded, options));
+    }
   }
 
   /** Under the current schema, unless another is named. */
@@ -92,9 +104,16 @@ export class IcebergFormat implements TableFormat {
     return new IcebergState({ files, loaded: undefined, shape, snapshot: undefined, updates });
   }
 
-  async *history(from: TableState): AsyncIterable<HistoryEntry> {
-    const { metadata, snapshot } = from as IcebergState;
-    for (const each of ancestorsOf(metadata, snapshot)) yield historyEntry(metadata, each);
+  async *history(from: TableState, options?: RequestOptions): AsyncIterable<HistoryEntry> {
+    const { loaded, metadata, snapshot } = from as IcebergState;
+    let parentId: bigint | undefined;
+    for (const each of ancestorsOf(metadata, snapshot)) {
+      yield historyEntry(metadata, each);
+      parentId = each["parent-snapshot-id"];
+    }
+    if (parentId === undefined) return;
+    const { metadata: all } = await this.archive.complete(loaded!, options);
+    for (const each of ancestorsOf(all, findSnapshot(all, parentId))) yield historyEntry(all, each);
   }
 
   async fileVersions(state: TableState, options?: RequestOptions): Promise<Map<string, number>> {
@@ -120,9 +139,8 @@ export class IcebergFormat implements TableFormat {
     return new IcebergCommit(changes, this, (loaded) => this.#headOf(loaded));
   }
 
-  /** Nothing is left to do: a commit merges manifests itself. */
-  afterCommit(): Promise<void> {
-    return Promise.resolve();
+  afterCommit(committed: TableState): Promise<void> {
+    return archiveSnapshots(this.catalog, this.archive, (committed as IcebergState).loaded!);
   }
 
   async *changes(
@@ -130,15 +148,26 @@ export class IcebergFormat implements TableFormat {
     head: TableState,
     options?: RequestOptions,
   ): AsyncIterable<CommitChanges> {
-    const { loaded, metadata, snapshot } = head as IcebergState;
-    for (const each of snapshotsSince(metadata, snapshot, fromVersion)) {
-      const state = this.stateOf(loaded!, each, each["schema-id"]);
+    const loaded = await this.#reachingBackTo(fromVersion - 1, head as IcebergState, options);
+    const { snapshot } = head as IcebergState;
+    for (const each of snapshotsSince(loaded.metadata, snapshot, fromVersion)) {
+      const state = this.stateOf(loaded, each, each["schema-id"]);
       const sources = await changeSources(state, options);
       const removesRows = sources.some(({ kind }) => kind !== "insert");
       const parentSnapshotId = (await state.files.parentIdOf(each)) ?? undefined;
       // Iceberg has no feed to turn on: its snapshots always tell the inserts and deletes.
       yield { state, parentSnapshotId, recorded: true, copiesRows: true, sources, removesRows };
     }
+  }
+
+  /** The head's metadata, with the archive if its ancestors there stop short of `version`. */
+  async #reachingBackTo(version: number, head: IcebergState, options?: RequestOptions) {
+    const { loaded, metadata, snapshot } = head;
+    for (const each of ancestorsOf(metadata, snapshot)) {
+      const isFirst = each["parent-snapshot-id"] === undefined;
+      if (isFirst || versionOf(metadata, each["snapshot-id"])! <= version) return loaded!;
+    }
+    return this.archive.complete(loaded!, options);
   }
 
   async #load(options?: RequestOptions): Promise<LoadedMetadata> {

@@ -23,6 +23,7 @@ const RULES = [
     keys: /^write\.parquet\.compression-codec$/,
     ...oneOf("zstd", "snappy", "gzip", "uncompressed"),
   },
+  { keys: /^varve\.snapshot-archive\.after-ms$/, ...WHOLE_NUMBER },
   { keys: /^(history\.expire|commit\.manifest)\./, ...WHOLE_NUMBER },
   { keys: /^write\.(target-file-size-bytes|metadata\.previous-versions-max)$/, ...WHOLE_NUMBER },
 ];

@@ -11,6 +11,7 @@ import type { LoadedMetadata, MetadataCommit, TableCatalog } from "../catalog.js
 import { isLive } from "../manifests/manifest-entry.js";
 import { applyUpdates, meetsRequirement, NO_METADATA } from "../metadata/apply-updates.js";
 import { hasCommitId } from "../metadata/properties.js";
+import { isArchived } from "../metadata/snapshot-archive.js";
 import { findSnapshot, sequenceNumberOf, snapshotOfRef } from "../metadata/snapshots.js";
 import type { Snapshot, TableMetadata } from "../metadata/table-metadata.js";
 import type { TableFiles } from "../table-files.js";
@@ -54,7 +55,8 @@ async function hasLanded(
   const isOutdated =
     baseIsPast || !commit.requirements.every((each) => meetsRequirement(head, each));
   const ours = commit.updates.find((update) => update.action === "add-snapshot")?.snapshot;
-  if (!ours) {
+  // A restore that brings a snapshot back from the archive did not make that snapshot.
+  if (!ours || isArchived(ours)) {
     const recorded = hasCommitId(base, head, id!);
     return recorded === false && !isOutdated ? undefined : recorded;
   }

@@ -14,6 +14,7 @@ import type {
 import { isVisiblePath } from "../../format/visible-path.js";
 import { mapConcurrently } from "../../runtime/concurrency.js";
 import type { MetadataChange, TableCatalog } from "../catalog.js";
+import { isArchived, type SnapshotArchive } from "../metadata/snapshot-archive.js";
 import { versionOf } from "../metadata/snapshots.js";
 import { findRef, MAIN_BRANCH } from "../metadata/table-metadata.js";
 import type { Snapshot, TableMetadata } from "../metadata/table-metadata.js";
@@ -33,20 +34,20 @@ interface Table {
   readonly catalog: TableCatalog;
   readonly files: TableFiles;
   readonly uuid: string | undefined;
+  readonly archive?: SnapshotArchive;
 }
 
 const idOf = (snapshot: Snapshot) => snapshot["snapshot-id"];
 
 export function icebergExpiry(
-  catalog: TableCatalog,
-  files: TableFiles,
+  parts: Omit<Table, "uuid">,
   metadata: TableMetadata,
   retention: Retention,
 ): Expiry {
   const { byPolicy } = retainedSnapshots(metadata, retention);
   // Fixed now: a snapshot that is committed later lies above the floor, and must stay.
   const candidates = new Set(metadata.snapshots.map(idOf).filter((id) => !byPolicy.has(id)));
-  const table = { catalog, files, uuid: metadata["table-uuid"] };
+  const table = { ...parts, uuid: metadata["table-uuid"] };
   return {
     floor: [...candidates].reduce((floor, id) => Math.max(floor, versionOf(metadata, id)! + 1), 0),
     plan: (pins, options) => planVacuum(table, candidates, retention, pins, options),
@@ -55,14 +56,17 @@ export function icebergExpiry(
 
 /** Of the `candidates`, those expire that neither the retention, a ref nor a pin keeps. */
 export async function planVacuum(
-  { catalog, files, uuid }: Table,
+  { catalog, files, uuid, archive }: Table,
   candidates: ReadonlySet<bigint>,
   retention: Retention,
   pins: readonly Pin[],
   options?: RequestOptions,
 ): Promise<VacuumPlan> {
   const loaded = await loadTable(catalog, uuid, options);
-  const { metadata } = loaded;
+  const complete = (await archive?.complete(loaded, options)) ?? loaded;
+  const lost = await lostSnapshots(files, complete.metadata, options);
+  const snapshots = complete.metadata.snapshots.filter((each) => !lost.has(idOf(each)));
+  const metadata = { ...complete.metadata, snapshots };
   const shape = new TableShape(metadata);
   const { byPolicy, byRef } = retainedSnapshots(metadata, retention);
   const isOld = (snapshot: Snapshot) =>
@@ -81,11 +85,11 @@ export async function planVacuum(
     const { paths } = await new SnapshotFiles(files, kept.paths).add(shape, claimed, options);
     holdings.push({ pin, paths });
   }
-  const doomed = old.filter((snapshot) => !claims.some(({ ids }) => ids.has(idOf(snapshot))));
-  const doomedIds = new Set(doomed.map(idOf));
-  const released = await releasedFiles(files, shape, doomed, kept, options);
+  const expiring = old.filter((snapshot) => !claims.some(({ ids }) => ids.has(idOf(snapshot))));
+  const expiringIds = new Set(expiring.map(idOf));
+  const released = await releasedFiles(files, shape, expiring, kept, options);
 
-  const superseded = removal(metadata, doomedIds, retention) !== undefined;
+  const superseded = removal(loaded.metadata, expiringIds, retention) !== undefined;
   const earlier = await oldMetadata(files.paths, loaded, { ...retention, superseded }, options);
   const partitionNames = metadata["partition-specs"].flatMap((spec) =>
     spec.fields.flatMap(({ name }) => [name, nameInFolders(name)]),
@@ -99,11 +103,12 @@ export async function planVacuum(
     mayBeOrphan: (path) => WRITERS_FILE.test(path) && isVisiblePath(path, partitionNames),
     sharedWith: earlier.foreign ?? (await deltaLogBeside(files, options)),
     expiredLog: earlier.expired,
-    versionsExpired: doomed.length,
+    versionsExpired: expiring.length,
     async expire(request) {
-      const build = (current: TableMetadata) => removal(current, doomedIds, retention);
+      const build = (current: TableMetadata) => removal(current, expiringIds, retention);
       const after = await commitMetadata(catalog, uuid, build, request);
-      const planned = new Set(metadata.snapshots.map(idOf).filter((id) => !doomedIds.has(id)));
+      await archive?.remove(loaded, new Set([...expiringIds, ...lost]), request);
+      const planned = new Set(metadata.snapshots.map(idOf).filter((id) => !expiringIds.has(id)));
       const others = after.snapshots.filter((snapshot) => !planned.has(idOf(snapshot)));
       const reached = new SnapshotFiles(files, kept.paths);
       return (await reached.add(new TableShape(after), others, request)).paths;
@@ -111,15 +116,29 @@ export async function planVacuum(
   };
 }
 
-/** Spares a snapshot that has been tagged or rolled back to since it was doomed. */
+/** The archived snapshots whose files are gone. To another engine's clean-up, they are orphans. */
+async function lostSnapshots(
+  { paths }: TableFiles,
+  { snapshots }: TableMetadata,
+  options?: RequestOptions,
+): Promise<Set<bigint>> {
+  const lost = new Set<bigint>();
+  await mapConcurrently(snapshots.filter(isArchived), CONCURRENT_REQUESTS, async (snapshot) => {
+    const list = snapshot["manifest-list"];
+    if (list && !(await paths.folder.head(paths.resolve(list), options))) lost.add(idOf(snapshot));
+  });
+  return lost;
+}
+
+/** The change that expires snapshots. It spares any that was tagged or restored since the plan. */
 function removal(
   metadata: TableMetadata,
-  doomed: ReadonlySet<bigint>,
+  expiring: ReadonlySet<bigint>,
   retention: Retention,
 ): MetadataChange | undefined {
   const { byPolicy, byRef, expiredRefs } = retainedSnapshots(metadata, retention);
   const isKept = (id: bigint) => byPolicy.has(id) || byRef.some(({ ids }) => ids.has(id));
-  const ids = metadata.snapshots.map(idOf).filter((id) => doomed.has(id) && !isKept(id));
+  const ids = metadata.snapshots.map(idOf).filter((id) => expiring.has(id) && !isKept(id));
   if (ids.length + expiredRefs.length === 0) return undefined;
   return {
     requirements: Object.keys(metadata.refs).map((name) => refUnmoved(metadata, name)),
@@ -136,12 +155,12 @@ function removal(
 async function releasedFiles(
   files: TableFiles,
   shape: TableShape,
-  doomed: readonly Snapshot[],
+  expiring: readonly Snapshot[],
   kept: SnapshotFiles,
   options?: RequestOptions,
 ): Promise<Set<string>> {
   const reached = new SnapshotFiles(files, kept.paths);
-  await mapConcurrently(doomed, CONCURRENT_REQUESTS, (snapshot) =>
+  await mapConcurrently(expiring, CONCURRENT_REQUESTS, (snapshot) =>
     reached.add(shape, [snapshot], options).catch((error: unknown) => {
       if (!isVarveError(error, "FILE_NOT_FOUND")) throw error;
     }),

@@ -7,15 +7,13 @@ import type { TableState } from "../../format/table-state.js";
 import type { IcebergFormat } from "../iceberg-format.js";
 import type { IcebergState } from "../iceberg-state.js";
 import { findSnapshot } from "../metadata/snapshots.js";
-import { booleanProperty, numberProperty, type Snapshot } from "../metadata/table-metadata.js";
+import { booleanProperty, type Snapshot } from "../metadata/table-metadata.js";
 import { TableFiles } from "../table-files.js";
 import { loadTable } from "./commit-metadata.js";
 import { icebergExpiry } from "./iceberg-expiry.js";
 import { checkRef, createRef, dropRef, fastForward, refsOf } from "./iceberg-refs.js";
 import { metadataFaults } from "./metadata-faults.js";
-
-const MAX_SNAPSHOT_AGE = "history.expire.max-snapshot-age-ms";
-const DEFAULT_SNAPSHOT_AGE_MS = 5 * 86_400_000;
+import { MAX_SNAPSHOT_AGE, maxSnapshotAge } from "./retained-snapshots.js";
 
 export class IcebergMaintenance implements TableMaintenance {
   readonly expiresByCommit = true;
@@ -35,14 +33,15 @@ export class IcebergMaintenance implements TableMaintenance {
         { details: { property: "gc.enabled" } },
       );
     }
-    const retainMs = numberProperty(state.metadata, MAX_SNAPSHOT_AGE, DEFAULT_SNAPSHOT_AGE_MS);
-    const setting = { retainMs, property: MAX_SNAPSHOT_AGE };
+    const setting = { retainMs: maxSnapshotAge(state.metadata), property: MAX_SNAPSHOT_AGE };
     return { ...setting, log: setting };
   }
 
-  async expiry(head: TableState, retention: Retention): Promise<Expiry> {
-    const { files, metadata } = head as IcebergState;
-    return icebergExpiry(this.#format.catalog, files, metadata, retention);
+  async expiry(head: TableState, retention: Retention, options?: RequestOptions): Promise<Expiry> {
+    const { files, loaded } = head as IcebergState;
+    const { catalog, archive } = this.#format;
+    const { metadata } = await archive.complete(loaded!, options);
+    return icebergExpiry({ catalog, files, archive }, metadata, retention);
   }
 
   async filesOf(state: TableState, options?: RequestOptions): Promise<Set<string>> {

@@ -3,10 +3,13 @@ import type { RequestOptions } from "#storage";
 import type { Ref, RefKind } from "../../format/table-maintenance.js";
 import type { TableState } from "../../format/table-state.js";
 import type { MetadataChange, TableCatalog } from "../catalog.js";
+import type { IcebergState } from "../iceberg-state.js";
+import { applyUpdates } from "../metadata/apply-updates.js";
+import { unarchiveUpdates } from "../metadata/snapshot-archive.js";
 import { ancestorsOf, findSnapshot, snapshotOfRef, versionOf } from "../metadata/snapshots.js";
 import { findRef, MAIN_BRANCH } from "../metadata/table-metadata.js";
 import type { Snapshot, SnapshotRef, TableMetadata } from "../metadata/table-metadata.js";
-import { dropTxnVersions, saveTxnVersions } from "../metadata/txn-versions.js";
+import { dropTxnVersions, saveTxnVersions, type TxnVersions } from "../metadata/txn-versions.js";
 import { commitMetadata, loadTable, refUnmoved } from "./commit-metadata.js";
 
 export function refsOf(metadata: TableMetadata): Ref[] {
@@ -38,10 +41,12 @@ export async function createRef(
   function build(metadata: TableMetadata): MetadataChange | undefined {
     isFree = findRef(metadata, name) === undefined;
     if (!isFree) return undefined;
-    return setRef(metadata, name, {
-      type: kind,
-      "snapshot-id": snapshotOf(metadata, at)["snapshot-id"],
-    });
+    const { snapshot, txnVersions } = at as IcebergState;
+    const unarchive = unarchiveUpdates(metadata, snapshot);
+    const before = applyUpdates(metadata, unarchive, 0);
+    const ref = { type: kind, "snapshot-id": snapshotOf(before, at)["snapshot-id"] };
+    const change = setRef(before, name, ref, unarchive.length > 0 ? txnVersions : undefined);
+    return { ...change, updates: [...unarchive, ...change.updates] };
   }
   await commitMetadata(catalog, uuid, build, options);
   return isFree;
@@ -130,12 +135,17 @@ function descends(
 }
 
 /** The change that points `name` at a snapshot, and gives it that snapshot's `txn` versions. */
-function setRef(metadata: TableMetadata, name: string, ref: SnapshotRef): MetadataChange {
+function setRef(
+  metadata: TableMetadata,
+  name: string,
+  ref: SnapshotRef,
+  versions?: TxnVersions,
+): MetadataChange {
   return {
     requirements: [refUnmoved(metadata, name)],
     updates: [
       { action: "set-snapshot-ref", "ref-name": name, ...ref },
-      ...saveTxnVersions(metadata, name, findSnapshot(metadata, ref["snapshot-id"])!),
+      ...saveTxnVersions(metadata, name, findSnapshot(metadata, ref["snapshot-id"])!, versions),
     ],
   };
 }

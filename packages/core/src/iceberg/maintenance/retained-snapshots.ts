@@ -4,6 +4,14 @@ import { ancestorsOf, snapshotOfRef, versionOf } from "../metadata/snapshots.js"
 import { MAIN_BRANCH, numberProperty } from "../metadata/table-metadata.js";
 import type { Snapshot, SnapshotRef, TableMetadata } from "../metadata/table-metadata.js";
 
+export const MAX_SNAPSHOT_AGE = "history.expire.max-snapshot-age-ms";
+const DEFAULT_SNAPSHOT_AGE_MS = 5 * 86_400_000;
+
+/** The table's own retention, in milliseconds. */
+export function maxSnapshotAge(metadata: TableMetadata): number {
+  return numberProperty(metadata, MAX_SNAPSHOT_AGE, DEFAULT_SNAPSHOT_AGE_MS);
+}
+
 export interface RetainedSnapshots {
   /** What stays without any tag or side branch. */
   readonly byPolicy: ReadonlySet<bigint>;

@@ -18,6 +18,7 @@ import type { IcebergState } from "../iceberg-state.js";
 import { liveFileCount } from "../manifests/manifest-list.js";
 import { applyUpdates, nextTimestamp, NO_METADATA } from "../metadata/apply-updates.js";
 import { recordingCommitId } from "../metadata/properties.js";
+import { unarchiveUpdates } from "../metadata/snapshot-archive.js";
 import { nextVersion } from "../metadata/snapshots.js";
 import { commitSummary, countSummary } from "../metadata/summary.js";
 import { findRef, type Snapshot } from "../metadata/table-metadata.js";
@@ -101,7 +102,11 @@ export class IcebergCommit implements PendingCommit {
       head = await this.#writeSnapshot(base, updates, timestamp);
       updates.push({ action: "add-snapshot", snapshot: head });
     } else {
-      head = restore && requireSnapshot(base.metadata, restore.snapshotId!);
+      const unarchive = unarchiveUpdates(base.metadata, (restore as IcebergState)?.snapshot);
+      updates.push(...unarchive);
+      head =
+        restore &&
+        requireSnapshot(applyUpdates(base.metadata, unarchive, timestamp), restore.snapshotId!);
       updates.push({ action: "set-properties", updates: recordingCommitId(base.metadata, id) });
     }
     if (head) {

@@ -2,6 +2,10 @@
  * Keeps a snapshot's manifests few. Once a spec has enough small ones, the newest are merged. An
  * older one joins them only if it is no larger than they are together, so that an entry is
  * rewritten a logarithmic number of times.
+ *
+ * Merged manifests are also kept small. Every commit writes a row for each manifest, and removing
+ * one file, as most upserts do, rewrites all of its manifest. The sum of the two is least when a
+ * manifest holds about the square root of the table's files.
  */
 import { mapConcurrently } from "../../runtime/concurrency.js";
 import { EXISTING } from "../manifests/manifest-entry.js";
@@ -11,6 +15,9 @@ import type { SnapshotWriter } from "./snapshot-writer.js";
 
 const MIN_COUNT = 100;
 const TARGET_SIZE = 8 * 1024 * 1024;
+/** The entries that a merged manifest may hold, for each unit of that square root, and at least. */
+const ENTRIES_PER_ROOT = 4;
+const MIN_MAX_ENTRIES = 128;
 const CONCURRENT_MERGES = 2;
 
 /** `manifests` is newest first. Those that the writer's own snapshot made are left alone. */
@@ -36,23 +43,34 @@ function binsOf({ shape, snapshotId }: SnapshotWriter, manifests: readonly NewMa
   const targetSize = numberProperty(metadata, "commit.manifest.target-size-bytes", TARGET_SIZE);
   if (!booleanProperty(metadata, "commit.manifest-merge.enabled", true)) return [];
 
+  const fileCount = manifests.reduce((sum, manifest) => sum + entryCount(manifest), 0);
+  const maxEntries = Math.max(MIN_MAX_ENTRIES, ENTRIES_PER_ROOT * Math.sqrt(fileCount));
+  // The share of a merged manifest that one manifest would fill, by bytes or by entries.
+  const shareOf = (manifest: ManifestFile) =>
+    Math.max(manifest.manifest_length / targetSize, entryCount(manifest) / maxEntries);
+
   const groups = new Map<string, ManifestFile[]>();
   for (const manifest of manifests as readonly ManifestFile[]) {
-    const { partition_spec_id: specId, content, manifest_length: size } = manifest;
-    if (manifest.added_snapshot_id === snapshotId || size > targetSize / 2) continue;
+    const { partition_spec_id: specId, content } = manifest;
+    if (manifest.added_snapshot_id === snapshotId || shareOf(manifest) > 1 / 2) continue;
     if (shape.spec(specId).fields.some(({ transform }) => transform.kind === "unknown")) continue;
     const key = `${specId} ${content}`;
     if (!groups.get(key)?.push(manifest)) groups.set(key, [manifest]);
   }
   return [...groups.values()]
     .filter((group) => group.length >= minCount)
-    .flatMap((group) => pack(newest(group, minCount / 2), targetSize));
+    .flatMap((group) => pack(newest(group, minCount / 2), shareOf));
 }
 
+function entryCount(manifest: NewManifest): number {
+  return liveFileCount(manifest) ?? 1;
+}
+
+/** At least `atLeast` of the newest, and then each older one that is no larger than those before it. */
 function newest(group: readonly ManifestFile[], atLeast: number): ManifestFile[] {
   let entries = 0;
   const end = group.findIndex((manifest, index) => {
-    const count = liveFileCount(manifest) ?? 1;
+    const count = entryCount(manifest);
     const outweighs = index >= Math.max(2, atLeast) && count > entries;
     entries += count;
     return outweighs;
@@ -60,16 +78,19 @@ function newest(group: readonly ManifestFile[], atLeast: number): ManifestFile[]
   return group.slice(0, end < 0 ? undefined : end);
 }
 
-function pack(manifests: readonly ManifestFile[], targetSize: number): ManifestFile[][] {
+function pack(
+  manifests: readonly ManifestFile[],
+  shareOf: (manifest: ManifestFile) => number,
+): ManifestFile[][] {
   const bins: ManifestFile[][] = [];
   let room = 0;
   for (const manifest of manifests) {
-    if (manifest.manifest_length > room) {
+    if (shareOf(manifest) > room) {
       bins.push([]);
-      room = targetSize;
+      room = 1;
     }
     bins.at(-1)!.push(manifest);
-    room -= manifest.manifest_length;
+    room -= shareOf(manifest);
   }
   return bins.filter((bin) => bin.length > 1);
 }
