@@ -13,7 +13,6 @@ const shared: Config = {
     "^#worker$": "<rootDir>/dist/core/src/parquet/worker.js",
     "^varve$": "<rootDir>/packages/core/src/index.ts",
     "^(#core|varve)/sql$": "<rootDir>/packages/core/src/sql/index.ts",
-    "^#core/(codecs|internals)$": "<rootDir>/packages/core/src/$1.ts",
     "^(\\.{1,2}/.*)\\.js$": ["$1.js", "$1.ts"],
   },
   modulePathIgnorePatterns: ["<rootDir>/.peers", "<rootDir>/.scratch"],

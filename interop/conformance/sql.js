@@ -7,7 +7,6 @@ import { join } from "node:path";
 import { isDeepStrictEqual, parseArgs } from "node:util";
 import { isVarveError, Table } from "varve";
 import { sql } from "varve/sql";
-import { asStructColumn, jsonEncoder } from "#core/internals";
 
 const TEXT_FLAGS = [
   "where",
@@ -29,9 +28,8 @@ const FLAGS = {
 async function outcomeOf(open) {
   try {
     const lines = [];
-    for await (const batch of (await open()).columnBatches()) {
-      const encode = jsonEncoder(asStructColumn(batch));
-      for (let row = 0; row < batch.length; row++) lines.push(encode(row));
+    for await (const batch of (await open()).textBatches()) {
+      for (let row = 0; row < batch.length; row++) lines.push(batch.json(row));
     }
     return { rows: lines.sort() };
   } catch (error) {

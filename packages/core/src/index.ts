@@ -1,4 +1,5 @@
-export { isVarveError, VarveError, type ErrorCode, type ErrorDetails } from "#errors";
+export { errorKind, isVarveError, messageOf, throwIfAborted, VarveError } from "#errors";
+export type { ErrorCode, ErrorDetails, ErrorKind } from "#errors";
 export { LocalStore, MemoryStore } from "#storage";
 export type {
   AzureOptions,
@@ -19,6 +20,7 @@ export type {
 export { expr, type ExpressionInput, type SqlExpression } from "./expression/sql.js";
 export type { LongCallOptions, Progress } from "./runtime/progress.js";
 export { configure, settings, type Settings } from "./runtime/settings.js";
+export { parsePath } from "./schema/lookup.js";
 export { schemaToString, typeToString } from "./schema/type-text.js";
 export type { DataType, Field, Schema } from "./schema/types.js";
 
@@ -59,6 +61,13 @@ export type {
   WriterOptions,
   WriterWriteOptions,
 } from "./table/writer/buffered-writer.js";
+
+export type { FileOptions, FileSource, InputFormat } from "./input/options.js";
+export { encodeText, type EncodeOptions, type OutputFormat } from "./output/encode.js";
+export type { TextBatch, TextColumn } from "./output/text-batch.js";
+export { stringifyExactJson } from "./runtime/exact-json.js";
+export { fromFiles, type FileInput } from "./table/file-input.js";
+export type { FollowOptions, FollowTotals } from "./table/follow.js";
 
 export type { PublishOptions, PublishResult } from "./publish/index.js";
 export type { Advice } from "./table/advice.js";

@@ -2,11 +2,11 @@ import { Option } from "commander";
 import { TABLE_ARGUMENT, type CommandSpec } from "../framework/command.js";
 import { branchOption, inGroup } from "../framework/common-options.js";
 import { usageError } from "../framework/failure.js";
+import { FILE_HELP, inputOptions } from "../framework/input-options.js";
 import { duration, wholeNumber } from "../framework/values.js";
 import { commitOptions, mergeSchemaOption, newTableOptions } from "../framework/write-options.js";
 import type { AppendFlags } from "../ingest/append-files.js";
 import type { FollowFlags } from "../ingest/follow.js";
-import { FILE_HELP, inputOptions } from "../input/options.js";
 
 export const append: CommandSpec<AppendFlags & FollowFlags> = {
   name: "append",

@@ -90,7 +90,7 @@ export const changes: CommandSpec<Flags> = {
       const { fromVersion, fromTime, toVersion, toTime } = flags;
       const range = { fromVersion, fromTime, toVersion, toTime };
       const feed = (await session.open(url)).changes({ ...range, ...selection, ...session.long });
-      return session.printRows(await feed.schema(), feed.columnBatches());
+      return session.printRows(feed);
     }
     const { runConsumer } = await import("../consuming/run-consumer.js");
     const consumer = { name: flags.consumer, exec: flags.exec };

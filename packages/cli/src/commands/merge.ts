@@ -1,6 +1,7 @@
 import { Option } from "commander";
 import { TABLE_ARGUMENT, type CommandSpec } from "../framework/command.js";
 import { branchOption } from "../framework/common-options.js";
+import { FILE_HELP, inputOptions, type InputFlags } from "../framework/input-options.js";
 import { commaList } from "../framework/values.js";
 import {
   commitOf,
@@ -8,7 +9,6 @@ import {
   mergeSchemaOption,
   type CommitFlags,
 } from "../framework/write-options.js";
-import { FILE_HELP, inputOptions, type InputFlags } from "../input/options.js";
 import { writeSummary } from "../output/write-summary.js";
 
 interface Flags extends InputFlags, CommitFlags {
@@ -45,14 +45,9 @@ export const merge: CommandSpec<Flags> = {
     const { on, deleteWhen, sequenceBy, equalityDeletes, mergeSchema, epochUnit } = flags;
     const spec = { on, deleteWhen, sequenceBy, equalityDeletes, mergeSchema, epochUnit };
     const options = { ...spec, ...commitOf(session, flags) };
-    const { withInput } = await import("../input/input.js");
+    const { withFiles } = await import("../ingest/with-files.js");
     const table = await session.open(url);
-    const { schema } = await table.snapshot({ signal: session.signal });
-    const result = await withInput(session, paths, flags, async (input) => {
-      // The flag that --delete-when reads need not be a column of the table.
-      const hasOwnColumns = mergeSchema === true || deleteWhen !== undefined;
-      return table.upsert(input.rows(hasOwnColumns ? await input.widen(schema) : schema), options);
-    });
+    const result = await withFiles(session, paths, flags, (files) => table.upsert(files, options));
     await session.printResult(result, writeSummary(result));
   },
 };

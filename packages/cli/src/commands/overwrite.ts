@@ -1,6 +1,6 @@
-import { VarveError } from "#errors";
 import { TABLE_ARGUMENT, type CommandSpec } from "../framework/command.js";
 import { branchOption, whereOption } from "../framework/common-options.js";
+import { FILE_HELP, inputOptions, type InputFlags } from "../framework/input-options.js";
 import {
   commitOf,
   commitOptions,
@@ -8,7 +8,6 @@ import {
   partitionOption,
   type CommitFlags,
 } from "../framework/write-options.js";
-import { FILE_HELP, inputOptions, type InputFlags } from "../input/options.js";
 import { writeSummary } from "../output/write-summary.js";
 
 interface Flags extends InputFlags, CommitFlags {
@@ -36,21 +35,11 @@ export const overwrite: CommandSpec<Flags> = {
   async run(session, [url, ...paths], flags) {
     const { where, partitionBy, mergeSchema, epochUnit } = flags;
     const options = { ...commitOf(session, flags), where, partitionBy, mergeSchema, epochUnit };
-    const { withInput } = await import("../input/input.js");
+    const { withFiles } = await import("../ingest/with-files.js");
     const table = await session.open(url);
-    const { schema } = await table.snapshot({ signal: session.signal });
-    const result = await withInput(session, paths, flags, async (input) => {
-      const rows = await input.rowsFor(schema, mergeSchema);
-      async function* unlessStarved() {
-        yield* rows;
-        if (input.rowCount > 0 || !paths.includes("-")) return;
-        // More often than not, the command before the pipe has failed.
-        const problem =
-          "Standard input gave no rows. To remove rows and add none, use varve delete.";
-        throw new VarveError("INVALID_INPUT", problem);
-      }
-      return table.overwrite(unlessStarved(), options);
-    });
+    const result = await withFiles(session, paths, flags, (files) =>
+      table.overwrite(files, options),
+    );
     await session.printResult(result, writeSummary(result));
   },
 };

@@ -54,7 +54,7 @@ export const scan: CommandSpec<Flags> = {
       const count = await rows.count();
       await session.printResult({ count }, String(count));
     } else {
-      await session.printRows(await rows.schema(), rows.columnBatches());
+      await session.printRows(rows);
     }
     if (flags.report) session.status.report({ report: rows.report }, reportText(rows.report));
   },

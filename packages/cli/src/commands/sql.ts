@@ -51,7 +51,7 @@ export const sql: CommandSpec<Flags> = {
       params: flags.param,
     });
     if (result.outcome) await session.printResult(result.outcome.result, summary(result.outcome));
-    else await session.printRows(await result.schema(), result.columnBatches());
+    else await session.printRows(result);
   },
 };
 

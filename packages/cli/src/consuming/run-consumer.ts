@@ -33,9 +33,9 @@ function printer(session: Session): Deliver {
     );
   }
   let printed: string | undefined;
-  return async ({ schema, columns }) => {
-    const names = JSON.stringify(schema.map(({ name }) => name));
-    await session.printRows(schema, [columns], { header: format === "table" || names !== printed });
+  return async (batch) => {
+    const names = JSON.stringify(batch.schema.map(({ name }) => name));
+    await session.printRows(batch, { header: format === "table" || names !== printed });
     printed = names;
   };
 }
@@ -44,12 +44,12 @@ function printer(session: Session): Deliver {
 function feeder(session: Session, name: string, command: string): Deliver {
   const { io } = session;
   const format = session.formatChosen ? session.format : "jsonl";
-  return async ({ schema, columns, length, end }) => {
+  return async (batch) => {
     const env = {
       ...io.env,
       VARVE_CONSUMER: name,
-      VARVE_ROWS: String(length),
-      VARVE_POSITION: JSON.stringify(end),
+      VARVE_ROWS: String(batch.length),
+      VARVE_POSITION: JSON.stringify(batch.end),
     };
     const child = spawn(command, { shell: true, env, stdio: ["pipe", "inherit", "inherit"] });
     const ending = new Promise<string | undefined>((resolve) => {
@@ -59,7 +59,7 @@ function feeder(session: Session, name: string, command: string): Deliver {
         else resolve(signal ? `was ended by ${signal}` : `exited with ${code}`);
       });
     });
-    const feeding = pipeline(session.encodeRows(schema, [columns], format), child.stdin);
+    const feeding = pipeline(session.encodeRows(batch, format), child.stdin);
     const unfed: unknown = await feeding.catch((error: unknown) => error);
     const failure = (await ending) ?? (unfed ? "did not read all of its input" : undefined);
     if (isVarveError(unfed)) throw unfed;

@@ -1,11 +1,10 @@
 import { extname } from "node:path";
-import { configure, type Progress, type Snapshot, type Table } from "#core";
-import type { Batch, Schema } from "#core/internals";
+import { configure, type Progress, type Snapshot, type Table, type TextBatch } from "#core";
 import { throwIfAborted } from "#errors";
 import { fileDestination, streamDestination, type Destination } from "../output/destination.js";
-import { recordGrid, type Grid } from "../output/grid.js";
 import { printableLines } from "../output/printable.js";
-import { renderGrids, renderRows, type Many, type Style } from "../output/render.js";
+import { recordBatch } from "../output/records.js";
+import { renderRows, renderText, type Many, type Rows, type Style } from "../output/render.js";
 import { Status } from "../output/status.js";
 import type { OutputFormat } from "./command.js";
 import { selectorOf, type CommonFlags, type WhenFlags } from "./common-options.js";
@@ -13,7 +12,7 @@ import { usageError } from "./failure.js";
 import type { Io } from "./io.js";
 import { Tables } from "./tables.js";
 
-const RECORDS_PER_GRID = 1000;
+const RECORDS_PER_BATCH = 1000;
 const TEXT_FORMATS = ["table", "jsonl", "csv"] as const;
 const FORMAT_BY_EXTENSION: Record<string, OutputFormat> = {
   ".csv": "csv",
@@ -72,28 +71,28 @@ export class Session {
   }
 
   /** Prints a table's rows. It resolves once the system has taken all of them. */
-  printRows(fields: Schema, batches: Many<Batch>, style: Partial<Style> = {}): Promise<void> {
-    return this.#print(renderRows(fields, batches, { ...this.#style, ...style }));
+  printRows(rows: Rows, style: Partial<Style> = {}): Promise<void> {
+    return this.#print(renderRows(rows, { ...this.#style, ...style }));
   }
 
   /** The bytes that `printRows` would print, for another program to read. */
-  encodeRows(fields: Schema, batches: Many<Batch>, format = this.format) {
+  encodeRows(rows: Rows, format = this.format) {
     const { escapeFormulas } = this.#style;
-    return renderRows(fields, batches, { format, escapeFormulas, terminal: false });
+    return renderRows(rows, { format, escapeFormulas, terminal: false });
   }
 
   /** Prints a listing. `columns` are those of a table or CSV; JSON has every key. */
   printRecords(records: Many<object>, columns?: readonly string[]): Promise<void> {
-    return this.#print(renderGrids(recordGrids(records, columns), this.#style));
+    return this.#print(renderText(recordBatches(records, columns), this.#style));
   }
 
   /** Prints one result: as `text` for people, else as an object or a CSV row. */
   async printResult(result: object, text: string): Promise<void> {
     if (this.format === "parquet" || this.format === "arrow") return this.status.report({}, text);
     const { metrics, ...rest } = result as { metrics?: object };
-    const grid = recordGrid([this.format === "csv" ? { ...rest, ...metrics } : result]);
+    const batch = recordBatch([this.format === "csv" ? { ...rest, ...metrics } : result]);
     const chunks =
-      this.format === "table" ? [`${printableLines(text)}\n`] : renderGrids([grid], this.#style);
+      this.format === "table" ? [`${printableLines(text)}\n`] : renderText([batch], this.#style);
     // Work that was done is reported even after Ctrl-C.
     for await (const chunk of chunks) await this.#write(chunk);
   }
@@ -134,19 +133,19 @@ function chosenFormat({ format, output }: CommonFlags, { env }: Io): OutputForma
   throw usageError("VARVE_FORMAT must be table, jsonl or csv.");
 }
 
-async function* recordGrids(
+async function* recordBatches(
   records: Many<object>,
   columns: readonly string[] | undefined,
-): AsyncGenerator<Grid> {
+): AsyncGenerator<TextBatch> {
   let held: object[] = [];
   for await (const record of records) {
-    if (held.length === RECORDS_PER_GRID) {
-      const grid = recordGrid(held, columns);
-      columns = grid.columns.map(({ name }) => name);
+    if (held.length === RECORDS_PER_BATCH) {
+      const batch = recordBatch(held, columns);
+      columns = batch.columns.map(({ name }) => name);
       held = [];
-      yield grid;
+      yield batch;
     }
     held.push(record);
   }
-  yield recordGrid(held, columns);
+  yield recordBatch(held, columns);
 }

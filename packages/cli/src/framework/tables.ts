@@ -1,5 +1,4 @@
 import * as core from "#core";
-import { parsePath } from "#core/internals";
 import type { Status } from "../output/status.js";
 import type { OpenFlags } from "./common-options.js";
 import { usageError } from "./failure.js";
@@ -27,7 +26,7 @@ export class Tables {
   /** With a catalog, `sales.orders` is in it, and whatever has a slash or no dot is a location. */
   inCatalog(table: string): { namespace: string[]; name: string } | undefined {
     if (!this.catalog || /[/\\:]/.test(table) || !/^[^.].*\../.test(table)) return undefined;
-    const path = parsePath(table);
+    const path = core.parsePath(table);
     return { namespace: path.slice(0, -1), name: path.at(-1)! };
   }
 

@@ -1,6 +1,6 @@
-import { schemaToString, Table, type WriteResult } from "#core";
-import { findField } from "#core/internals";
-import { isVarveError, VarveError } from "#errors";
+import { Table } from "#core";
+import { VarveError } from "#errors";
+import type { InputFlags } from "../framework/input-options.js";
 import type { Session } from "../framework/session.js";
 import {
   commitOf,
@@ -8,9 +8,8 @@ import {
   type CommitFlags,
   type NewTableFlags,
 } from "../framework/write-options.js";
-import { withInput, type Input } from "../input/input.js";
-import type { InputFlags } from "../input/options.js";
 import { writeSummary } from "../output/write-summary.js";
+import { withFiles } from "./with-files.js";
 
 export interface AppendFlags extends InputFlags, CommitFlags, NewTableFlags {
   mergeSchema?: boolean;
@@ -22,46 +21,24 @@ export async function appendFiles(
   paths: readonly string[],
   flags: AppendFlags,
 ): Promise<void> {
-  const options = { ...commitOf(session, flags), epochUnit: flags.epochUnit };
-  const { mergeSchema } = flags;
-
-  const addTo = async (table: Table, input: Input): Promise<WriteResult> => {
-    const { schema } = await agreeingSnapshot(table, flags, session);
-    return table.append(await input.rowsFor(schema, mergeSchema), { ...options, mergeSchema });
-  };
-  const create = async (input: Input): Promise<WriteResult> => {
-    const schema = await input.widen([]);
-    if (schema.length === 0) {
-      throw new VarveError("INVALID_INPUT", "The input has no columns to make a table from.");
-    }
-    // A winner may have made the table while the types were worked out.
-    const winner = await session.tables.find(url);
-    if (winner) return addTo(winner, input);
-    const definition = { ...session.tables.access, ...definitionOf(flags), schema };
-    try {
-      const result = await Table.appendTo(url, input.rows(schema), { ...definition, ...options });
-      const inferred = schema.filter(({ name }) => !findField(input.declared, name));
-      if (result.version <= 1 && inferred.length > 0) {
-        session.status.note(`Created ${url} with the columns: ${schemaToString(schema)}`);
-      }
-      return result;
-    } catch (error) {
-      const mayHaveLost = isVarveError(error, "TABLE_EXISTS", "SCHEMA_MISMATCH", "INVALID_VALUE");
-      const winner = mayHaveLost && (await session.tables.find(url));
-      if (!winner) throw error;
-      return addTo(winner, input);
-    }
-  };
-
+  const { epochUnit, mergeSchema } = flags;
+  const options = { ...commitOf(session, flags), epochUnit, mergeSchema };
   const table = await session.tables.find(url);
-  const result = await withInput(session, paths, flags, (input) =>
-    table ? addTo(table, input) : create(input),
+  if (table) await checkNewTableFlags(table, flags, session);
+  const result = await withFiles(session, paths, flags, (files) =>
+    table
+      ? table.append(files, options)
+      : Table.appendTo(url, files, {
+          ...session.tables.access,
+          ...definitionOf(flags),
+          ...options,
+        }),
   );
   await session.printResult(result, writeSummary(result));
 }
 
 /** The flags for a new table may be repeated on every run, but must not contradict the table. */
-export async function agreeingSnapshot(table: Table, flags: NewTableFlags, session: Session) {
+export async function checkNewTableFlags(table: Table, flags: NewTableFlags, session: Session) {
   const snapshot = await table.snapshot({ signal: session.signal });
   const normal = (terms: readonly string[]) => terms.join().replace(/[\s`]/g, "").toLowerCase();
   const refuse = (fact: string, flag: string) =>

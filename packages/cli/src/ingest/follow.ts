@@ -1,15 +1,15 @@
 import { closeSync, openSync, writeFileSync } from "node:fs";
-import { Table, type WriteMetrics, type WriteResult } from "#core";
-import { batchToRows, noMetrics, stringifyExactJson } from "#core/internals";
+import { stringifyExactJson, Table, type FollowOptions, type WriteResult } from "#core";
 import { isVarveError, messageOf, VarveError } from "#errors";
 import type { Session } from "../framework/session.js";
 import { commitOf, definitionOf } from "../framework/write-options.js";
-import { withInput, type Input } from "../input/input.js";
 import { countOf } from "../output/units.js";
 import { writeSummary } from "../output/write-summary.js";
-import { agreeingSnapshot, type AppendFlags } from "./append-files.js";
+import { checkNewTableFlags, type AppendFlags } from "./append-files.js";
+import { withFiles, withFlagNames } from "./with-files.js";
 
 export interface FollowFlags {
+  follow?: boolean;
   maxRows?: number;
   maxDelay?: number;
   rejects?: string;
@@ -17,64 +17,46 @@ export interface FollowFlags {
 }
 
 type Flags = AppendFlags & FollowFlags;
-type Totals = WriteResult & { commits: number; rowsRejected: number };
 
 /** Commits standard input as it arrives. However it ends, it commits what it took and says so. */
 export async function follow(session: Session, url: string, flags: Flags): Promise<void> {
   const table = (await session.tables.find(url)) ?? (await createTable(session, url, flags));
-  const { version, snapshotId, schema } = await agreeingSnapshot(table, flags, session);
-  const totals: Totals = {
-    ...{ version, snapshotId, committed: false, commits: 0, rowsRejected: 0 },
-    metrics: noMetrics(),
-  };
-  const rejects = flags.rejects === undefined ? undefined : openRejects(flags.rejects);
-  const reject = (error: unknown, row: unknown) => {
-    totals.rowsRejected++;
-    const { code, details } = error as VarveError;
-    const entry = { line: details.line, code, message: messageOf(error), row };
-    writeFileSync(rejects!, `${stringifyExactJson(entry)}\n`);
+  let latest: Pick<WriteResult, "version" | "snapshotId"> = await checkNewTableFlags(
+    table,
+    flags,
+    session,
+  );
+  const { maxRows, maxDelay, compact, mergeSchema, epochUnit, user, userMetadata } = flags;
+  const options: FollowOptions = {
+    ...{ maxRows, maxDelayMs: maxDelay, compact, mergeSchema, epochUnit, user, userMetadata },
+    signal: session.signal,
+    onCommit: (commit) => (latest = commit),
   };
 
-  const copy = async (input: Input) => {
-    const { maxRows, maxDelay, compact, mergeSchema, epochUnit, user, userMetadata } = flags;
-    const writer = table.writer({
-      ...{ maxRows, maxDelayMs: maxDelay, compact, mergeSchema, epochUnit, user, userMetadata },
-      onCommit: (commit) => addCommit(totals, commit),
-      onInvalidRow:
-        rejects === undefined ? undefined : (row, error) => reject(input.locate(error), row),
-    });
-    // A commit can fail while no input is coming. Closing the writer then throws the cause.
-    writer.toWritable().on("error", () => session.io.stdin.destroy());
-    try {
-      for await (const { data } of input.pieces(schema)) {
-        // One at a time, so that every row before a bad one is committed.
-        for (const row of Array.isArray(data) ? data : batchToRows(data.batch)) {
-          await writer.write(row);
-        }
-      }
-    } finally {
-      await writer.close();
+  await withFiles(session, ["-"], flags, async (files) => {
+    const rejects = flags.rejects === undefined ? undefined : openRejects(flags.rejects);
+    if (rejects !== undefined) {
+      options.onInvalidRow = (row, { code, message, details }) => {
+        const entry = { line: details.line, code, message: withFlagNames(message), row };
+        writeFileSync(rejects, `${stringifyExactJson(entry)}\n`);
+      };
     }
-  };
-
-  try {
-    await withInput(session, ["-"], flags, copy, rejects === undefined ? undefined : reject);
-  } catch (error) {
-    if (!isVarveError(error, "ABORTED")) throw error;
-  } finally {
-    if (rejects !== undefined) closeSync(rejects);
-    const rejected =
-      totals.rowsRejected > 0 ? ` Rejected ${countOf(totals.rowsRejected, "row")}.` : "";
-    const summary = writeSummary(totals, countOf(totals.commits, "commit"));
-    await session.printResult(totals, summary + rejected);
-  }
-}
-
-function addCommit(totals: Totals, { version, snapshotId, metrics }: WriteResult): void {
-  Object.assign(totals, { version, snapshotId, committed: true, commits: totals.commits + 1 });
-  for (const name of Object.keys(metrics) as (keyof WriteMetrics)[]) {
-    totals.metrics[name] += metrics[name];
-  }
+    try {
+      await files.follow(table, options);
+    } catch (error) {
+      if (!isVarveError(error, "ABORTED")) throw error;
+    } finally {
+      if (rejects !== undefined) closeSync(rejects);
+      const { version, snapshotId } = latest;
+      const { commits, rowsRejected } = files.totals;
+      const totals = { version, snapshotId, committed: commits > 0, ...files.totals };
+      const rejected = rowsRejected > 0 ? ` Rejected ${countOf(rowsRejected, "row")}.` : "";
+      await session.printResult(
+        totals,
+        writeSummary(totals, countOf(commits, "commit")) + rejected,
+      );
+    }
+  });
 }
 
 function openRejects(path: string): number {

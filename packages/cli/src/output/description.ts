@@ -1,5 +1,5 @@
 import type { TableDescription } from "#core";
-import { valueText } from "./grid.js";
+import { valueText } from "./records.js";
 import { section } from "./section.js";
 import { countOf, formatBytes, formatCount, formatDuration } from "./units.js";
 

@@ -1,4 +1,4 @@
-import type { Grid, GridColumn } from "./grid.js";
+import type { TextBatch, TextColumn } from "#core";
 import { printable } from "./printable.js";
 import { pad, textWidth, truncate } from "./text-width.js";
 
@@ -8,7 +8,7 @@ const NARROWEST_CUT = 27;
 /** One long value does not widen its column past this. */
 const WIDEST_PADDING = 120;
 
-const cellOf = ({ text }: GridColumn, row: number): string => printable(text(row) ?? "NULL");
+const cellOf = ({ text }: TextColumn, row: number): string => printable(text(row) ?? "NULL");
 
 /**
  * Aligns rows under a heading, by the widths of a sample of them. Given a terminal's width, it
@@ -22,7 +22,7 @@ export class TableLayout {
   readonly #vertical: boolean;
   #rowsShown = 0;
 
-  constructor(sample: readonly Grid[], sampleRows: number, room: number | undefined) {
+  constructor(sample: readonly TextBatch[], sampleRows: number, room: number | undefined) {
     this.#room = room;
     this.#names = sample[0].columns.map(({ name }) => printable(name));
     this.#numeric = sample[0].columns.map(({ numeric }) => numeric);
@@ -56,7 +56,7 @@ export class TableLayout {
     return `${this.#line(this.#names)}\n${this.#line(rules)}\n`;
   }
 
-  row({ columns }: Grid, row: number): string {
+  row({ columns }: TextBatch, row: number): string {
     const cells = columns.map((column) => cellOf(column, row));
     if (!this.#vertical) return this.#line(cells);
     const labelWidth = Math.max(...this.#names.map(textWidth));

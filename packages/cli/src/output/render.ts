@@ -1,15 +1,16 @@
-import { emptyBatch, type Batch, type Schema } from "#core/internals";
+import { encodeText, type ChangeBatch, type TextBatch } from "#core";
 import type { OutputFormat } from "../framework/command.js";
-import { batchGrid, type Grid } from "./grid.js";
 import { printable } from "./printable.js";
-import { csvHeader, csvLine, type CsvStyle } from "./render-csv.js";
 import { TableLayout } from "./render-table.js";
 
-const CHUNK_LENGTH = 1 << 16;
 const SAMPLE_ROWS = 1000;
+const ROWS_PER_CHUNK = 256;
 
-export interface Style extends CsvStyle {
+export interface Style {
   readonly format: OutputFormat;
+  readonly escapeFormulas: boolean;
+  /** Whether the output goes to a terminal, where control characters are escaped. */
+  readonly terminal: boolean;
   /** The width that a table must fit. Without one, nothing is cut. */
   readonly width?: number;
   /** False to leave out the column names, as for a later part of one stream of rows. */
@@ -18,54 +19,40 @@ export interface Style extends CsvStyle {
 
 export type Many<T> = Iterable<T> | AsyncIterable<T>;
 
-export async function* renderRows(
-  fields: Schema,
-  batches: Many<Batch>,
-  style: Style,
-): AsyncGenerator<string | Uint8Array> {
-  if (style.format === "parquet" || style.format === "arrow") {
-    const codecs = await import("#core/codecs");
-    const encode =
-      style.format === "parquet" ? codecs.encodeParquetStream : codecs.encodeArrowStream;
-    yield* encode(fields, streamOf(batches));
-  } else {
-    yield* renderGrids(batchGrids(fields, batches), style);
-  }
+/** A scan, a change feed, a query's result or a consumer's batch. */
+export type Rows = Pick<ChangeBatch, "encode" | "textBatches">;
+
+export function renderRows(rows: Rows, style: Style): AsyncIterable<string | Uint8Array> {
+  const { format } = style;
+  const isBinary = format === "parquet" || format === "arrow";
+  return isBinary ? rows.encode(format) : renderText(rows.textBatches(), style);
 }
 
-async function* streamOf<T>(items: Many<T>): AsyncGenerator<T> {
-  yield* items;
+/** `batches` must give at least one, if only for its column names. */
+export function renderText(batches: Many<TextBatch>, style: Style): AsyncIterable<string> {
+  const { format, terminal, header, escapeFormulas } = style;
+  if (format === "table") return renderTable(batches, style);
+  const shown = terminal ? forTerminal(batches) : batches;
+  return encodeText(shown, format === "csv" ? "csv" : "jsonl", { header, escapeFormulas });
 }
 
-async function* batchGrids(fields: Schema, batches: Many<Batch>): AsyncGenerator<Grid> {
-  let isEmpty = true;
+async function* forTerminal(batches: Many<TextBatch>): AsyncGenerator<TextBatch> {
   for await (const batch of batches) {
-    if (batch.length === 0) continue;
-    isEmpty = false;
-    yield batchGrid(batch);
-  }
-  if (isEmpty) yield batchGrid(emptyBatch(fields));
-}
-
-/** `grids` gives at least one, if only for its column names. */
-export async function* renderGrids(grids: Many<Grid>, style: Style): AsyncGenerator<string> {
-  yield* style.format === "table" ? renderTable(grids, style) : renderLines(grids, style);
-}
-
-async function* renderLines(grids: Many<Grid>, style: Style): AsyncGenerator<string> {
-  let needsHeader = style.format === "csv" && style.header !== false;
-  for await (const grid of grids) {
-    if (needsHeader && grid.columns.length > 0) yield `${csvHeader(grid, style)}\n`;
-    needsHeader = false;
-    yield* lines(grid, (row) => {
-      if (style.format === "csv") return csvLine(grid, row, style);
-      return style.terminal ? printable(grid.json(row)) : grid.json(row);
-    });
+    const columns = batch.columns.map((column) => ({
+      ...column,
+      name: printable(column.name),
+      text(row: number) {
+        const text = column.text(row);
+        return text && printable(text);
+      },
+    }));
+    yield { columns, length: batch.length, json: (row) => printable(batch.json(row)) };
   }
 }
 
-async function* renderTable(grids: Many<Grid>, style: Style): AsyncGenerator<string> {
-  const held: Grid[] = [];
+/** Holds back the first rows, which decide the widths of the columns. */
+async function* renderTable(batches: Many<TextBatch>, style: Style): AsyncGenerator<string> {
+  const held: TextBatch[] = [];
   let heldRows = 0;
   let layout: TableLayout | undefined;
   function* release(): Generator<string> {
@@ -73,22 +60,16 @@ async function* renderTable(grids: Many<Grid>, style: Style): AsyncGenerator<str
       layout = new TableLayout(held, SAMPLE_ROWS, style.width);
       if (style.header !== false) yield layout.heading();
     }
-    for (const grid of held.splice(0)) yield* lines(grid, (row) => layout!.row(grid, row));
+    for (const batch of held.splice(0)) {
+      for (let start = 0; start < batch.length; start += ROWS_PER_CHUNK) {
+        const length = Math.min(ROWS_PER_CHUNK, batch.length - start);
+        yield Array.from({ length }, (_, row) => `${layout!.row(batch, start + row)}\n`).join("");
+      }
+    }
   }
-  for await (const grid of grids) {
-    held.push(grid);
-    if ((heldRows += grid.length) >= SAMPLE_ROWS) yield* release();
+  for await (const batch of batches) {
+    held.push(batch);
+    if ((heldRows += batch.length) >= SAMPLE_ROWS) yield* release();
   }
   yield* release();
-}
-
-function* lines({ length }: Grid, lineOf: (row: number) => string): Generator<string> {
-  let text = "";
-  for (let row = 0; row < length; row++) {
-    text += `${lineOf(row)}\n`;
-    if (text.length < CHUNK_LENGTH) continue;
-    yield text;
-    text = "";
-  }
-  if (text !== "") yield text;
 }

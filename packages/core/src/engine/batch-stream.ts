@@ -4,6 +4,8 @@ import type { Batch } from "../columns/column.js";
 import type { ValueOptions } from "../columns/js/value-reader.js";
 import { batchToRows } from "../columns/to-rows.js";
 import { sliceBatch } from "../columns/slice.js";
+import { encodeBatches, type EncodeOptions, type OutputFormat } from "../output/encode.js";
+import { toTextBatches, type TextBatch } from "../output/text-batch.js";
 import { collect } from "../runtime/concurrency.js";
 import { checkChoice } from "../runtime/options.js";
 import type { Schema } from "../schema/types.js";
@@ -54,6 +56,30 @@ export abstract class BatchStream<Row> implements AsyncIterable<Row> {
   async *batches(): AsyncGenerator<RecordBatch> {
     const arrow = await loadArrow();
     for await (const batch of this.columnBatches()) yield arrow.toRecordBatch(batch);
+  }
+
+  /**
+   * Streams the rows as the bytes of one CSV, JSON Lines, Parquet or Arrow file.
+   *
+   * @example
+   * ```ts
+   * await writeFile("orders.parquet", orders.scan().encode("parquet"));
+   * ```
+   */
+  async *encode(format: OutputFormat, options: EncodeOptions = {}): AsyncGenerator<Uint8Array> {
+    yield* encodeBatches(await this.schema(), this.columnBatches(), format, options);
+  }
+
+  /**
+   * Streams the rows with each value as exact text. There is always at least one batch.
+   *
+   * @example
+   * ```ts
+   * for await (const { columns } of orders.scan().textBatches()) console.log(columns[0].name);
+   * ```
+   */
+  async *textBatches(): AsyncGenerator<TextBatch> {
+    yield* toTextBatches(await this.schema(), this.columnBatches());
   }
 
   /**

@@ -58,7 +58,15 @@ function editDistance(a: string, b: string): number {
   return above[b.length];
 }
 
-/** Splits at dots. A name that holds a dot or a backtick goes in backticks, with `` for one. */
+/**
+ * Splits a dotted name, such as that of a nested column or of a table in a catalog. A part that
+ * holds a dot or a backtick goes in backticks, and a backtick inside them is doubled.
+ *
+ * @example
+ * ```ts
+ * parsePath("sales.`orders.2026`"); // ["sales", "orders.2026"]
+ * ```
+ */
 export function parsePath(text: string): string[] {
   const segment = /(?:`((?:[^`]|``)*)`|([^.`]+))(\.|$)/y;
   const path: string[] = [];
@@ -122,4 +130,9 @@ export function mapFields(
     const children = mapFields(childFields(field.type), change, path);
     return { ...field, type: withChildFields(field.type, children) };
   });
+}
+
+/** Drops a table's ids and physical names, which mean nothing outside it. */
+export function bareFields(fields: Schema): Schema {
+  return mapFields(fields, ({ name, type, nullable }) => ({ name, type, nullable }));
 }

@@ -6,6 +6,8 @@ import { create, type CreateSpec, type DefinitionOptions } from "../operations/c
 import { checkByName } from "../operations/definition-rules.js";
 import type { InputOptions } from "../operations/store-rows.js";
 import { checkChoice, checkOptions } from "../runtime/options.js";
+import { FileInput } from "./file-input.js";
+import { createFromFiles } from "./file-writes.js";
 import {
   findTable,
   FORMAT_NAMES,
@@ -33,7 +35,7 @@ export interface NewTableOptions
 
 export interface CreateOptions<Row = Record<string, unknown>> extends NewTableOptions {
   /** The first rows, committed with the table. They give the schema if there is none. */
-  rows?: WriteInput<Partial<Row>>;
+  rows?: WriteInput<Partial<Row>> | FileInput;
   /** Opens the table if it exists, as it is, and writes nothing. */
   ifNotExists?: boolean;
 }
@@ -55,6 +57,16 @@ export async function createTable(
   checkChoice("format", options.format, FORMAT_NAMES);
   checkByName("properties", options.properties);
   checkChoice("formatVersion", formatVersion, [1, 2]);
+  if (rows instanceof FileInput && typeof place === "string") {
+    return createFromFiles(rows, options, {
+      name: place,
+      async currentSchema() {
+        const { format } = await findTable(place, { storage, signal });
+        return (await format?.latest({ signal }))?.definition.schema;
+      },
+      write: (rows, schema) => createTable(place, { ...options, schema }, { rows, ifExists }),
+    });
+  }
   const format =
     typeof place === "string" ? await formatAt(place, options.format, { storage, signal }) : place;
   const properties = withFormatVersion(format.name, options);

@@ -20,6 +20,8 @@ import type { LongCallOptions } from "../runtime/progress.js";
 import type { ConvertOptions, ConvertResult } from "./convert-folder.js";
 import { createTable, type CreateOptions, type NewTableOptions } from "./create-table.js";
 import type { DescribeOptions, TableDescription } from "./describe.js";
+import { FileInput } from "./file-input.js";
+import { writeFiles } from "./file-writes.js";
 import {
   findTable,
   FORMAT_CAPABILITIES,
@@ -158,7 +160,7 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    */
   static async appendTo(
     url: string,
-    rows: WriteInput,
+    rows: WriteInput | FileInput,
     options: NewTableOptions = {},
   ): Promise<WriteResult> {
     return (await createTable(url, options, { rows: rows ?? null, ifExists: "append" })).result;
@@ -265,9 +267,12 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * ```
    */
   async append(
-    rows: WriteInput<Partial<Row>>,
+    rows: WriteInput<Partial<Row>> | FileInput,
     options: InputOptions & CommitOptions = {},
   ): Promise<WriteResult> {
+    if (rows instanceof FileInput) {
+      return writeFiles(this, rows, "append", options, (read) => this.append(read, options));
+    }
     const run = runOptions(this.#context, "append", options, VERB_OPTIONS.append);
     const { mergeSchema, epochUnit } = options;
     return this.#context.appends.append(rows, { ...run, mergeSchema, epochUnit });
@@ -282,9 +287,12 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * ```
    */
   overwrite(
-    rows: WriteInput<Partial<Row>>,
+    rows: WriteInput<Partial<Row>> | FileInput,
     options: OverwriteSpec & CommitOptions = {},
   ): Promise<WriteResult> {
+    if (rows instanceof FileInput) {
+      return writeFiles(this, rows, "overwrite", options, (read) => this.overwrite(read, options));
+    }
     const own = [...VERB_OPTIONS.overwrite, "partitionBy"];
     return this.#write("overwrite", options, own, () => overwrite(rows, options));
   }
@@ -327,7 +335,10 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * });
    * ```
    */
-  merge(source: WriteInput, options: MergeSpec & CommitOptions): Promise<WriteResult> {
+  merge(source: WriteInput | FileInput, options: MergeSpec & CommitOptions): Promise<WriteResult> {
+    if (source instanceof FileInput) {
+      return writeFiles(this, source, "merge", options, (read) => this.merge(read, options));
+    }
     return this.#write("merge", options, VERB_OPTIONS.merge, () => merge(source, options));
   }
 
@@ -339,7 +350,13 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * await orders.upsert([{ id: 1, status: "paid" }], { on: ["id"] });
    * ```
    */
-  upsert(source: WriteInput, options: UpsertSpec & CommitOptions): Promise<WriteResult> {
+  upsert(
+    source: WriteInput | FileInput,
+    options: UpsertSpec & CommitOptions,
+  ): Promise<WriteResult> {
+    if (source instanceof FileInput) {
+      return writeFiles(this, source, "upsert", options, (read) => this.upsert(read, options));
+    }
     const own = [...VERB_OPTIONS.upsert, "equalityDeletes"];
     return this.#write("upsert", options, own, () => upsert(source, options));
   }
@@ -391,11 +408,14 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * ```
    */
   async stage(
-    rows: WriteInput<Partial<Row>>,
+    rows: WriteInput<Partial<Row>> | FileInput,
     options: Pick<InputOptions, "epochUnit"> & LongCallOptions = {},
   ): Promise<StagedFiles> {
     checkOptions("stage", options, ["epochUnit", "signal", "onProgress"]);
     checkInputOptions(options);
+    if (rows instanceof FileInput) {
+      return writeFiles(this, rows, "append", options, (read) => this.stage(read, options));
+    }
     return stage(this.#context, rows, options);
   }
 

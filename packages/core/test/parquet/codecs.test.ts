@@ -4,12 +4,8 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { afterAll, expect, test } from "@jest/globals";
 import { tableFromIPC, tableToIPC } from "apache-arrow";
-import {
-  encodeArrowStream,
-  encodeParquetStream,
-  readArrowStream,
-  readParquetFile,
-} from "#core/codecs";
+import { readArrowStream, readParquetFile } from "../../src/input/columnar-files.js";
+import { encodeArrowStream, encodeParquetStream } from "../../src/output/binary.js";
 import { rowsToBatch } from "../../src/columns/from-rows.js";
 import { batchToRows } from "../../src/columns/to-rows.js";
 import { collect } from "../../src/runtime/concurrency.js";

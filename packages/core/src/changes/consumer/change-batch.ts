@@ -4,6 +4,8 @@ import { loadArrow } from "../../columns/arrow/load.js";
 import type { Batch } from "../../columns/column.js";
 import { filterBatch } from "../../columns/take.js";
 import { batchToRows } from "../../columns/to-rows.js";
+import { encodeBatches, type EncodeOptions, type OutputFormat } from "../../output/encode.js";
+import { toTextBatches, type TextBatch } from "../../output/text-batch.js";
 import type { Schema } from "../../schema/types.js";
 import { cancelOpposites } from "../by-key.js";
 import { removalMask, withoutChangeColumns, type Change } from "../change-rows.js";
@@ -58,6 +60,30 @@ export class ChangeBatch<Row = Record<string, unknown>> {
 
   async toArrow(): Promise<ArrowTable> {
     return (await loadArrow()).toTable(this.schema, [this.columns]);
+  }
+
+  /**
+   * Streams the rows as the bytes of one CSV, JSON Lines, Parquet or Arrow file.
+   *
+   * @example
+   * ```ts
+   * await writeFile("orders.parquet", batch.encode("parquet"));
+   * ```
+   */
+  async *encode(format: OutputFormat, options: EncodeOptions = {}): AsyncGenerator<Uint8Array> {
+    yield* encodeBatches(this.schema, [this.columns], format, options);
+  }
+
+  /**
+   * Streams the rows with each value as exact text. There is always at least one batch.
+   *
+   * @example
+   * ```ts
+   * for await (const { columns } of batch.textBatches()) console.log(columns[0].name);
+   * ```
+   */
+  async *textBatches(): AsyncGenerator<TextBatch> {
+    yield* toTextBatches(this.schema, [this.columns]);
   }
 
   /** Saves the position now, as is needed before leaving a loop over the batches early. */

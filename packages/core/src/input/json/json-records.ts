@@ -1,5 +1,5 @@
 import { MAX_RECORD_LENGTH, RECORD_LIMIT } from "../limits.js";
-import { inputError } from "../places.js";
+import { inputError } from "../locations.js";
 
 const [NEWLINE, SPACE, QUOTE, COMMA, BACKSLASH] = [10, 32, 34, 44, 92];
 const [OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = [91, 93, 123, 125];
@@ -125,7 +125,7 @@ export class ObjectSplitter implements Splitter {
   }
 
   #unexpected(text: string): Error {
-    if (text.includes("\0")) return this.#error("The text holds NUL bytes. Check --encoding.");
+    if (text.includes("\0")) return this.#error("The text holds NUL bytes. Check `encoding`.");
     const wanted = this.#array === "row" ? '"," or "]"' : "a row, which is a JSON object";
     return this.#error(`Expected ${wanted}, but found ${JSON.stringify(text.split("\n")[0])}.`);
   }

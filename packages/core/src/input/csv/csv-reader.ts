@@ -1,18 +1,14 @@
-import {
-  buildColumn,
-  ColumnInput,
-  showValue,
-  types,
-  type Batch,
-  type Field,
-  type Schema,
-} from "#core/internals";
-import { countOf } from "../../output/units.js";
-import { describePlace, inputError, withPlace } from "../places.js";
-import { isSkipped, type Piece, type ReadContext, type Reader } from "../reader.js";
-import type { Shape } from "../shape.js";
+import type { Batch } from "../../columns/column.js";
+import { buildColumn } from "../../columns/js/build-column.js";
+import { showValue } from "../../columns/value-errors.js";
+import { ColumnInput } from "../../engine/write-input.js";
+import * as types from "../../schema/data-types.js";
+import type { Field, Schema } from "../../schema/types.js";
+import { countOf, describeLocation, inputError, withLocation } from "../locations.js";
+import { isSkipped, type RowBlock, type ReadContext, type Reader } from "../reader.js";
+import type { InferredType } from "../inferred-type.js";
 import { BadCell, cellConverter } from "./cells.js";
-import { Conventions, Unsettled } from "./conventions.js";
+import { Conventions, AmbiguousValue } from "./conventions.js";
 import { isBlank, isTotal, type CsvRecord } from "./csv-records.js";
 import { openRows, type CsvRows } from "./csv-rows.js";
 import { fieldFinder, newColumnName } from "./header.js";
@@ -33,23 +29,23 @@ export class CsvReader implements Reader {
 
   constructor(private readonly context: ReadContext) {}
 
-  async infer(known: Schema, shape: Shape): Promise<void> {
+  async infer(known: Schema, inferred: InferredType): Promise<void> {
     const rows = await this.#open(known);
     const columns = this.#columns(known);
     const added = columns.filter(({ field, skipped }) => !field && !skipped);
-    for (const { name } of columns) shape.mention(name);
+    for (const { name } of columns) inferred.mention(name);
     if (added.length === 0) return void (await rows.close());
     const conventions = (this.#conventions = this.#newConventions(columns));
-    await this.#survey(rows, conventions);
-    for (const survey of conventions.columns) survey.finish();
+    await this.#profile(rows, conventions);
+    for (const profile of conventions.columns) profile.finish();
     for (const column of added) {
       const found = this.#typeOf(column, conventions);
-      if (found) shape.member(column.name).addText(found);
-      else if (column.heading !== "") shape.member(column.name);
+      if (found) inferred.member(column.name).addText(found);
+      else if (column.heading !== "") inferred.member(column.name);
     }
   }
 
-  async *read(schema: Schema): AsyncGenerator<Piece> {
+  async *read(schema: Schema): AsyncGenerator<RowBlock> {
     const { file, note } = this.context;
     const rows = await this.#open(schema);
     let last: CsvRecord | undefined;
@@ -58,7 +54,7 @@ export class CsvReader implements Reader {
       this.#refuseUnknown(columns, schema);
       const conventions = (this.#conventions ??= this.#newConventions(columns));
       for await (const records of rows.blocks) {
-        yield* this.#pieces(records, columns, conventions);
+        yield* this.#blocks(records, columns, conventions);
         last = records.at(-1);
       }
     } finally {
@@ -66,12 +62,12 @@ export class CsvReader implements Reader {
     }
     if (last && isTotal(last.cells[0])) {
       note(
-        `${describePlace(this.#place(last.line))}: took what looks like a total as a row (see --skip-footer).`,
+        `${describeLocation(this.#location(last.line))}: took what looks like a total as a row (see \`skipFooter\`).`,
       );
     }
     if (rows.emptyRows() === 0) return;
     const skipped = countOf(rows.emptyRows(), "empty row");
-    note(`${file.name}: skipped ${skipped} (see --keep-empty-rows).`);
+    note(`${file.name}: skipped ${skipped} (see \`keepEmptyRows\`).`);
   }
 
   async #open(known: Schema): Promise<CsvRows> {
@@ -80,7 +76,7 @@ export class CsvReader implements Reader {
     return rows;
   }
 
-  #place(line: number, column?: CsvColumn) {
+  #location(line: number, column?: CsvColumn) {
     return {
       file: this.context.file.name,
       line,
@@ -96,11 +92,11 @@ export class CsvReader implements Reader {
       const fresh = heading === "" ? `_c${index}` : newColumnName(heading);
       const field = find(heading || fresh);
       const name = field?.name ?? fresh;
-      const skipped = [heading, name].some((spelling) => isSkipped(spelling, this.context.flags));
+      const skipped = [heading, name].some((spelling) => isSkipped(spelling, this.context.options));
       const column = { index, heading, name, field, skipped };
       if (!skipped && taken.size === taken.add(name.toLowerCase()).size) {
-        const place = this.#place(firstDataLine - 1, column);
-        throw inputError(place, "The header names this column twice. Rename one of the two.");
+        const location = this.#location(firstDataLine - 1, column);
+        throw inputError(location, "The header names this column twice. Rename one of the two.");
       }
       return column;
     });
@@ -111,10 +107,10 @@ export class CsvReader implements Reader {
     if (!unknown) return;
     const names = schema.map(({ name }) => name);
     const advice = columns.some(({ field }) => field)
-      ? "Add it with --merge-schema, or leave it out with --skip-columns."
-      : "No heading matches: check --delimiter, --header-line and --no-header.";
+      ? "Add it with `mergeSchema`, or leave it out with `skipColumns`."
+      : "No heading matches: check `delimiter`, `headerLine` and `header: false`.";
     throw inputError(
-      this.#place(this.#layout!.firstDataLine - 1, unknown),
+      this.#location(this.#layout!.firstDataLine - 1, unknown),
       `The table has no such column. It has ${names.slice(0, 20).join(", ")}${names.length > 20 ? " and more" : ""}. ${advice}`,
       "SCHEMA_MISMATCH",
     );
@@ -122,54 +118,56 @@ export class CsvReader implements Reader {
 
   #newConventions(columns: readonly CsvColumn[]): Conventions {
     const declared = columns.map(({ field, skipped }) => (skipped ? types.STRING : field?.type));
-    return new Conventions(declared, this.#layout!.dialect.delimiter, this.context.flags);
+    return new Conventions(declared, this.#layout!.dialect.delimiter, this.context.options);
   }
 
-  async #survey(rows: CsvRows, conventions: Conventions): Promise<void> {
+  async #profile(rows: CsvRows, conventions: Conventions): Promise<void> {
     for await (const records of rows.blocks) {
       conventions.observe(records);
-      this.context.onSurvey();
+      this.context.onInferring();
     }
     conventions.exhausted = true;
   }
 
   #typeOf(column: CsvColumn, conventions: Conventions) {
-    const survey = conventions.columns[column.index];
-    if (survey.spoiler) {
-      const place = describePlace(this.#place(survey.spoiler.line, column));
-      const value = showValue(survey.spoiler.text);
-      this.context.note(`${place}: ${value} makes the column text (see --null-value, --schema).`);
+    const profile = conventions.columns[column.index];
+    if (profile.firstText) {
+      const location = describeLocation(this.#location(profile.firstText.line, column));
+      const value = showValue(profile.firstText.text);
+      this.context.note(
+        `${location}: ${value} makes the column text (see \`nullValues\`, \`schema\`).`,
+      );
     }
-    const doubt = survey.twoWay[","] ?? survey.twoWay["."] ?? { text: "", line: 0 };
+    const example = profile.ambiguous[","] ?? profile.ambiguous["."] ?? { text: "", line: 0 };
     try {
-      return survey.found(() => conventions.markOf(column.index, doubt.text));
+      return profile.found(() => conventions.markOf(column.index, example.text));
     } catch (error) {
-      if (!(error instanceof Unsettled)) throw error;
-      throw inputError(this.#place(doubt.line, column), error.message);
+      if (!(error instanceof AmbiguousValue)) throw error;
+      throw inputError(this.#location(example.line, column), error.message);
     }
   }
 
-  /** Where a spelling is open, looks at these rows and then at the whole file before it gives up. */
-  async *#pieces(
+  /** If a value is ambiguous, looks for evidence in these records, then in the file, then fails. */
+  async *#blocks(
     records: readonly CsvRecord[],
     columns: readonly CsvColumn[],
     conventions: Conventions,
-  ): AsyncGenerator<Piece> {
-    const { file, flags, reject } = this.context;
+  ): AsyncGenerator<RowBlock> {
+    const { file, reject } = this.context;
     for (let attempt = 0; ; attempt++) {
       const isFinal = attempt === 2;
       let batch: Batch;
       try {
         batch = this.#batch(records, columns, conventions, isFinal);
       } catch (error) {
-        if (error instanceof Unsettled) {
+        if (error instanceof AmbiguousValue) {
           if (attempt === 0) conventions.observe(records);
           else if (!file.rereadable) conventions.exhausted = true;
-          else if (!conventions.exhausted) await this.#survey(await this.#open([]), conventions);
+          else if (!conventions.exhausted) await this.#profile(await this.#open([]), conventions);
           continue;
         }
-        if (records.length > 1 && flags.follow) {
-          for (const record of records) yield* this.#pieces([record], columns, conventions);
+        if (records.length > 1 && this.context.streaming) {
+          for (const record of records) yield* this.#blocks([record], columns, conventions);
           return;
         }
         if (!reject) throw error;
@@ -187,17 +185,17 @@ export class CsvReader implements Reader {
     conventions: Conventions,
     isFinal: boolean,
   ): Batch {
-    const { flags } = this.context;
+    const { options } = this.context;
     const kept = columns.filter(({ field, skipped }) => field && !skipped);
     for (const column of columns.filter(({ field, skipped }) => !field && !skipped)) {
       const filled = records.find(({ cells }) => !isBlank(cells[column.index]));
       if (!filled) continue;
-      const problem = `The column has values and no name. Name it, or give --skip-columns ${column.name}.`;
-      throw inputError(this.#place(filled.line, column), problem);
+      const problem = `The column has values and no name. Name it, or give \`skipColumns\` ${column.name}.`;
+      throw inputError(this.#location(filled.line, column), problem);
     }
     const built = kept.map((column) => {
       const { index, field } = column;
-      const convert = cellConverter({ type: field!.type, index, conventions, flags });
+      const convert = cellConverter({ type: field!.type, index, conventions, options });
       const values = new Array<unknown>(records.length);
       let row = 0;
       try {
@@ -206,12 +204,16 @@ export class CsvReader implements Reader {
           values[row] = cell === null ? null : convert(cell);
         }
         const site = { column: column.heading, rowOf: (row: number) => row };
-        return buildColumn(values, field!.type, site, { epochUnit: flags.epochUnit });
+        return buildColumn(values, field!.type, site, { epochUnit: options.epochUnit });
       } catch (error) {
-        if (error instanceof BadCell || (error instanceof Unsettled && isFinal)) {
-          throw inputError(this.#place(records[row].line, column), error.message, "INVALID_VALUE");
+        if (error instanceof BadCell || (error instanceof AmbiguousValue && isFinal)) {
+          throw inputError(
+            this.#location(records[row].line, column),
+            error.message,
+            "INVALID_VALUE",
+          );
         }
-        throw withPlace(error, (row) => this.#place(records[row].line));
+        throw withLocation(error, (row) => this.#location(records[row].line));
       }
     });
     return { fields: kept.map(({ field }) => field!), columns: built, length: records.length };

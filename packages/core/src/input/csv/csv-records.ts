@@ -1,6 +1,6 @@
 import Papa from "papaparse";
 import { MAX_RECORD_LENGTH, RECORD_LIMIT } from "../limits.js";
-import { inputError } from "../places.js";
+import { inputError } from "../locations.js";
 import { countOccurrences } from "../text.js";
 
 export interface Dialect {
@@ -69,7 +69,7 @@ export class RecordParser {
     for (let index = 0; index <= last; index++) {
       if (spaced && index > 0 && !quoted?.[index]) {
         if (cells[index]!.startsWith(' "'))
-          fault ??= 'A quote follows a space. Try --delimiter ", ".';
+          fault ??= 'A quote follows a space. Try `delimiter: ", "`.';
         cells[index] = cells[index]!.replace(/^ /, "");
       }
       if (quoted?.[index] && !(quotesAll && allQuoted)) continue;

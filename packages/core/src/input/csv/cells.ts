@@ -1,15 +1,11 @@
-/** The text of a CSV cell to the value that the library takes for the column's type. */
-import {
-  parseDate,
-  parseExactJson,
-  parseTimestampInteger,
-  RawNumber,
-  showValue,
-  types,
-  typeToString,
-  type DataType,
-} from "#core/internals";
-import type { InputFlags } from "../options.js";
+/** Converts the text of a CSV cell to a value of the column's type. */
+import { parseDate, parseTimestampInteger } from "../../columns/text/temporal.js";
+import { showValue } from "../../columns/value-errors.js";
+import { parseExactJson, RawNumber } from "../../runtime/exact-json.js";
+import * as types from "../../schema/data-types.js";
+import { typeToString } from "../../schema/type-text.js";
+import type { DataType } from "../../schema/types.js";
+import type { ReadOptions } from "../options.js";
 import type { Conventions } from "./conventions.js";
 import { isTotal } from "./csv-records.js";
 import { hasShortYear, isoDate, isoTime, spelledDate } from "./dates.js";
@@ -25,12 +21,12 @@ interface Column {
   readonly type: DataType;
   readonly index: number;
   readonly conventions: Conventions;
-  readonly flags: InputFlags;
+  readonly options: ReadOptions;
 }
 
 type Convert = (text: string, column: Column) => unknown;
 
-/** Text keeps its spaces. Around any other value they mean nothing, and alone they are a null. */
+/** A string keeps its spaces. Any other value is trimmed, and is null if nothing is left. */
 export function cellConverter(column: Column): (text: string) => unknown {
   const { type } = column;
   if (type.kind === "string") return (text) => text;
@@ -58,10 +54,10 @@ function converterFor(type: DataType): Convert {
 
 function refuse(text: string, { type }: Column, advice: string): never {
   const hint = isTotal(text)
-    ? " Leave a closing row out with --skip-footer 1."
+    ? " Leave a closing row out with `skipFooter: 1`."
     : /\p{Nd}/u.test(text)
       ? ""
-      : " If it stands for null, name it with --null-value.";
+      : " If it stands for null, name it with `nullValues`.";
   throw new BadCell(`${showValue(text)} does not fit ${typeToString(type)}. ${advice}${hint}`);
 }
 
@@ -91,7 +87,7 @@ function spelledNumber(text: string, column: Column): string {
   if (hasUnit(text)) refuse(text, column, "Its unit would be lost. Save it as a plain number.");
   if (withPoint === withComma) return withPoint ?? refuse(text, column, "It is not a number.");
   const mark = conventions.markOf(index, text);
-  const advice = `The decimal mark here is "${mark}". Use one mark, or name it with --decimal.`;
+  const advice = `The decimal mark here is "${mark}". Use one mark, or name it with \`decimal\`.`;
   return (mark === "." ? withPoint : withComma) ?? refuse(text, column, advice);
 }
 
@@ -108,9 +104,9 @@ function toDate(text: string, column: Column): string {
 function toTimestamp(text: string, column: Column): unknown {
   if (parseTimestampInteger(text, true) !== undefined) return text;
   if (!INTEGER.test(text) && !POINTED.test(text)) return spelledInstant(text, column);
-  if (column.flags.epochUnit) return new RawNumber(text);
+  if (column.options.epochUnit) return new RawNumber(text);
   refuseDayNumber(text, column);
-  return refuse(text, column, "If it counts from 1970, give its unit with --epoch-unit.");
+  return refuse(text, column, "If it counts from 1970, give its unit with `epochUnit`.");
 }
 
 function refuseDayNumber(text: string, column: Column): void {
@@ -119,21 +115,22 @@ function refuseDayNumber(text: string, column: Column): void {
 }
 
 function spelledInstant(text: string, column: Column): string {
-  const { conventions, index, flags } = column;
+  const { conventions, index, options } = column;
   const date =
     spelledDate(text) ?? refuse(text, column, "Write it as 2026-01-31 or 2026-01-31 09:30.");
-  if (hasShortYear(date) && flags.baseYear === undefined) {
-    refuse(text, column, "Its year has two digits. Give their century, as in --base-year 1950.");
+  if (hasShortYear(date) && options.baseYear === undefined) {
+    refuse(text, column, "Its year has two digits. Give their century, as in `baseYear: 1950`.");
   }
   const sameEitherWay = !hasShortYear(date) && Number(date.parts[0]) === Number(date.parts[1]);
   const impossible = !date.order && !isoDate(date, "dmy") && !isoDate(date, "mdy");
-  const settled = date.order ?? (sameEitherWay || (impossible && !hasShortYear(date)) ? "dmy" : "");
-  const order = settled || conventions.orderOf(index, text, date.dotted);
-  const how = settled ? "" : ` in the order ${order} of this column (see --date-order)`;
+  const fixedOrder =
+    date.order ?? (sameEitherWay || (impossible && !hasShortYear(date)) ? "dmy" : "");
+  const order = fixedOrder || conventions.orderOf(index, text, date.dotted);
+  const how = fixedOrder ? "" : ` in the order ${order} of this column (see \`dateOrder\`)`;
   const advice = /\.\d{6}0*[1-9]/.test(date.time)
     ? "It is finer than a microsecond."
     : `No such day or time exists${how}.`;
-  return isoDate(date, order, flags.baseYear) ?? refuse(text, column, advice);
+  return isoDate(date, order, options.baseYear) ?? refuse(text, column, advice);
 }
 
 function toJson(text: string, column: Column): unknown {

@@ -1,8 +1,9 @@
 /** Works out from the start of a file how it is delimited and where its rows begin. */
-import { showValue, type Schema } from "#core/internals";
-import { usageError } from "../../framework/failure.js";
+import { VarveError } from "#errors";
+import { showValue } from "../../columns/value-errors.js";
+import type { Schema } from "../../schema/types.js";
 import { MAX_COLUMNS } from "../limits.js";
-import { inputError } from "../places.js";
+import { inputError } from "../locations.js";
 import type { ReadContext } from "../reader.js";
 import { isBlank, RecordParser, type CsvRecord, type Dialect } from "./csv-records.js";
 import { findHeader, knownNames, valueAmong, widthOf } from "./header.js";
@@ -13,16 +14,17 @@ const SAMPLE_ROWS = 200;
 
 export interface Layout {
   readonly dialect: Dialect;
-  /** Trimmed. An unnamed column has "". */
+  /** The trimmed column names. An unnamed column has "". */
   readonly headings: readonly string[];
   readonly firstDataLine: number;
 }
 
-interface Trial {
+/** How the start of the file reads with one delimiter. */
+interface Candidate {
   readonly dialect: Dialect;
   readonly header: CsvRecord;
   readonly rows: readonly CsvRecord[];
-  /** Compared in order; the higher wins. */
+  /** Scores are compared element by element, and the higher one wins. */
   readonly score: readonly number[];
 }
 
@@ -40,59 +42,66 @@ export function detectLayout(
   known: Schema,
   context: ReadContext,
 ): Layout {
-  const { file, flags } = context;
+  const { file, options } = context;
   if (/^[^\n]?\0/.test(sample.text) || sample.text.startsWith("PK\x03\x04")) {
-    const problem =
-      "This is not CSV in UTF-8. Give --encoding (as for utf-16le) or --input-format.";
+    const problem = "This is not CSV in UTF-8. Give `encoding` (as for utf-16le) or `format`.";
     throw inputError({ file: file.name }, problem);
   }
   const unquoted = sample.text.replace(/"[^"]*(?:"|$)/g, "");
   const newline = unquoted.includes("\r") && !unquoted.includes("\n") ? "\r" : "\n";
   const declared = SEP_LINE.exec(sample.text)?.[1];
-  const firstLine = flags.headerLine || (declared ? 2 : 1);
+  const firstLine = options.headerLine || (declared ? 2 : 1);
   const text = withoutLines(sample.text, firstLine - 1, newline);
 
-  const attempt = (delimiter: string): Trial | undefined => {
+  const attempt = (delimiter: string): Candidate | undefined => {
     const dialect = { delimiter, newline } as const;
     const parser = new RecordParser(file.name, dialect, firstLine);
     const records = parser.push(text, sample.complete).slice(0, SAMPLE_ROWS);
-    const stated = flags.headerLine || !flags.header;
+    const stated = options.headerLine || options.header === false;
     const header = stated ? records.find(widthOf) : findHeader(records, known);
-    return header && trialOf(dialect, header, records, known);
+    return header && candidateOf(dialect, header, records, known);
   };
-  const stated = statedDelimiter(flags.delimiter) ?? declared;
-  const trial = stated === undefined ? bestTrial(attempt, file.name) : attempt(stated);
-  if (!trial) {
+  const stated = statedDelimiter(options.delimiter) ?? declared;
+  const candidate = stated === undefined ? bestCandidate(attempt, file.name) : attempt(stated);
+  if (!candidate) {
     const problem = sample.complete
       ? "The file has no header row."
       : "No header row ends within the first MiB. Is a quote never closed?";
     throw inputError({ file: file.name }, problem);
   }
-  if (!flags.header) return headerless(trial, known, firstLine, context);
-  checkHeader(trial.header, known, context);
-  if (!flags.headerLine && /[^\s,;|"]/.test(linesAbove(text, trial.header.line - firstLine))) {
+  if (options.header === false) return headerless(candidate, known, firstLine, context);
+  checkHeader(candidate.header, known, context);
+  if (
+    !options.headerLine &&
+    /[^\s,;|"]/.test(linesAbove(text, candidate.header.line - firstLine))
+  ) {
     context.note(
-      `${file.name}: the header is on line ${trial.header.line}; skipped what is above.`,
+      `${file.name}: the header is on line ${candidate.header.line}; skipped what is above.`,
     );
   }
-  const cells = trial.header.cells.slice(0, widthOf(trial.header));
-  const quotesAll = trial.header.allQuoted && cells.some((cell) => /^\w+$/.test(cell ?? ""));
+  const cells = candidate.header.cells.slice(0, widthOf(candidate.header));
+  const quotesAll = candidate.header.allQuoted && cells.some((cell) => /^\w+$/.test(cell ?? ""));
   return {
-    dialect: { ...trial.dialect, quotesAll, nullValues: flags.nullValue },
+    dialect: { ...candidate.dialect, quotesAll, nullValues: options.nullValues },
     headings: cells.map((cell) => cell?.trim() ?? ""),
-    firstDataLine: trial.header.nextLine,
+    firstDataLine: candidate.header.nextLine,
   };
 }
 
 const linesAbove = (text: string, count: number) => text.split(/\r\n?|\n/, count).join("");
 
-function statedDelimiter(flag: string | undefined): string | undefined {
-  if (flag === "tab" || flag === "\\t") return "\t";
-  if (flag === undefined || /^[^"\r\n]+$/.test(flag)) return flag;
-  throw usageError("--delimiter cannot be empty, a quote or a line break.");
+function statedDelimiter(option: string | undefined): string | undefined {
+  if (option === "tab" || option === "\\t") return "\t";
+  if (option === undefined || /^[^"\r\n]+$/.test(option)) return option;
+  throw new VarveError("INVALID_ARGUMENT", "`delimiter` cannot be empty, a quote or a line break.");
 }
 
-function trialOf(dialect: Dialect, header: CsvRecord, records: CsvRecord[], known: Schema): Trial {
+function candidateOf(
+  dialect: Dialect,
+  header: CsvRecord,
+  records: CsvRecord[],
+  known: Schema,
+): Candidate {
   const width = widthOf(header);
   const rows = records.filter((record) => record.line > header.line && widthOf(record) > 0);
   const fitting = rows.filter((r) => !r.fault && r.cells.length >= width && widthOf(r) <= width);
@@ -105,21 +114,24 @@ function trialOf(dialect: Dialect, header: CsvRecord, records: CsvRecord[], know
   return { dialect, header, rows, score };
 }
 
-function compareTrials(a: Trial, b: Trial): number {
+function compareCandidates(a: Candidate, b: Candidate): number {
   return b.score.map((points, index) => points - a.score[index]).find(Boolean) ?? 0;
 }
 
-function bestTrial(attempt: (delimiter: string) => Trial | undefined, file: string) {
-  const trials = DELIMITERS.map(attempt);
-  const whole = trials[0];
-  const [best, second] = trials
-    .filter((trial) => trial !== undefined)
-    .filter((trial) => trial.header.cells.length > 1 || (trial === whole && trial.score[0] > 0))
-    .sort(compareTrials);
+function bestCandidate(attempt: (delimiter: string) => Candidate | undefined, file: string) {
+  const candidates = DELIMITERS.map(attempt);
+  const whole = candidates[0];
+  const [best, second] = candidates
+    .filter((candidate) => candidate !== undefined)
+    .filter(
+      (candidate) =>
+        candidate.header.cells.length > 1 || (candidate === whole && candidate.score[0] > 0),
+    )
+    .sort(compareCandidates);
   if (!best) return whole;
-  if (second && compareTrials(best, second) === 0) {
+  if (second && compareCandidates(best, second) === 0) {
     const [a, b] = [best, second].map(({ dialect }) => JSON.stringify(dialect.delimiter));
-    const problem = `The columns could be separated by ${a} or by ${b}. Choose with --delimiter.`;
+    const problem = `The columns could be separated by ${a} or by ${b}. Choose with \`delimiter\`.`;
     throw inputError({ file, line: best.header.line }, problem);
   }
   const { delimiter } = best.dialect;
@@ -133,31 +145,32 @@ function bestTrial(attempt: (delimiter: string) => Trial | undefined, file: stri
     : { ...best, dialect: { ...best.dialect, spaced: true } };
 }
 
-function checkHeader(header: CsvRecord, known: Schema, { file, flags }: ReadContext): void {
-  const place = { file: file.name, line: header.line };
-  if (header.fault) throw inputError(place, header.fault);
+function checkHeader(header: CsvRecord, known: Schema, { file, options }: ReadContext): void {
+  const location = { file: file.name, line: header.line };
+  if (header.fault) throw inputError(location, header.fault);
   if (widthOf(header) > MAX_COLUMNS) {
-    throw inputError(place, `There are over ${MAX_COLUMNS} columns.`, "LIMIT_EXCEEDED");
+    throw inputError(location, `There are over ${MAX_COLUMNS} columns.`, "LIMIT_EXCEEDED");
   }
-  const value = flags.headerLine || knownNames(header, known) > 0 ? undefined : valueAmong(header);
+  const value =
+    options.headerLine || knownNames(header, known) > 0 ? undefined : valueAmong(header);
   if (value === undefined) return;
   throw inputError(
-    place,
+    location,
     `This row holds ${showValue(value)}, so it looks like data and not like column names. ` +
-      "Give --no-header if the file has none, or say where they are with --header-line.",
+      "Give `header: false` if the file has none, or say where they are with `headerLine`.",
   );
 }
 
 function headerless(
-  trial: Trial,
+  candidate: Candidate,
   known: Schema,
   firstLine: number,
-  { flags }: ReadContext,
+  { options }: ReadContext,
 ): Layout {
-  const { cells } = trial.header;
+  const { cells } = candidate.header;
   const numbered = cells.map((cell, index) => (isBlank(cell) ? "" : `_c${index}`));
   return {
-    dialect: { ...trial.dialect, nullValues: flags.nullValue },
+    dialect: { ...candidate.dialect, nullValues: options.nullValues },
     headings: known.length > 0 ? known.map(({ name }) => name) : numbered,
     firstDataLine: firstLine,
   };

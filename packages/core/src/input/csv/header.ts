@@ -1,12 +1,12 @@
 /** Which row of a file holds the column names, and which columns they name. */
-import type { Field, Schema } from "#core/internals";
+import type { Field, Schema } from "../../schema/types.js";
 import { isBlank, type CsvRecord } from "./csv-records.js";
 import { spelledDate } from "./dates.js";
 import { plainNumber } from "./numbers.js";
 
 const MAX_ROWS_ABOVE = 30;
 /** Parquet columns cannot have these in their names unless the table maps its columns. */
-const AWKWARD = /[\s,;{}()=]+/g;
+const FORBIDDEN = /[\s,;{}()=]+/g;
 
 const loosely = (name: string): string => name.toLowerCase().replace(/[\s_,;{}()=-]+/g, "");
 
@@ -23,10 +23,10 @@ export function fieldFinder(schema: Schema): (name: string) => Field | undefined
 
 /** `Unit price (EUR)` gives `Unit_price_EUR`. */
 export function newColumnName(heading: string): string {
-  return heading.split(AWKWARD).filter(Boolean).join("_") || heading;
+  return heading.split(FORBIDDEN).filter(Boolean).join("_") || heading;
 }
 
-/** The cells up to the last that holds something. */
+/** Counts a record's cells, without the blank ones at its end. */
 export function widthOf({ cells }: CsvRecord): number {
   return cells.findLastIndex((cell) => !isBlank(cell)) + 1;
 }
@@ -36,7 +36,7 @@ export function knownNames({ cells }: CsvRecord, known: Schema): number {
   return cells.filter((cell) => cell !== null && find(cell)).length;
 }
 
-/** A cell that is a number or a date, other than a year. */
+/** Finds a cell that is a number or a date, and so no column name. A year may be a name. */
 export function valueAmong({ cells }: CsvRecord): string | undefined {
   const isValue = (text: string) =>
     !/^(19|20)\d\d$/.test(text) &&
@@ -44,7 +44,7 @@ export function valueAmong({ cells }: CsvRecord): string | undefined {
   return cells.map((cell) => cell?.trim() ?? "").find(isValue);
 }
 
-/** The first row, unless what stands there is plainly a title or a comment. */
+/** Finds the header: the first row that is not plainly a title or a comment. */
 export function findHeader(records: readonly CsvRecord[], known: Schema): CsvRecord | undefined {
   const rows = records.filter((record) => widthOf(record) > 0).slice(0, MAX_ROWS_ABOVE + 2);
   const matches = rows.map((row) => knownNames(row, known));

@@ -1,7 +1,6 @@
-import type { Schema } from "#core/internals";
-import { countOf } from "../../output/units.js";
+import type { Schema } from "../../schema/types.js";
 import { peek } from "../peek.js";
-import { inputError } from "../places.js";
+import { countOf, inputError } from "../locations.js";
 import type { ReadContext } from "../reader.js";
 import { textOf } from "../text.js";
 import { RecordParser, type CsvRecord } from "./csv-records.js";
@@ -15,23 +14,23 @@ export interface CsvRows {
   readonly layout: Layout;
   /** The data rows, each with a cell for every heading. */
   readonly blocks: AsyncIterable<CsvRecord[]>;
-  /** The rows skipped so far that had delimiters and no value, or could have been a lone null. */
+  /** Counts the skipped empty rows that could have been rows of nulls. */
   emptyRows(): number;
   close(): Promise<unknown>;
 }
 
-/** Starts a reading of the file. A second reading passes the `layout` of the first. */
+/** Starts a pass over the file. A second pass is given the layout that the first one found. */
 export async function openRows(
   context: ReadContext,
   known: Schema,
   earlier?: Layout,
 ): Promise<CsvRows> {
-  const { file, flags } = context;
-  const { head, ended, all, close } = await peek(textOf(file, flags.encoding), (head) => {
+  const { file, options } = context;
+  const { head, ended, all, close } = await peek(textOf(file, options.encoding), (head) => {
     const text = head.join("");
-    const lines = text.split(/\r\n?|\n/, (flags.headerLine ?? 1) + 1).length - 1;
-    const hasHeader = lines >= (flags.headerLine ?? 1);
-    return text.length >= (hasHeader ? (flags.follow ? 0 : SAMPLE_LENGTH) : LONGEST_SAMPLE);
+    const lines = text.split(/\r\n?|\n/, (options.headerLine ?? 1) + 1).length - 1;
+    const hasHeader = lines >= (options.headerLine ?? 1);
+    return text.length >= (hasHeader ? (context.streaming ? 0 : SAMPLE_LENGTH) : LONGEST_SAMPLE);
   });
   let layout: Layout;
   try {
@@ -45,11 +44,11 @@ export async function openRows(
 
   let footer: CsvRecord[] = [];
 
-  /** Holds back the last rows, until more come and show them to be no footer. */
+  /** Holds back the last `skipFooter` rows, which are the footer unless more rows follow. */
   function withoutFooter(arrived: CsvRecord[]): CsvRecord[] {
     const records = footer.concat(arrived);
     let end = records.length;
-    for (let left = flags.skipFooter ?? 0; left > 0 && end > 0;) {
+    for (let left = options.skipFooter ?? 0; left > 0 && end > 0;) {
       if (widthOf(records[--end]) > 0) left--;
     }
     footer = records.splice(end);
@@ -65,7 +64,7 @@ export async function openRows(
           (cell) => cell === null || (width > 1 && /^[ \t]+$/.test(cell)),
         );
         const couldBeRow = cells.length >= width;
-        if (isEmpty && !(couldBeRow && flags.keepEmptyRows)) emptyRows += Number(couldBeRow);
+        if (isEmpty && !(couldBeRow && options.keepEmptyRows)) emptyRows += Number(couldBeRow);
         else if (isWellFormed(record, layout, context)) rows.push(record);
       }
     } finally {
@@ -95,7 +94,7 @@ function isWellFormed(record: CsvRecord, layout: Layout, context: ReadContext): 
   const { delimiter } = layout.dialect;
   const problem =
     `The row has ${countOf(cells.length, "field")}, and ${width} ${width === 1 ? "is" : "are"} expected. ` +
-    `Put quotes around a value that holds ${JSON.stringify(delimiter)}, or check --delimiter, --header-line and --skip-footer.`;
+    `Put quotes around a value that holds ${JSON.stringify(delimiter)}, or check \`delimiter\`, \`headerLine\` and \`skipFooter\`.`;
   const error = inputError({ file: context.file.name, line }, fault ?? problem);
   if (!context.reject) throw error;
   context.reject(error, cells.join(delimiter));

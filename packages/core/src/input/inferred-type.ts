@@ -1,16 +1,19 @@
-import { isWidening, types, typeToString, type DataType, type Field } from "#core/internals";
+import * as types from "../schema/data-types.js";
+import { isWidening } from "../schema/evolve.js";
+import { typeToString } from "../schema/type-text.js";
+import type { DataType, Field } from "../schema/types.js";
 import { MAX_COLUMNS } from "./limits.js";
 import { NumberRange } from "./number-range.js";
-import { inputError, type Place } from "./places.js";
+import { inputError, type InputLocation } from "./locations.js";
 
 type Content =
   | { readonly kind: "number"; readonly range: NumberRange }
-  | { readonly kind: "struct"; readonly members: Map<string, Shape> }
-  | { readonly kind: "array"; readonly element: Shape }
+  | { readonly kind: "struct"; readonly members: Map<string, InferredType> }
+  | { readonly kind: "array"; readonly element: InferredType }
   | { readonly kind: "typed"; readonly type: DataType };
 
-/** Values that no one type holds. The reader that meets it adds the file and the line. */
-export class ShapeConflict extends Error {
+/** No single type holds all of a column's values. The reader adds the file and the line. */
+export class TypeConflict extends Error {
   constructor(
     readonly column: string,
     message: string,
@@ -18,23 +21,23 @@ export class ShapeConflict extends Error {
     super(message);
   }
 
-  at(place: Place): Error {
-    return inputError({ ...place, column: this.column }, this.message, "INVALID_VALUE");
+  at(location: InputLocation): Error {
+    return inputError({ ...location, column: this.column }, this.message, "INVALID_VALUE");
   }
 }
 
 /** The type of a new column, or of a whole row, as it widens to hold each value of every file. */
-export class Shape {
+export class InferredType {
   #content: Content | undefined;
   readonly #order = new Map<string, number>();
 
   constructor(
     readonly path: readonly string[] = [],
-    private readonly census = { columns: 0 },
+    private readonly counter = { columns: 0 },
   ) {}
 
-  member(name: string): Shape {
-    const { members } = this.#become("struct", () => ({ kind: "struct", members: new Map() }));
+  member(name: string): InferredType {
+    const { members } = this.#contentAs("struct", () => ({ kind: "struct", members: new Map() }));
     let member = members.get(name.toLowerCase());
     if (!member) members.set(name.toLowerCase(), (member = this.#child(name)));
     return member;
@@ -50,37 +53,40 @@ export class Shape {
     return fields.toSorted((a, b) => rank(a) - rank(b));
   }
 
-  element(): Shape {
-    return this.#become("array", () => ({ kind: "array", element: this.#child("element") }))
+  element(): InferredType {
+    return this.#contentAs("array", () => ({ kind: "array", element: this.#child("element") }))
       .element;
   }
 
   addNumbers(numbers: string | NumberRange): void {
-    const { range } = this.#become("number", () => ({ kind: "number", range: new NumberRange() }));
+    const { range } = this.#contentAs("number", () => ({
+      kind: "number",
+      range: new NumberRange(),
+    }));
     if (typeof numbers === "string") range.add(numbers);
     else range.merge(numbers);
     if (range.type()) return;
-    throw new ShapeConflict(
+    throw new TypeConflict(
       this.path.join("."),
-      "No type holds all of the column's numbers exactly. To round them, make it a double with --schema.",
+      "No type holds all of the column's numbers exactly. To round them, make it a double with `schema`.",
     );
   }
 
   addType(type: DataType): void {
     if (type.kind === "void") return;
-    const held = this.#become("typed", () => ({ kind: "typed", type }), type).type;
+    const held = this.#contentAs("typed", () => ({ kind: "typed", type }), type).type;
     if (held === type || types.sameType(held, type) || widens(type, held)) return;
     if (!widens(held, type)) throw this.#conflict(typeToString(type));
     this.#content = { kind: "typed", type };
   }
 
-  /** Adds a column of a CSV file. Where files disagree, text holds the values of both. */
+  /** Adds a column of a CSV file. If two files disagree on its type, it becomes a string. */
   addText(found: DataType | NumberRange): void {
     try {
       if (found instanceof NumberRange) this.addNumbers(found);
       else this.addType(found);
     } catch (error) {
-      if (!(error instanceof ShapeConflict)) throw error;
+      if (!(error instanceof TypeConflict)) throw error;
       this.#content = { kind: "typed", type: types.STRING };
     }
   }
@@ -111,10 +117,10 @@ export class Shape {
 
   /** Records an object, which may have no keys. */
   addObject(): void {
-    this.#become("struct", () => ({ kind: "struct", members: new Map() }));
+    this.#contentAs("struct", () => ({ kind: "struct", members: new Map() }));
   }
 
-  #become<Kind extends Content["kind"]>(
+  #contentAs<Kind extends Content["kind"]>(
     kind: Kind,
     create: () => Extract<Content, { kind: Kind }>,
     type?: DataType,
@@ -124,24 +130,24 @@ export class Shape {
     return this.#content as Extract<Content, { kind: Kind }>;
   }
 
-  #child(name: string): Shape {
+  #child(name: string): InferredType {
     const [top = name] = this.path;
-    const advice = `Give the column a type, as in --schema "${top} variant".`;
-    if (++this.census.columns > MAX_COLUMNS) {
-      throw new ShapeConflict(top, `The input has over ${MAX_COLUMNS} columns. ${advice}`);
+    const advice = `Give the column a type, as in \`schema: "${top} variant"\`.`;
+    if (++this.counter.columns > MAX_COLUMNS) {
+      throw new TypeConflict(top, `The input has over ${MAX_COLUMNS} columns. ${advice}`);
     }
     if (this.path.length >= types.MAX_NESTING) {
-      throw new ShapeConflict(top, `It nests over ${types.MAX_NESTING} levels deep. ${advice}`);
+      throw new TypeConflict(top, `It nests over ${types.MAX_NESTING} levels deep. ${advice}`);
     }
-    return new Shape([...this.path, name], this.census);
+    return new InferredType([...this.path, name], this.counter);
   }
 
-  #conflict(found: string): ShapeConflict {
+  #conflict(found: string): TypeConflict {
     const held = this.#content?.kind === "typed" ? typeToString(this.type()) : this.#content?.kind;
-    return new ShapeConflict(
+    return new TypeConflict(
       this.path.join("."),
       `This value is of type ${found}, and earlier ones are of type ${held}. ` +
-        `Use one type, or keep both with --schema "${this.path[0]} variant".`,
+        `Use one type, or keep both with \`schema: "${this.path[0]} variant"\`.`,
     );
   }
 }

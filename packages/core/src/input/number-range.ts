@@ -1,4 +1,7 @@
-import { fitsDouble, parseDecimal, types, type DataType } from "#core/internals";
+import { fitsDouble } from "../columns/infer.js";
+import { parseDecimal } from "../columns/text/decimal.js";
+import * as types from "../schema/data-types.js";
+import type { DataType } from "../schema/types.js";
 
 const SHORT = 15;
 const INTEGER = /^-?\d+$/;

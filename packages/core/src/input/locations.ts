@@ -1,19 +1,19 @@
 /** Where in the input files something is, for error messages. */
 import { isVarveError, VarveError, type ErrorCode } from "#errors";
 
-/** The runs remembered. Past them the older half goes, and those rows are told by number. */
+/** Bounds memory. Past it the older runs are dropped, and their rows are reported by number. */
 const MAX_RUNS = 500_000;
 
-/** The library's advice is for programmers, and a file holds no bigint or Date. */
+/** A write's advice assumes JavaScript values, but a file holds no bigint or Date. */
 const REWORDINGS: [RegExp, string][] = [
-  [/by merging the schema\.$/, "with --merge-schema."],
-  [/Set the epoch unit to .*$/, "Give --epoch-unit s, ms or us."],
+  [/by merging the schema\.$/, "with `mergeSchema`."],
+  [/Set the epoch unit to .*$/, "Give `epochUnit` s, ms or us."],
   [/Pass (a Date, or|a Uint8Array, or|a bigint,|a Map,) /, "Pass "],
   [/(, a bigint| or a Date)(?= or a string|\.$)/, ""],
   [/\. Pass /, ". Give "],
 ];
 
-export interface Place {
+export interface InputLocation {
   readonly file: string;
   readonly line?: number;
   /** Counted from 1, where there are no lines. */
@@ -21,7 +21,7 @@ export interface Place {
   readonly column?: string;
 }
 
-export function describePlace({ file, line, row, column }: Place): string {
+export function describeLocation({ file, line, row, column }: InputLocation): string {
   const parts = [
     file,
     line !== undefined && `line ${line}`,
@@ -31,34 +31,47 @@ export function describePlace({ file, line, row, column }: Place): string {
   return parts.filter(Boolean).join(", ");
 }
 
-export function inputError(place: Place, problem: string, code: ErrorCode = "INVALID_INPUT") {
-  return new VarveError(code, `${describePlace(place)}: ${problem}`, { details: { ...place } });
+export function countOf(count: number, noun: string): string {
+  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** The library counts rows. This restates an error of its in terms of files and lines. */
-export function withPlace(error: unknown, placeOf: (row: number) => Place | undefined): unknown {
+export function inputError(
+  location: InputLocation,
+  problem: string,
+  code: ErrorCode = "INVALID_INPUT",
+) {
+  return new VarveError(code, `${describeLocation(location)}: ${problem}`, {
+    details: { ...location },
+  });
+}
+
+/** A write reports a bad row by its number. This restates the error with a file and a line. */
+export function withLocation(
+  error: unknown,
+  locationOf: (row: number) => InputLocation | undefined,
+): unknown {
   if (!isVarveError(error) || "file" in error.details) return error;
   const { row, rows, problem, ...details } = error.details;
-  const found = typeof row === "number" ? placeOf(row) : undefined;
+  const found = typeof row === "number" ? locationOf(row) : undefined;
   if (!found) return error;
-  const place = { ...found, column: details.column as string | undefined };
-  const earlier = Array.isArray(rows) ? placeOf(rows[0] as number) : undefined;
+  const location = { ...found, column: details.column as string | undefined };
+  const earlier = Array.isArray(rows) ? locationOf(rows[0] as number) : undefined;
   const message =
     typeof problem === "string"
       ? REWORDINGS.reduce((text, [from, to]) => text.replace(from, to), problem)
       : error.message
           .replace(/^Row \d+/, "The row")
           .replace(/^Source rows \d+ and \d+/, (original) =>
-            earlier ? `This row and the one at ${describePlace(earlier)}` : original,
+            earlier ? `This row and the one at ${describeLocation(earlier)}` : original,
           );
-  return new VarveError(error.code, `${describePlace(place)}: ${message}`, {
+  return new VarveError(error.code, `${describeLocation(location)}: ${message}`, {
     cause: error,
-    details: { ...details, ...place },
+    details: { ...details, ...location },
   });
 }
 
 /** The file and line of each row read so far, as runs of rows on consecutive lines. */
-export class RowPlaces {
+export class RowLocations {
   readonly #files: { name: string; firstRow: number }[] = [];
   #runs: { row: number; line: number | undefined }[] = [];
   #rows = 0;
@@ -82,7 +95,7 @@ export class RowPlaces {
     this.#rows += length;
   }
 
-  placeOf(row: number): Place | undefined {
+  locationOf(row: number): InputLocation | undefined {
     const file = this.#files.findLast(({ firstRow }) => firstRow <= row);
     if (!file || row >= this.#rows) return undefined;
     const run = this.#runs.findLast((run) => run.row <= row);

@@ -1,8 +1,8 @@
 import { TextDecoder } from "node:util";
-import { usageError } from "../framework/failure.js";
+import { VarveError } from "#errors";
 import type { InputFile } from "./input-file.js";
 import { peek } from "./peek.js";
-import { inputError } from "./places.js";
+import { inputError } from "./locations.js";
 
 export function countOccurrences(text: string, character: string, from = 0, to = text.length) {
   let count = 0;
@@ -15,11 +15,14 @@ function decoderFor(encoding: string): TextDecoder {
   try {
     return new TextDecoder(encoding, { fatal: true });
   } catch {
-    throw usageError(`--encoding ${encoding} is unknown. Try utf-8, utf-16le or windows-1252.`);
+    throw new VarveError(
+      "INVALID_ARGUMENT",
+      `\`encoding\` ${encoding} is unknown. Try utf-8, utf-16le or windows-1252.`,
+    );
   }
 }
 
-/** The file's text, in the encoding that its byte order mark or `--encoding` states, or else UTF-8. */
+/** The file's text, in the encoding that its byte order mark or `encoding` states, or else UTF-8. */
 export async function* textOf(file: InputFile, encoding = "utf-8"): AsyncGenerator<string> {
   const { head, all } = await peek(file.bytes(), (head) => Buffer.concat(head).length >= 2);
   const mark = Buffer.concat(head).toString("hex", 0, 2);
@@ -35,7 +38,7 @@ export async function* textOf(file: InputFile, encoding = "utf-8"): AsyncGenerat
       line += countOccurrences(lenient, "\n", 0, lenient.indexOf("\ufffd"));
       throw inputError(
         { file: file.name, line },
-        `The text is not valid ${decoder.encoding.toUpperCase()}. Name its encoding, as in --encoding windows-1252.`,
+        `The text is not valid ${decoder.encoding.toUpperCase()}. Name its encoding, as in \`encoding: "windows-1252"\`.`,
       );
     }
   };

@@ -1,30 +1,15 @@
+/** The flags that say how to read input files. */
 import { Option } from "commander";
-import { inGroup } from "../framework/common-options.js";
-import { commaList, repeated, wholeNumber } from "../framework/values.js";
+import type { FileOptions, InputFormat, InputOptions } from "#core";
+import { inGroup } from "./common-options.js";
+import { commaList, repeated, wholeNumber } from "./values.js";
 
-const INPUT_FORMATS = ["csv", "jsonl", "json", "parquet", "arrow"] as const;
+const INPUT_FORMATS: InputFormat[] = ["csv", "jsonl", "json", "parquet", "arrow"];
 
-export type InputFormat = (typeof INPUT_FORMATS)[number];
-export type DecimalMark = "." | ",";
-export type DateOrder = "dmy" | "mdy" | "ymd";
-
-export interface InputFlags {
+export interface InputFlags
+  extends Omit<FileOptions, "format" | "nullValues" | "onNote">, Pick<InputOptions, "epochUnit"> {
   inputFormat?: InputFormat;
-  encoding?: string;
-  schema?: string;
-  skipColumns?: string[];
-  epochUnit?: "s" | "ms" | "us";
-  delimiter?: string;
-  header: boolean;
-  headerLine?: number;
-  skipFooter?: number;
   nullValue?: string[];
-  decimal?: DecimalMark;
-  dateOrder?: DateOrder;
-  baseYear?: number;
-  keepEmptyRows?: boolean;
-  /** Rows must be passed on as they arrive. */
-  follow?: boolean;
 }
 
 export const FILE_HELP = "CSV, JSON Lines, a JSON array, Parquet or Arrow; - is standard input";

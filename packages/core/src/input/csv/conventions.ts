@@ -1,19 +1,20 @@
 /**
- * Settles what `1,234` and `01/02/2026` mean in each column: by a flag, by the column's other
- * values, or by the file's other columns where they agree. Once settled, a column stays so, and a
- * later value in the other spelling is an error.
+ * Decides what `1,234` and `01/02/2026` mean in each column: by an option, by the column's other
+ * values, or by the file's other columns where they agree. The first decision holds for the whole
+ * column, so a later value in the other spelling is an error.
  */
-import { showValue, type DataType } from "#core/internals";
-import type { DateOrder, DecimalMark, InputFlags } from "../options.js";
-import { ColumnSurvey } from "./column-survey.js";
+import { showValue } from "../../columns/value-errors.js";
+import type { DataType } from "../../schema/types.js";
+import type { DateOrder, DecimalMark, ReadOptions } from "../options.js";
+import { ColumnProfile } from "./column-profile.js";
 import type { CsvRecord } from "./csv-records.js";
 
-/** The values seen so far leave a spelling open. The message is for when no more can be seen. */
-export class Unsettled extends Error {}
+/** A value can be read in two ways. Users see the message only if no other value decides it. */
+export class AmbiguousValue extends Error {}
 
 export class Conventions {
-  readonly columns: readonly ColumnSurvey[];
-  /** Whether all the values that can be seen have been. */
+  readonly columns: readonly ColumnProfile[];
+  /** Whether there are no more values to take evidence from. */
   exhausted = false;
   readonly #marks = new Map<number, DecimalMark>();
   readonly #orders = new Map<number, DateOrder>();
@@ -21,9 +22,9 @@ export class Conventions {
   constructor(
     declared: readonly (DataType | undefined)[],
     private readonly delimiter: string,
-    private readonly flags: InputFlags,
+    private readonly options: ReadOptions,
   ) {
-    this.columns = declared.map((type) => new ColumnSurvey(type));
+    this.columns = declared.map((type) => new ColumnProfile(type));
   }
 
   observe(records: readonly CsvRecord[]): void {
@@ -36,11 +37,11 @@ export class Conventions {
   }
 
   markOf(index: number, text: string): DecimalMark {
-    const mark = this.flags.decimal ?? this.#marks.get(index) ?? this.#chooseMark(index);
+    const mark = this.options.decimal ?? this.#marks.get(index) ?? this.#chooseMark(index);
     if (mark === undefined) {
-      throw new Unsettled(
+      throw new AmbiguousValue(
         `${showValue(text)} could hold a decimal mark or a thousands separator, and no other value tells. ` +
-          'Name the decimal mark with --decimal "." or --decimal ",".',
+          'Name the decimal mark with `decimal: "."` or `decimal: ","`.',
       );
     }
     this.#marks.set(index, mark);
@@ -48,32 +49,32 @@ export class Conventions {
   }
 
   #chooseMark(index: number): DecimalMark | undefined {
-    const { mark, twoWay } = this.columns[index];
-    if (mark || !(twoWay["."] ?? twoWay[","])) return mark;
+    const { mark, ambiguous } = this.columns[index];
+    if (mark || !(ambiguous["."] ?? ambiguous[","])) return mark;
     const elsewhere = this.#agreed("number", (column) => column.mark);
     // Semicolons are the sign of a locale that writes 1.234 for a thousand and more.
-    if (twoWay[","] || this.delimiter.startsWith(";")) return elsewhere;
+    if (ambiguous[","] || this.delimiter.startsWith(";")) return elsewhere;
     return elsewhere === "," ? undefined : ".";
   }
 
   orderOf(index: number, text: string, dotted: boolean | undefined): DateOrder {
     const order =
-      this.flags.dateOrder ??
+      this.options.dateOrder ??
       this.#orders.get(index) ??
       this.columns[index].order ??
       this.#agreed("temporal", (column) => column.order) ??
       (dotted && this.exhausted ? "dmy" : undefined);
     if (order === undefined) {
-      throw new Unsettled(
+      throw new AmbiguousValue(
         `${showValue(text)} could have the day or the month first, and no other value tells. ` +
-          "Give --date-order dmy or --date-order mdy.",
+          'Give `dateOrder: "dmy"` or `dateOrder: "mdy"`.',
       );
     }
     this.#orders.set(index, order);
     return order;
   }
 
-  #agreed<T>(kind: ColumnSurvey["kind"], read: (column: ColumnSurvey) => T | undefined) {
+  #agreed<T>(kind: ColumnProfile["kind"], read: (column: ColumnProfile) => T | undefined) {
     const columns = this.columns.filter((column) => column.kind === kind);
     const seen = new Set(columns.map(read).filter((value) => value !== undefined));
     return seen.size === 1 ? [...seen][0] : undefined;

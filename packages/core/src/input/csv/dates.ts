@@ -1,5 +1,5 @@
-/** Dates and times as people spell them, to ISO 8601. */
-import { parseTimestampInteger } from "#core/internals";
+/** Converts dates and times, as people write them, to ISO 8601. */
+import { parseTimestampInteger } from "../../columns/text/temporal.js";
 import type { DateOrder } from "../options.js";
 
 const MONTHS =
@@ -16,7 +16,7 @@ const CLOCK =
 
 export interface SpelledDate {
   readonly parts: readonly [string, string, string];
-  /** Absent where the spelling leaves it open. */
+  /** Absent if the text does not show the order, as in `01/02/2026`. */
   readonly order?: DateOrder;
   readonly dotted?: boolean;
   /** ISO 8601, or "". */
@@ -73,7 +73,7 @@ export function isoDate(date: SpelledDate, order: DateOrder, baseYear = 2000): s
   return parseTimestampInteger(iso, true) === undefined ? undefined : iso;
 }
 
-/** The readings under which the date exists. */
+/** Gives the orders of day, month and year in which the date is valid. */
 export function possibleOrders(date: SpelledDate): DateOrder[] {
   const open: DateOrder[] = hasShortYear(date) ? ["dmy", "mdy", "ymd"] : ["dmy", "mdy"];
   return (date.order ? [date.order] : open).filter((order) => isoDate(date, order));

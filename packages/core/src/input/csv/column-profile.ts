@@ -1,4 +1,6 @@
-import { parseTimestampInteger, types, type DataType } from "#core/internals";
+import { parseTimestampInteger } from "../../columns/text/temporal.js";
+import * as types from "../../schema/data-types.js";
+import type { DataType } from "../../schema/types.js";
 import { NumberRange } from "../number-range.js";
 import type { DateOrder, DecimalMark } from "../options.js";
 import { hasShortYear, possibleOrders, spelledDate } from "./dates.js";
@@ -10,7 +12,7 @@ const NULL_WORD = /^(null|none|n\/?a|#n\/a|\\N|-)$/i;
 /** Telephone numbers and IP addresses can look like grouped digits. */
 const GROUPED_CODE = /^\d+([ .]\d{3}){2,}$/;
 
-export interface Sighting {
+export interface Cell {
   readonly text: string;
   readonly line: number;
 }
@@ -18,26 +20,26 @@ export interface Sighting {
 type Kind = "boolean" | "number" | "temporal" | "text";
 
 /** What the values of one CSV column show: how they are spelled, and which type holds them all. */
-export class ColumnSurvey {
-  /** From the first value that can be read in just one way. */
+export class ColumnProfile {
+  /** The decimal mark and the date order, each from the first value that is not ambiguous. */
   mark: DecimalMark | undefined;
   order: DateOrder | undefined;
-  /** The first value such as `1,234`, by the mark in it. */
-  readonly twoWay: Partial<Record<DecimalMark, Sighting>> = {};
-  /** The value that keeps a column of numbers, dates or booleans as text. */
-  spoiler: Sighting | undefined;
+  /** The first ambiguous number, such as `1,234`, for each mark. */
+  readonly ambiguous: Partial<Record<DecimalMark, Cell>> = {};
+  /** The value that makes a column text although the others are numbers, dates or booleans. */
+  firstText: Cell | undefined;
   kind: Kind | undefined;
 
   readonly #ranges: Partial<Record<DecimalMark, NumberRange>> = {
     ".": new NumberRange(),
     ",": new NumberRange(),
   };
-  #nullWord: Sighting | undefined;
-  #suspect: Sighting | undefined;
+  #nullWord: Cell | undefined;
+  #leadingText: Cell | undefined;
   #hasTime = false;
   #onlyGroupedCodes = true;
 
-  /** With a `declared` type, only spellings matter. */
+  /** If the column has a `declared` type, only its decimal mark and date order are looked for. */
   constructor(readonly declared: DataType | undefined) {
     if (!declared) return;
     const isTemporal = declared.kind === "date" || declared.kind.startsWith("timestamp");
@@ -46,43 +48,44 @@ export class ColumnSurvey {
 
   add(text: string, line: number): void {
     if (text === "" || this.isDone) return;
-    if (this.#suspect) return this.#probe(text);
+    if (this.#leadingText) return this.#probe(text);
     if (this.#fits(text, line) || this.declared) return;
     if (NULL_WORD.test(text)) {
       this.#nullWord ??= { text, line };
       return;
     }
-    if (hasUnit(text) || (this.kind && !isCode(text))) this.spoiler = { text, line };
-    else if (!isCode(text)) this.#suspect = { text, line };
+    if (hasUnit(text) || (this.kind && !isCode(text))) this.firstText = { text, line };
+    else if (!isCode(text)) this.#leadingText = { text, line };
     this.kind = "text";
   }
 
-  /** No further value can tell anything. */
+  /** Whether the column is known to be text, so that further values change nothing. */
   get isDone(): boolean {
-    return this.kind === "text" && !this.#suspect;
+    return this.kind === "text" && !this.#leadingText;
   }
 
-  /** A first value that is text is worth a note if the second is not. */
+  /** If the first value is text and the second is a number or a date, the first is reported. */
   #probe(text: string): void {
     const isValue =
       !isCode(text) && (plainNumber(text, ".") ?? plainNumber(text, ",") ?? spelledDate(text));
-    if (isValue) this.spoiler = this.#suspect;
-    this.#suspect = undefined;
+    if (isValue) this.firstText = this.#leadingText;
+    this.#leadingText = undefined;
   }
 
   /** Call once, after the last value. */
   finish(): void {
     if (this.declared || !this.kind || this.kind === "text") return;
-    if (this.#nullWord) this.spoiler = this.#nullWord;
+    if (this.#nullWord) this.firstText = this.#nullWord;
     if (this.#nullWord || (this.kind === "number" && this.#onlyGroupedCodes)) this.kind = "text";
   }
 
-  /** `undefined` for a column with no value. */
+  /** Gives the column's type or the range of its numbers, or `undefined` if it has no values. */
   found(mark: () => DecimalMark): DataType | NumberRange | undefined {
     if (this.kind === "boolean") return types.BOOLEAN;
     if (this.kind === "temporal") return this.#hasTime ? types.TIMESTAMP : types.DATE;
     if (this.kind !== "number") return this.kind || this.#nullWord ? types.STRING : undefined;
-    const range = this.#ranges[this.mark || this.twoWay["."] || this.twoWay[","] ? mark() : "."];
+    const range =
+      this.#ranges[this.mark || this.ambiguous["."] || this.ambiguous[","] ? mark() : "."];
     return range?.type() ? range : types.STRING;
   }
 
@@ -106,7 +109,7 @@ export class ColumnSurvey {
     const [withPoint, withComma] = readings;
     if (!withPoint || !withComma) this.mark ??= withPoint ? "." : ",";
     else if (withPoint !== withComma)
-      this.twoWay[text.includes(",") ? "," : "."] ??= { text, line };
+      this.ambiguous[text.includes(",") ? "," : "."] ??= { text, line };
     MARKS.forEach((mark, index) => {
       if (readings[index] === undefined) delete this.#ranges[mark];
       else this.#ranges[mark]?.add(readings[index]);
