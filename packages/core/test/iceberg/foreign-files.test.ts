@@ -63,6 +63,15 @@ test("an ORC file is refused by name", async () => {
   });
 });
 
+test("an Avro delete file is refused by name", async () => {
+  const table = await icebergTable({ rows: [{ id: 1, name: "a" }] });
+  await commitFiles(table, { ...(await firstRowsDeleted(table)), format: "AVRO" });
+  expect(await failureOf(idsOf(table))).toMatchObject({
+    code: "UNSUPPORTED_FEATURE",
+    details: { feature: "avro" },
+  });
+});
+
 test("a file without field ids is read by the name mapping, and its partition fills a missing column", async () => {
   const mapping = JSON.stringify([{ "field-id": 1, names: ["id", "legacy"] }]);
   const properties = { "schema.name-mapping.default": mapping };
