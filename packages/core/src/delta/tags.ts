@@ -1,13 +1,19 @@
 /** Names for versions. Delta has none of its own, so each is a small file that other engines ignore. */
 import { isVarveError, VarveError } from "#errors";
-import { fromUtf8, toUtf8, type Folder, type RequestOptions } from "#storage";
+import type { Folder, RequestOptions } from "#storage";
 import validateTag from "#validators/delta-tag";
+import {
+  decodeRecord,
+  encodeRecord,
+  escapeName,
+  type RecordFormat,
+} from "../format/own-records.js";
+import { OWN_FOLDER } from "../format/table-maintenance.js";
 import { collect, mapConcurrently } from "../runtime/concurrency.js";
 import { READ_CONCURRENCY } from "./log/commit-file.js";
 import { loadReplay } from "./log/load-replay.js";
 
-const TAG_FOLDER = "_varve/tags/";
-const FORMAT_VERSION = 1;
+const TAG_FOLDER = `${OWN_FOLDER}tags/`;
 const MAX_NAME_BYTES = 80;
 
 export interface Tag {
@@ -17,43 +23,29 @@ export interface Tag {
   readonly tableId: string;
 }
 
-/** Escapes capitals too, so that `A` and `a` stay apart on a disk that ignores case. */
+const TAG_RECORD: RecordFormat<Tag> = {
+  name: "tag",
+  versionKey: "formatVersion",
+  version: 1,
+  remedy: "Drop it and add it again.",
+  isValid: validateTag,
+};
+
 function tagPath(name: string): string {
-  const escaped = name.replace(/[^a-z\d_-]/gu, (character) =>
-    Buffer.from(character).toString("hex").replace(/../g, "%$&"),
-  );
   if (name === "" || Buffer.byteLength(name) > MAX_NAME_BYTES) {
     throw new VarveError(
       "INVALID_ARGUMENT",
       `A tag's name must be 1 to ${MAX_NAME_BYTES} bytes long.`,
     );
   }
-  return `${TAG_FOLDER}${escaped}.json`;
+  return `${TAG_FOLDER}${escapeName(name)}.json`;
 }
 
 async function readTagFile(folder: Folder, path: string, options?: RequestOptions) {
   const stored = await folder.get(path, options);
   if (!stored) return undefined;
-  const damaged = (cause?: unknown) =>
-    new VarveError("CORRUPT_FILE", `The tag in ${path} is damaged. Drop it and add it again.`, {
-      cause,
-      details: { path },
-    });
-  let json: (Tag & { formatVersion: number }) | null;
-  try {
-    json = JSON.parse(fromUtf8(stored.bytes)) as typeof json;
-  } catch (cause) {
-    throw damaged(cause);
-  }
-  if (json && json.formatVersion > FORMAT_VERSION) {
-    throw new VarveError(
-      "UNSUPPORTED_FEATURE",
-      `The tag in ${path} has format version ${json.formatVersion}, and this Varve reads up to ${FORMAT_VERSION}. Upgrade Varve.`,
-      { details: { path } },
-    );
-  }
-  if (!json || !validateTag(json)) throw damaged();
-  return { name: json.name, version: json.version, tableId: json.tableId };
+  const { name, version, tableId } = decodeRecord(TAG_RECORD, stored.bytes, path);
+  return { name, version, tableId };
 }
 
 export function readTag(
@@ -83,7 +75,7 @@ export async function isOwnTag(
   }
 }
 
-/** By name. */
+/** Every tag, sorted by name. */
 export async function listTags(folder: Folder, options?: RequestOptions): Promise<Tag[]> {
   const files = await collect(folder.list(TAG_FOLDER, { signal: options?.signal, shallow: true }));
   const paths = files.map(({ path }) => path).filter((path) => path.endsWith(".json"));
@@ -99,8 +91,8 @@ export async function createTag(
   { name, version, tableId }: Tag,
   options?: RequestOptions,
 ): Promise<boolean> {
-  const text = JSON.stringify({ formatVersion: FORMAT_VERSION, name, version, tableId });
-  return (await folder.putIfAbsent(tagPath(name), toUtf8(`${text}\n`), options)).created;
+  const bytes = encodeRecord(TAG_RECORD, { name, version, tableId });
+  return (await folder.putIfAbsent(tagPath(name), bytes, options)).created;
 }
 
 export function deleteTag(folder: Folder, name: string, options?: RequestOptions): Promise<void> {

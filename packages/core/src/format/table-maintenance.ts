@@ -21,16 +21,16 @@ export interface FastForwardResult extends Ref {
   readonly moved: boolean;
 }
 
-/** A claim on one version, which vacuum then keeps readable whatever the retention. */
+/** Makes vacuum keep one version readable, whatever the retention. */
 export interface Pin {
   /** `operation` is a restore, or the like, that is under way. */
   readonly kind: RefKind | "consumer" | "publish" | "operation";
   readonly name: string;
-  /** With `onwards`, -1 claims everything. */
+  /** With `onwards`, -1 pins everything. */
   readonly version: number;
   /** Where there is one, it counts and `version` does not. */
   readonly snapshotId?: bigint;
-  /** Also claims each later version, and the changes that led to it. */
+  /** Also pins each later version, and the changes that led to it. */
   readonly onwards: boolean;
 }
 
@@ -76,6 +76,8 @@ export interface VacuumPlan {
   readonly sharedWith: string | undefined;
   /** To be deleted last, one by one and in this order. */
   readonly expiredLog: readonly ObjectMeta[];
+  /** The part of `expiredLog` that can go without `expire`, for when the disk is too full to write. */
+  logDeletableWithoutWriting(options?: RequestOptions): Promise<readonly ObjectMeta[]>;
   /** How many versions leave the table's history. */
   readonly versionsExpired: number;
   /**

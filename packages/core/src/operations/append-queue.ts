@@ -1,6 +1,6 @@
 /**
  * Group commit. While one commit is under way, small appends wait, and the next commit takes them
- * all. Each still stands alone: one with a bad row or a stale `txn` fails without the others.
+ * all. Each still has its own outcome: one with a bad row or a stale `txn` fails without the others.
  */
 import { isVarveError, throwIfAborted, VarveError } from "#errors";
 import type { Batch } from "../columns/column.js";
@@ -27,8 +27,8 @@ interface Member {
   readonly rowCount: number;
   readonly resolve: (result: WriteResult) => void;
   readonly reject: (error: unknown) => void;
-  /** What the latest run made of it. */
-  fate?: "written" | "skipped" | { error: unknown };
+  /** What became of it in the latest run of the group. */
+  outcome?: "written" | "skipped" | { error: unknown };
 }
 
 export class AppendQueue {
@@ -58,7 +58,7 @@ export class AppendQueue {
 
   async #drain(): Promise<void> {
     this.#draining = true;
-    // Lets the appends that are made in the same turn join the first.
+    // Lets the appends that are made in the same tick join the first.
     await Promise.resolve();
     while (this.#waiting.length > 0) {
       let rows = 0;
@@ -77,9 +77,9 @@ export class AppendQueue {
         { ...APPEND, blind: true, run },
         { signal },
       );
-      for (const { fate, rowCount, resolve, reject } of group) {
-        if (typeof fate === "object") reject(fate.error);
-        else if (fate === "skipped") resolve(writeResult(result));
+      for (const { outcome, rowCount, resolve, reject } of group) {
+        if (typeof outcome === "object") reject(outcome.error);
+        else if (outcome === "skipped") resolve(writeResult(result));
         else resolve(writeResult(result, { ...result.metrics, rowsInserted: rowCount }));
       }
     } catch (error) {
@@ -98,36 +98,43 @@ async function writeGroup(transaction: Transaction, group: readonly Member[]): P
   const rules = new RowRules(transaction.state);
   const shared = transaction.openSink();
   for (const member of group) {
-    const batches = await admit(transaction, rules, member);
-    if (transaction.mayBeStale && member.fate !== "written") {
-      throw new VarveError("INTERNAL", "The group is to be judged on the latest version.");
+    const batches = await prepareMember(transaction, rules, member);
+    if (transaction.mayBeStale && member.outcome !== "written") {
+      throw new VarveError(
+        "INTERNAL",
+        "A replay or a refusal must be confirmed on the latest version.",
+      );
     }
     const sink = member.options.txns?.length ? transaction.openSink() : shared;
     for (const batch of batches) await sink.write(batch);
     if (sink !== shared) transaction.insert(await sink.close());
   }
   transaction.insert(await shared.close());
-  if (group.some(({ fate }) => fate === "written")) recordIdentities(transaction, rules);
+  if (group.some(({ outcome }) => outcome === "written")) recordIdentities(transaction, rules);
 }
 
-async function admit(transaction: Transaction, rules: RowRules, member: Member): Promise<Batch[]> {
+async function prepareMember(
+  transaction: Transaction,
+  rules: RowRules,
+  member: Member,
+): Promise<Batch[]> {
   const { input, options } = member;
   const { txns = [] } = options;
   const { schema } = transaction.state.definition;
   const batches: Batch[] = [];
   try {
     throwIfAborted(options.signal);
-    member.fate = "skipped";
+    member.outcome = "skipped";
     if (await transaction.isReplay(txns)) return [];
     for await (const chunk of chunksOf(input)) {
       batches.push(conformChunk(chunk, schema, rules, options));
     }
   } catch (error) {
     if (isVarveError(error) && error.retryable) throw error;
-    member.fate = { error };
+    member.outcome = { error };
     return [];
   }
   transaction.carry(txns);
-  if (txns.length + sumOf(batches, ({ length }) => length) > 0) member.fate = "written";
+  if (txns.length + sumOf(batches, ({ length }) => length) > 0) member.outcome = "written";
   return batches;
 }

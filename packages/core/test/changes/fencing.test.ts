@@ -5,7 +5,7 @@ import { FaultyStore } from "../../../storage/test/support/faulty-store.js";
 import { failureOf } from "../support/tables.js";
 import { BOTH_FORMATS, emptyTable, oneBatch, rows, storedPaths, unread } from "./support.js";
 
-const CLAIM = { method: "putIfAbsent", path: "-000000000000000.json" };
+const OWNER_RECORD = { method: "putIfAbsent", path: "-000000000000000.json" };
 const FIRST_BATCH_SAVE = { method: "putIfAbsent", path: "-000000000000002.json" };
 const VACUUM_NOW = { retainMs: 0, allowShortRetention: true };
 
@@ -41,9 +41,9 @@ test.each(["before", "after"])("a save that is held %s its put does not count", 
   expect(await storedPaths(table.storage, "_varve")).toHaveLength(2);
 });
 
-test.each([1, 3])("a slow claim cannot take an epoch after %i others", async (successors) => {
+test.each([1, 3])("a slow process cannot take an epoch after %i others", async (successors) => {
   const { table, store, other } = await twoProcesses(4);
-  const gate = store.pause(CLAIM);
+  const gate = store.pause(OWNER_RECORD);
   const slow = unread(other, "reader", { fromVersion: 0 }).catch((error) => error.code);
   await gate.reached;
   for (let turn = 0; turn < successors; turn++) {
@@ -55,11 +55,11 @@ test.each([1, 3])("a slow claim cannot take an epoch after %i others", async (su
   expect(await unread(table, "reader")).toEqual(successors === 1 ? [] : ["4 +4a"]);
 });
 
-test("a save that counted just before a claim is where the successor starts", async () => {
+test("a save that counted just before a takeover is where the successor starts", async () => {
   const { table, store, other } = await twoProcesses(2);
   const first = table.consumer("reader", { fromVersion: 0, maxRows: 1 })[Symbol.asyncIterator]();
   const { value: batch } = await first.next();
-  store.before(CLAIM, () => batch.save());
+  store.before(OWNER_RECORD, () => batch.save());
   expect(await unread(other, "reader")).toEqual(["2 +2a"]);
   await first.return();
 });
@@ -105,7 +105,7 @@ test("dropping or resetting a consumer fences its process", async () => {
   expect(await unread(table, "reader")).toHaveLength(3);
 });
 
-test("a process that keeps dying before its first save leaves one claim", async () => {
+test("a process that keeps dying before its first save leaves one owner record", async () => {
   const { table, store, other } = await twoProcesses(1);
   await unread(table, "reader");
   store.inject("fail-before", { method: "putIfAbsent", path: "01.json" }, { times: Infinity });

@@ -15,7 +15,7 @@ import { TargetPosition, type TxnSource } from "./target-position.js";
 
 export type ChangeHandler<Row = Record<string, unknown>> = (batch: ChangeBatch<Row>) => unknown;
 
-/** A Table. */
+/** The part of a Table that `writeTo` uses. */
 interface Target<Writes> extends TxnSource {
   transaction(
     build: (writes: Writes) => unknown,
@@ -26,6 +26,12 @@ interface Target<Writes> extends TxnSource {
 /**
  * A named reader of a table's changes, which remembers how far it got. It takes the name when it
  * starts to read, and ends without an error when its `signal` aborts.
+ *
+ * @example
+ * ```ts
+ * const consumer = orders.consumer("cache", { follow: false });
+ * for await (const batch of consumer) console.log(batch.rows());
+ * ```
  */
 export class Consumer<Row = Record<string, unknown>> implements AsyncIterable<ChangeBatch<Row>> {
   readonly name: string;
@@ -41,7 +47,15 @@ export class Consumer<Row = Record<string, unknown>> implements AsyncIterable<Ch
     this.#options = { ...options };
   }
 
-  /** A batch's position is saved when the loop comes back for the next one. */
+  /**
+   * Gives the changes in batches. A batch's position is saved when the loop comes back for the next
+   * one.
+   *
+   * @example
+   * ```ts
+   * for await (const batch of orders.consumer("log")) console.log(batch.length);
+   * ```
+   */
   async *[Symbol.asyncIterator](): AsyncGenerator<ChangeBatch<Row>> {
     try {
       const session = await Session.begin(this.#context, this.name, this.#options);
@@ -59,6 +73,13 @@ export class Consumer<Row = Record<string, unknown>> implements AsyncIterable<Ch
   /**
    * Writes to another table exactly once. The writes that `build` lists for a batch are committed
    * together with the batch's position. `build` can be called again for a batch that did not land.
+   *
+   * @example
+   * ```ts
+   * await orders.consumer("audit").writeTo(audit, (batch, writes) => {
+   *   writes.append(batch.added());
+   * });
+   * ```
    */
   writeTo<Writes>(
     target: Target<Writes>,
@@ -67,7 +88,15 @@ export class Consumer<Row = Record<string, unknown>> implements AsyncIterable<Ch
     return this.#write(target, build, this.#options);
   }
 
-  /** Keeps `target` a copy of the table, exactly once. Without `on`, the consumer must be `appendsOnly`. */
+  /**
+   * Keeps `target` a copy of the table, exactly once. Without `on`, the consumer must be
+   * `appendsOnly`.
+   *
+   * @example
+   * ```ts
+   * await orders.consumer("mirror").mirrorTo(copy, { on: ["id"] });
+   * ```
+   */
   async mirrorTo(
     target: Target<MirrorWrites>,
     options: { on?: readonly string[] } = {},
@@ -110,7 +139,7 @@ export class Consumer<Row = Record<string, unknown>> implements AsyncIterable<Ch
         } catch (error) {
           if (!isVarveError(error, "TXN_MISMATCH")) throw error;
           // Either this process was fenced, or the one that it fenced landed one more batch.
-          await retrying(options, () => session.claim.assertHeld(signal));
+          await retrying(options, () => session.ownership.assertHeld(signal));
           const moved = await retrying(options, () => stored.movedTo());
           if (!moved) throw error;
           await session.save({ position: moved });

@@ -7,8 +7,13 @@ import { feedIsOff } from "../refusals.js";
 import { Selection } from "../selection.js";
 import { startPosition } from "../start.js";
 import type { ConsumerOptions } from "./options.js";
-import { positionsFolder, PositionStore, type PositionsLocation } from "./position-store.js";
-import type { SavedState, ConsumerProgress } from "./saved-state.js";
+import {
+  positionsFolder,
+  PositionStore,
+  type ConsumerProgress,
+  type PositionsLocation,
+  type SavedState,
+} from "./position-store.js";
 import { columnsOf } from "./unread.js";
 
 /** Overrules the saved position, for a consumer whose true position is kept elsewhere. */
@@ -45,7 +50,7 @@ export async function findStart(
   const previous = await store.read(signal);
   if (previous) checkSameTable(previous.position, head);
   const resumed = resume ? await resume(previous) : previous;
-  if (resumed) return { previous, progress: resumed, onTrial: false };
+  if (resumed) return { previous, progress: resumed, isStartUnverified: false };
 
   const position = await startPosition(format, head, options, signal);
   const atHead = isAtHead(position, head);
@@ -53,5 +58,5 @@ export async function findStart(
   if (needsFeed && !head.capabilities.changeFeed) {
     throw feedIsOff(head.version);
   }
-  return { previous, progress: progressAt(position, head), onTrial: !atHead };
+  return { previous, progress: progressAt(position, head), isStartUnverified: !atHead };
 }

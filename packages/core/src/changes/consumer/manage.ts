@@ -1,4 +1,4 @@
-/** Consumers as an operator and vacuum see them. */
+/** Lists, drops and resets consumers, and tells vacuum what they still need. */
 import { isVarveError, VarveError, type ErrorCode } from "#errors";
 import type { RequestOptions } from "#storage";
 import type { TableContext } from "../../engine/run-transaction.js";
@@ -11,10 +11,16 @@ import { commitsFrom } from "../commits.js";
 import { checkSameTable, nextVersion, type ChangePosition } from "../position.js";
 import { checkStart, START_OPTIONS, startPosition, type ConsumerStart } from "../start.js";
 import { progressAt, writableStore } from "./find-start.js";
-import { pinOf, saveNewPin } from "./pin.js";
-import { consumerNames, positionsFolder, PositionStore } from "./position-store.js";
-import type { PositionsLocation } from "./position-store.js";
-import { expiryOf, type SavedState } from "./saved-state.js";
+import {
+  consumerNames,
+  expiryOf,
+  pinOf,
+  positionsFolder,
+  PositionStore,
+  saveNewPin,
+  type PositionsLocation,
+  type SavedState,
+} from "./position-store.js";
 
 const CONSUMERS_AT_ONCE = 8;
 
@@ -48,13 +54,13 @@ async function savedStates(format: TableFormat, at?: PositionsLocation, signal?:
   const folder = await positionsFolder(format.folder, at);
   const names = await consumerNames(folder, signal);
   const found = await mapConcurrently(names, CONSUMERS_AT_ONCE, async (name) => {
-    const saved = await new PositionStore(folder, name).readSafest(signal);
+    const saved = await new PositionStore(folder, name).readEarliest(signal);
     return saved ? [{ name, saved }] : [];
   });
   return found.flat();
 }
 
-/** Covers the table's own folder also where `positions` names another. */
+/** The pins of the consumers in the table's own folder, and in `positions` if that is given. */
 export async function consumerPins(
   { format }: TableContext,
   { positions, signal }: ConsumersOptions,
@@ -112,7 +118,7 @@ async function statusOf(
   };
 }
 
-/** A first snapshot has waited since its last save, or since the commit after it if that is older. */
+/** The time of the oldest unread commit. During the first snapshot, the last save counts too. */
 async function waitingSince(
   format: TableFormat,
   head: TableState,
@@ -152,7 +158,7 @@ export async function dropConsumer(
   checkChoice("dryRun", options.dryRun, [true, false]);
   const store = await writableStore(context, name, options.positions);
   await existingState(store, options.signal);
-  if (!options.dryRun) await (await store.claim(options.signal)).save(undefined);
+  if (!options.dryRun) await (await store.takeOwnership(options.signal)).save(undefined);
 }
 
 /** Moves a consumer to a new start, and fences a process that runs it. */
@@ -171,6 +177,7 @@ export async function resetConsumer(
   const head = await format.latest({ signal });
   const progress = progressAt(await startPosition(format, head, options, signal), head);
   const state = { ...progress, savedAt: Date.now(), expiresAfterMs: previous?.expiresAfterMs };
-  if (!options.dryRun) await saveNewPin(format.folder, await store.claim(signal), state, previous);
+  if (!options.dryRun)
+    await saveNewPin(format.folder, await store.takeOwnership(signal), state, previous);
   return statusOf(format, head, name, state, signal);
 }

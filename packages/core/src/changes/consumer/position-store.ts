@@ -1,26 +1,84 @@
 /**
- * Consumers' positions, as objects named `NAME/EPOCH-SEQUENCE.json`. None is ever overwritten.
+ * Stores consumers' positions, and fences off a process that has lost its name to another.
  *
- * A process takes a name by creating sequence 0 of the next epoch: its claim. Its saves follow as 1,
- * 2 and so on, and the highest save is the consumer's position. A save counts only if, afterwards,
- * the claim is there and no higher epoch is. Each save deletes all that is older but its own claim,
- * so the highest epoch is never deleted and a consumer at rest has two objects.
+ * The objects are named `NAME/EPOCH-SEQUENCE.json`, and none is ever overwritten. A process takes
+ * ownership of a name by creating sequence 0 of the next epoch, which is its owner record. Its saves
+ * follow as 1, 2 and so on, and the highest save is the consumer's position.
+ *
+ * A save counts only if, afterwards, the owner record is still there and no higher epoch is. Each
+ * save deletes all older objects except its own owner record. So the highest epoch is never deleted,
+ * and an idle consumer has two objects.
+ *
+ * A saved position is also a pin, which keeps vacuum from deleting what the consumer has not read.
  */
 import { randomUUID } from "node:crypto";
 import { isVarveError, VarveError } from "#errors";
 import { openFolder, type Folder, type ObjectStore, type StorageOptions } from "#storage";
+import { checkFloor } from "../../engine/version-floor.js";
+import {
+  decodeRecord,
+  encodeRecord,
+  escapeName,
+  type RecordFormat,
+} from "../../format/own-records.js";
+import { OWN_FOLDER, type Pin } from "../../format/table-maintenance.js";
 import { collect } from "../../runtime/concurrency.js";
 import { checkOptions } from "../../runtime/options.js";
-import { decodeState, encodeRecord, encodeState, type SavedState } from "./saved-state.js";
+import { isPosition, snapshotIdOf, type ChangePosition } from "../position.js";
 
 /** A folder's path or URL, with credentials if it needs them, or a store. One for each table. */
 export type PositionsLocation =
   string | ObjectStore | { url: string; storage?: StorageOptions | ObjectStore };
 
-const DEFAULT_FOLDER = "_varve/consumers";
-/** Escaped, it still fits in a file name. */
+const DEFAULT_FOLDER = `${OWN_FOLDER}consumers`;
+/** A name of this many bytes still fits in a file name once it is escaped. */
 const LONGEST_NAME = 80;
 const RECORD_PATH = /^([^/]+)\/(\d{10})-(\d{15})\.json$/;
+
+/** How far a consumer has read. */
+export interface ConsumerProgress {
+  readonly position: ChangePosition;
+  /** The table's columns at the position, as a struct type, if they are known. */
+  readonly columns?: string;
+  /** The position was chosen, at the start or by a reset, and nothing was saved since. */
+  readonly chosen?: true;
+}
+
+export interface SavedState extends ConsumerProgress {
+  /** Milliseconds since the epoch. */
+  readonly savedAt: number;
+  readonly expiresAfterMs?: number;
+}
+
+export function expiryOf({ savedAt, expiresAfterMs = Infinity }: SavedState): number {
+  return savedAt + expiresAfterMs;
+}
+
+type PositionRecord = SavedState & { readonly dropped?: true };
+
+const POSITION_RECORD: RecordFormat<PositionRecord> = {
+  name: "consumer position",
+  versionKey: "format",
+  version: 1,
+  remedy: "Reset or drop the consumer.",
+  isValid: ({ dropped, position, columns, chosen, savedAt, expiresAfterMs }) =>
+    dropped === true ||
+    (isPosition(position) &&
+      typeof savedAt === "number" &&
+      (columns === undefined || typeof columns === "string") &&
+      (chosen === undefined || chosen === true) &&
+      (expiresAfterMs === undefined || typeof expiresAfterMs === "number")),
+};
+
+/** Gives `undefined` for a consumer that was dropped. */
+function decodeState(bytes: Uint8Array, url: string): SavedState | undefined {
+  const { dropped, position, columns, chosen, savedAt, expiresAfterMs } = decodeRecord(
+    POSITION_RECORD,
+    bytes,
+    url,
+  );
+  return dropped === true ? undefined : { position, columns, chosen, savedAt, expiresAfterMs };
+}
 
 interface Entry {
   readonly path: string;
@@ -39,7 +97,6 @@ export async function positionsFolder(table: Folder, at?: PositionsLocation): Pr
   return openFolder(at.url, at.storage);
 }
 
-/** Escapes capitals too, so that two names differ on a disk that ignores case. */
 export function folderNameOf(name: string): string {
   const isText = typeof name === "string" && name !== "" && name.isWellFormed();
   if (!isText || Buffer.byteLength(name) > LONGEST_NAME) {
@@ -48,9 +105,7 @@ export function folderNameOf(name: string): string {
       `A consumer's name must be text of 1 to ${LONGEST_NAME} bytes.`,
     );
   }
-  return name.replace(/[^a-z0-9_-]+/g, (text) =>
-    Buffer.from(text).toString("hex").replace(/../g, "%$&"),
-  );
+  return escapeName(name);
 }
 
 export async function consumerNames(folder: Folder, signal?: AbortSignal): Promise<string[]> {
@@ -101,8 +156,8 @@ export class PositionStore {
     return this.#read((entries) => entries.findLast(isSave), signal);
   }
 
-  /** Until a new holder has saved, it may start before a save that the old one slipped in. */
-  readSafest(signal?: AbortSignal): Promise<SavedState | undefined> {
+  /** The earliest position that a process may resume from. A new owner that has not saved yet may have missed the old one's last save. */
+  readEarliest(signal?: AbortSignal): Promise<SavedState | undefined> {
     return this.#read((entries) => {
       const saves = entries.filter(isSave);
       const last = saves.at(-1);
@@ -124,8 +179,8 @@ export class PositionStore {
   }
 
   /** Takes the name from whoever has it. */
-  async claim(signal?: AbortSignal): Promise<Claim> {
-    const bytes = encodeRecord({ owner: randomUUID() });
+  async takeOwnership(signal?: AbortSignal): Promise<Ownership> {
+    const bytes = encodeRecord(POSITION_RECORD, { owner: randomUUID() });
     for (;;) {
       const entries = await this.list(signal);
       const epoch = (entries.at(-1)?.epoch ?? 0) + 1;
@@ -135,20 +190,20 @@ export class PositionStore {
       const stored = await this.folder.get(path, { signal });
       if (stored && Buffer.compare(stored.bytes, bytes) === 0) {
         await this.discard(entries.filter((entry) => !isSave(entry)));
-        return new Claim(this, epoch, stored.meta.etag);
+        return new Ownership(this, epoch, stored.meta.etag);
       }
     }
   }
 
-  /** What stays behind goes with the next save. */
+  /** Never fails, because the next save deletes what this one could not. */
   async discard(entries: readonly { path: string }[]): Promise<void> {
     if (entries.length === 0) return;
     await this.folder.delete(entries.map(({ path }) => path)).catch(() => undefined);
   }
 }
 
-/** One process's hold on a name. */
-export class Claim {
+/** One process's ownership of a consumer's name. */
+export class Ownership {
   #sequence = 0;
 
   constructor(
@@ -161,15 +216,18 @@ export class Claim {
     if (!this.#holds(await this.store.list(signal))) throw this.#fenced();
   }
 
-  /** Takes no signal: work that was done is recorded even while the consumer stops. */
+  /** Saves a position, or with `undefined` drops the consumer. It takes no signal, so that finished work is recorded even during a stop. */
   async save(state: SavedState | undefined): Promise<void> {
     const { folder } = this.store;
     const sequence = ++this.#sequence;
     const path = this.store.pathOf(this.epoch, sequence);
-    const { created } = await folder.putIfAbsent(path, encodeState(state));
+    const { created } = await folder.putIfAbsent(
+      path,
+      encodeRecord(POSITION_RECORD, state ?? { dropped: true }),
+    );
     const entries = await this.store.list();
     if (!this.#holds(entries)) {
-      // A successor that has saved has no use for it. Until then it may be the only position.
+      // This save can go once the new owner has saved. Until then it may be the only position.
       const last = entries.findLast(isSave);
       const isOrphan = !entries.some(({ epoch }) => epoch > this.epoch);
       if (created && (isOrphan || last?.path !== path)) await this.store.discard([{ path }]);
@@ -193,5 +251,34 @@ export class Claim {
       `Consumer "${name}" was taken over by another process, or was reset or dropped. This process can no longer save: let it stop.`,
       { details: { name } },
     );
+  }
+}
+
+/** What vacuum must keep for a consumer: the last version it read whole, and all that follows. */
+export function pinOf(name: string, position: ChangePosition): Pin {
+  const pin = { kind: "consumer", name, onwards: true } as const;
+  if (position.offset !== undefined && !position.inSnapshot) {
+    return { ...pin, version: position.version - 1 };
+  }
+  const snapshotId = snapshotIdOf(position);
+  return { ...pin, version: position.version, ...(snapshotId !== undefined && { snapshotId }) };
+}
+
+/**
+ * Saves a position that no earlier save protects. If a running vacuum may have missed it, this puts
+ * `previous` back and throws COMMIT_CONFLICT.
+ */
+export async function saveNewPin(
+  table: Folder,
+  ownership: Ownership,
+  state: SavedState,
+  previous: SavedState | undefined,
+): Promise<void> {
+  await ownership.save(state);
+  try {
+    await checkFloor(table, pinOf(ownership.store.name, state.position));
+  } catch (error) {
+    await ownership.save(previous);
+    throw error;
   }
 }

@@ -1,4 +1,4 @@
-/** One process's turn as a named consumer: from taking the name until it stops. */
+/** One run of a named consumer, from when a process takes the name until it stops. */
 import { isVarveError, throwIfAborted } from "#errors";
 import type { TableContext } from "../../engine/run-transaction.js";
 import type { TableFormat } from "../../format/table-format.js";
@@ -7,10 +7,15 @@ import { sleep } from "../../runtime/sleep.js";
 import { checkSameTable, type ChangePosition } from "../position.js";
 import { findStart, writableStore, type Resume } from "./find-start.js";
 import type { ConsumerOptions } from "./options.js";
-import { pinOf, saveNewPin } from "./pin.js";
-import type { Claim } from "./position-store.js";
+import {
+  expiryOf,
+  pinOf,
+  saveNewPin,
+  type Ownership,
+  type ConsumerProgress,
+  type SavedState,
+} from "./position-store.js";
 import { Retries, retrying } from "./retry.js";
-import { expiryOf, type SavedState, type ConsumerProgress } from "./saved-state.js";
 import { cutIntoSteps, type Step } from "./steps.js";
 import { unreadVersions } from "./unread.js";
 
@@ -19,17 +24,17 @@ const POLL_INTERVAL_MS = { local: 25, remote: 1000 };
 export class Session {
   #saved: SavedState;
   /** The consumer is new, starts in the past, and has not yet read anything there. */
-  #onTrial: boolean;
+  #isStartUnverified: boolean;
 
   private constructor(
     readonly format: TableFormat,
-    readonly claim: Claim,
+    readonly ownership: Ownership,
     readonly options: ConsumerOptions,
     saved: SavedState,
-    onTrial: boolean,
+    isStartUnverified: boolean,
   ) {
     this.#saved = saved;
-    this.#onTrial = onTrial;
+    this.#isStartUnverified = isStartUnverified;
   }
 
   static async begin(
@@ -41,19 +46,24 @@ export class Session {
     const { format } = context;
     const { signal, expiresAfterMs } = options;
     const store = await writableStore(context, name, options.positions);
-    // Tried before the claim too, so that a mistake does not fence a process that is doing fine.
+    // This is tried before taking the name too, so that a mistake does not fence a process that is doing fine.
     await retrying(options, () => findStart(format, store, options, resume));
-    const claim = await retrying(options, () => store.claim(signal));
+    const ownership = await retrying(options, () => store.takeOwnership(signal));
     return retrying(options, async () => {
-      const { previous, progress, onTrial } = await findStart(format, store, options, resume);
+      const { previous, progress, isStartUnverified } = await findStart(
+        format,
+        store,
+        options,
+        resume,
+      );
       const state = { ...progress, savedAt: Date.now(), expiresAfterMs };
       const pinned = (saved: SavedState) => pinOf(name, saved.position).version;
       if (previous && expiryOf(previous) > Date.now() && pinned(previous) <= pinned(state)) {
-        await claim.save(state);
+        await ownership.save(state);
       } else {
-        await saveNewPin(format.folder, claim, state, previous);
+        await saveNewPin(format.folder, ownership, state, previous);
       }
-      return new Session(format, claim, options, state, onTrial);
+      return new Session(format, ownership, options, state, isStartUnverified);
     });
   }
 
@@ -63,7 +73,7 @@ export class Session {
 
   async save(progress: ConsumerProgress): Promise<void> {
     await this.#store(progress);
-    this.#onTrial = false;
+    this.#isStartUnverified = false;
   }
 
   /** Each step starts at the saved position, so the caller saves before it asks for the next. */
@@ -104,8 +114,8 @@ export class Session {
       const head = await this.format.latest({ signal });
       checkSameTable(this.position, head);
       if (head.version !== drained?.version || head.snapshotId !== drained.snapshotId) {
-        // Polls do not look at the claim, so a successor may have come during the wait.
-        if (polls > 0) await this.claim.assertHeld(signal);
+        // Polls do not check who owns the name, so a successor may have come during the wait.
+        if (polls > 0) await this.ownership.assertHeld(signal);
         return head;
       }
       retries.succeeded();
@@ -118,7 +128,7 @@ export class Session {
     const { expiresAfterMs } = this.options;
     this.#saved = await retrying(this.options, async () => {
       const state = { ...progress, savedAt: Date.now(), expiresAfterMs };
-      await this.claim.save(state);
+      await this.ownership.save(state);
       return state;
     });
   }
@@ -131,8 +141,8 @@ export class Session {
       "CHANGES_EXPIRED",
       "CHANGES_NOT_APPEND_ONLY",
     );
-    if (this.#onTrial && isBadStart) {
-      await this.claim.save(undefined).catch(() => undefined);
+    if (this.#isStartUnverified && isBadStart) {
+      await this.ownership.save(undefined).catch(() => undefined);
     }
     throw error;
   }

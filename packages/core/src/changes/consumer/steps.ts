@@ -8,19 +8,19 @@ import { positionAfter, positionInside } from "../position.js";
 import type { Selection } from "../selection.js";
 import type { ChangeChunk } from "../version-reader.js";
 import type { ConsumerOptions } from "./options.js";
-import type { ConsumerProgress } from "./saved-state.js";
+import type { ConsumerProgress } from "./position-store.js";
 import type { UnreadVersion } from "./unread.js";
 
 const MAX_ROWS = 10_000;
 const MAX_BYTES = 16 * 2 ** 20;
 
 export interface Step {
-  /** Absent where the commits that it passes changed nothing of interest. */
+  /** Absent if the commits that the step covers have no selected changes. */
   readonly changes: Batch | undefined;
   readonly end: ConsumerProgress;
 }
 
-class Pile {
+class PendingChanges {
   chunks: ChangeChunk[] = [];
   rows = 0;
   bytes = 0;
@@ -42,19 +42,19 @@ export async function* cutIntoSteps(
   versions: AsyncIterable<UnreadVersion>,
   { maxRows = MAX_ROWS, maxBytes = MAX_BYTES, signal }: ConsumerOptions,
 ): AsyncGenerator<Step> {
-  let whole: { pile: Pile; selection: Selection; end: ConsumerProgress } | undefined;
+  let whole: { pending: PendingChanges; selection: Selection; end: ConsumerProgress } | undefined;
   function* flushWhole() {
     const flushed = whole;
     whole = undefined;
-    if (flushed) yield flushed.pile.toStep(flushed.selection, flushed.end);
+    if (flushed) yield flushed.pending.toStep(flushed.selection, flushed.end);
   }
 
   try {
     for await (const { reader, chunks, inSnapshot, columns } of versions) {
       const { selection, view } = reader;
       if (whole?.selection !== selection) yield* flushWhole();
-      let part = new Pile();
-      const fitting = ({ changes }: ChangeChunk, before = new Pile()) =>
+      let part = new PendingChanges();
+      const fitting = ({ changes }: ChangeChunk, before = new PendingChanges()) =>
         rowsThatFit(
           changes,
           maxRows - before.rows - part.rows,
@@ -62,7 +62,7 @@ export async function* cutIntoSteps(
         );
 
       for await (let chunk of chunks) {
-        if (whole && fitting(chunk, whole.pile) < chunk.changes.length) yield* flushWhole();
+        if (whole && fitting(chunk, whole.pending) < chunk.changes.length) yield* flushWhole();
         for (;;) {
           const rows = Math.max(fitting(chunk), part.rows === 0 ? 1 : 0);
           if (rows > 0) part.add(sliceChunk(chunk, 0, rows));
@@ -72,12 +72,12 @@ export async function* cutIntoSteps(
           const offset = await reader.offsetAfter(last, last.changes.length - 1, signal);
           const position = positionInside(view.state, offset, inSnapshot);
           yield part.toStep(selection, { position, columns });
-          part = new Pile();
+          part = new PendingChanges();
         }
       }
-      const pile = whole?.pile ?? new Pile();
-      for (const chunk of part.chunks) pile.add(chunk);
-      whole = { pile, selection, end: { position: positionAfter(view.state), columns } };
+      const pending = whole?.pending ?? new PendingChanges();
+      for (const chunk of part.chunks) pending.add(chunk);
+      whole = { pending, selection, end: { position: positionAfter(view.state), columns } };
     }
   } catch (error) {
     if (!isVarveError(error, "ABORTED")) yield* flushWhole();

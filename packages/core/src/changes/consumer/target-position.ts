@@ -13,7 +13,7 @@ import type { Txn } from "../../engine/app-transactions.js";
 import type { TableFormat } from "../../format/table-format.js";
 import type { TableState } from "../../format/table-state.js";
 import { positionAfter, positionInside, type ChangePosition } from "../position.js";
-import type { SavedState, ConsumerProgress } from "./saved-state.js";
+import type { ConsumerProgress, SavedState } from "./position-store.js";
 
 const LOW_BITS = 34n;
 const WHOLE_VERSION = (1n << LOW_BITS) - 1n;
@@ -60,7 +60,7 @@ export class TargetPosition {
     this.#sourceId = `varve.source.${name}`;
   }
 
-  /** What commits `end`, provided that the target is where it was last seen. */
+  /** The txns that move the target to `end`, provided that it has not moved since it was last read. */
   txnsFor(end: ChangePosition): Txn[] {
     const stored = this.#stored;
     const progress = {
@@ -91,7 +91,7 @@ export class TargetPosition {
     return position;
   }
 
-  /** The target decides, unless the consumer was reset to a later place. */
+  /** Where to resume: at the target's position, unless the consumer was reset to a later one. */
   async resume(saved: SavedState | undefined): Promise<ConsumerProgress | undefined> {
     const { stored, source, tableId } = await this.#read();
     if (this.options.follow !== false) await this.#refuseOwnTable(tableId);

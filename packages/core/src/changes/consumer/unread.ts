@@ -13,7 +13,7 @@ import { incompatibility } from "../schema-changes.js";
 import { Selection } from "../selection.js";
 import { VersionReader } from "../version-reader.js";
 import type { ConsumerOptions } from "./options.js";
-import type { ConsumerProgress } from "./saved-state.js";
+import type { ConsumerProgress } from "./position-store.js";
 
 export interface UnreadVersion extends VersionChanges {
   readonly inSnapshot: boolean;

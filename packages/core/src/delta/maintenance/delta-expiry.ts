@@ -1,7 +1,7 @@
 /**
  * What a Delta table keeps. A version and all later ones need the head's live files, and the files
- * that the commits after that version name. Retention is such a claim, on the version that was
- * current when the retention period began; so is a consumer's pin.
+ * that the commits after that version name. Retention keeps them for the version that was
+ * current when the retention period began, and a consumer's pin for the version that it has read.
  */
 import { isVarveError } from "#errors";
 import type { Folder, RequestOptions } from "#storage";
@@ -97,32 +97,39 @@ async function planVacuum(
   const head = await latestOf(format, limits.tableId, options);
   const { needed, lastNamedBy } = await namedFiles(folder, head, limits, pins, options);
 
-  const claims: { pin: Pin; paths: Set<string> }[] = [];
+  const holdings: { pin: Pin; paths: Set<string> }[] = [];
   for (const pin of pins) {
     const files = pin.onwards
       ? [...lastNamedBy].flatMap(([path, version]) => (version > pin.version ? [path] : []))
       : await filesAt(folder, pin.version, options);
-    if (files) claims.push({ pin, paths: new Set(files.filter((path) => !needed.has(path))) });
+    if (files) holdings.push({ pin, paths: new Set(files.filter((path) => !needed.has(path))) });
   }
 
   const oldLog = await logFilesBefore(folder, limits.logFrom, options);
-  for (const { pin, paths } of claims) {
+  for (const { pin, paths } of holdings) {
     for (const { file, version } of oldLog) if (version >= pin.version) paths.add(file.path);
   }
-  const unclaimed = claims.reduce((low, { pin }) => Math.min(low, pin.version), limits.logFrom);
+  const oldestKept = holdings.reduce((low, { pin }) => Math.min(low, pin.version), limits.logFrom);
   // Under checkpointProtection, the log before that version goes all at once or not at all.
-  const logFrom = unclaimed < head.config.settings.checkpointProtectionVersion ? 0 : unclaimed;
+  const logFrom = oldestKept < head.config.settings.checkpointProtectionVersion ? 0 : oldestKept;
   const expired = oldLog.filter(({ version }) => version < logFrom);
   const sidecars = await unusedSidecars(folder, logFrom, limits.retention.now, options);
   const isReserved = (path: string) => RESERVED_FOLDERS.some((name) => path.startsWith(name));
   return {
     version: head.version,
     needed,
-    holdings: claims,
+    holdings,
     released: new Set([...lastNamedBy.keys()].filter((path) => !isReserved(path))),
     mayBeOrphan: orphanTest(head),
     sharedWith: await sharedWith(folder, head, options),
     expiredLog: [...expired.map(({ file }) => file), ...sidecars],
+    async logDeletableWithoutWriting(request) {
+      const { checkpoints } = await listLog(folder, 0, request);
+      const start = checkpoints.findLast(({ version }) => version <= logFrom)?.version ?? 0;
+      if (start === 0 || start < head.config.settings.checkpointProtectionVersion) return [];
+      await startLogAt(format, head, start, request);
+      return expired.filter(({ version }) => version < start).map(({ file }) => file);
+    },
     versionsExpired: expired.filter(({ isCommit }) => isCommit).length,
     async expire(request) {
       if (expired.length > 0) await startLogAt(format, head, logFrom, request);

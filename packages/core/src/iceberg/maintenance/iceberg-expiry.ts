@@ -78,14 +78,14 @@ export async function planVacuum(
     options,
   );
 
-  const claims = [...byRef, ...pins.map((pin) => ({ pin, ids: pinnedSnapshots(metadata, pin) }))];
+  const pinned = [...byRef, ...pins.map((pin) => ({ pin, ids: pinnedSnapshots(metadata, pin) }))];
   const holdings: Holding[] = [];
-  for (const { pin, ids } of claims) {
-    const claimed = old.filter((snapshot) => ids.has(idOf(snapshot)));
-    const { paths } = await new SnapshotFiles(files, kept.paths).add(shape, claimed, options);
+  for (const { pin, ids } of pinned) {
+    const held = old.filter((snapshot) => ids.has(idOf(snapshot)));
+    const { paths } = await new SnapshotFiles(files, kept.paths).add(shape, held, options);
     holdings.push({ pin, paths });
   }
-  const expiring = old.filter((snapshot) => !claims.some(({ ids }) => ids.has(idOf(snapshot))));
+  const expiring = old.filter((snapshot) => !pinned.some(({ ids }) => ids.has(idOf(snapshot))));
   const expiringIds = new Set(expiring.map(idOf));
   const released = await releasedFiles(files, shape, expiring, kept, options);
 
@@ -103,6 +103,8 @@ export async function planVacuum(
     mayBeOrphan: (path) => WRITERS_FILE.test(path) && isVisiblePath(path, partitionNames),
     sharedWith: earlier.foreign ?? (await deltaLogBeside(files, options)),
     expiredLog: earlier.expired,
+    logDeletableWithoutWriting: async () =>
+      earlier.expired.filter(({ path }) => path !== files.paths.resolve(loaded.file)),
     versionsExpired: expiring.length,
     async expire(request) {
       const build = (current: TableMetadata) => removal(current, expiringIds, retention);

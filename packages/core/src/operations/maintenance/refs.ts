@@ -9,7 +9,7 @@ import type {
 } from "../../format/table-maintenance.js";
 import type { StateSelector } from "../../format/table-format.js";
 import { checkChoice, checkOptions } from "../../runtime/options.js";
-import { withClaim } from "./claim.js";
+import { withPinnedVersion } from "./pin-version.js";
 
 const MAX_NAME_BYTES = 80;
 
@@ -55,7 +55,7 @@ export async function createRef(
   }
 
   if (await exists()) return wanted;
-  await withClaim(
+  await withPinnedVersion(
     format,
     maintenance,
     { name: `create ${kind} ${name}`, state },

@@ -9,7 +9,7 @@ import type { StateSelector } from "../../format/table-format.js";
 import type { TableState } from "../../format/table-state.js";
 import { checkChoice, checkOptions } from "../../runtime/options.js";
 import type { LongCallOptions } from "../../runtime/progress.js";
-import { withClaim } from "./claim.js";
+import { withPinnedVersion } from "./pin-version.js";
 
 export interface RestoreOptions extends LongCallOptions {
   /** Checks and counts, but commits nothing. */
@@ -71,11 +71,11 @@ export async function restore(
     return restored.length + removed.length > 0 || !isSame(base, target, files);
   }
 
-  const claim = { name: "restore", state: target };
-  const { version, snapshotId, committed } = await withClaim(
+  const pin = { name: "restore", state: target };
+  const { version, snapshotId, committed } = await withPinnedVersion(
     context.format,
     maintenance,
-    claim,
+    pin,
     options,
     (assertHeld) =>
       runTransaction(

@@ -89,7 +89,7 @@ export async function sweep(
   };
 }
 
-/** The file that decides the fate of the one at `path`: itself, unless it is a checksum. */
+/** The file that a Hadoop checksum belongs to, and is deleted with. Any other path is its own subject. */
 export function subjectOf(path: string): string {
   return path.replace(CHECKSUM, "$1$2");
 }

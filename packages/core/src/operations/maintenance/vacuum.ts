@@ -9,14 +9,18 @@ import type { Folder } from "#storage";
 import { UNCOMMITTED_FILE_AGE_MS } from "../../engine/commit.js";
 import { sumOf } from "../../engine/metrics.js";
 import type { TableContext } from "../../engine/run-transaction.js";
-import { deleteLapsedLeases, operationPins, withFloor } from "../../engine/version-floor.js";
+import { deleteExpiredLeases, operationPins, withFloor } from "../../engine/version-floor.js";
 import type { Floor } from "../../engine/version-floor.js";
-import type { Pin, TableMaintenance } from "../../format/table-maintenance.js";
+import type { Pin, TableMaintenance, VacuumPlan } from "../../format/table-maintenance.js";
 import type { LongCallOptions } from "../../runtime/progress.js";
-import { subjectOf, sweep, type VacuumedFile } from "./sweep.js";
+import { filesToMakeRoom, isDiskFull } from "./full-disk.js";
+import { subjectOf, sweep, type Sweep, type VacuumedFile } from "./sweep.js";
 import { checkVacuumOptions, retentionFor, type VacuumOptions } from "./vacuum-options.js";
 
 const FILES_PER_DELETE = 1_000;
+/** How much is freed at first on a full disk, and how that grows each time it is not enough. */
+const FIRST_ROOM_BYTES = 64 * 2 ** 10;
+const ROOM_GROWTH = 16;
 
 /** What would be deleted but for one tag, branch, consumer, publication or running operation. */
 export interface HeldFiles {
@@ -62,19 +66,40 @@ export async function vacuum(
   const retention = retentionFor(maintenance, head, options);
   const expiry = await maintenance.expiry(head, retention, { signal });
 
-  async function run(floor?: Floor): Promise<VacuumResult> {
-    const pins = [...(await operationPins(folder, { signal })), ...(await consumerPins())];
-    const plan = await expiry.plan(pins, { signal });
-    // A publication holds data files only, and not the whole of its version.
-    await floor?.honour(
-      plan.holdings.map(({ pin }) => pin).filter(({ kind }) => kind !== "publish"),
-    );
+  const place = { folder, optional: maintenance.expiresByCommit };
+  /** What was deleted to make room on a full disk. */
+  let deletedEarly: VacuumedFile[] = [];
 
+  async function makePlan(): Promise<VacuumPlan> {
+    const pins = [...(await operationPins(folder, { signal })), ...(await consumerPins())];
+    return expiry.plan(pins, { signal });
+  }
+
+  function findFiles(plan: VacuumPlan, floor?: Floor): Promise<Sweep> {
     // Files carry the store's time, and a clock that runs ahead must not make them old.
     const now = Math.min(retention.now, floor?.publishedAt ?? Infinity);
     const temporary = now - UNCOMMITTED_FILE_AGE_MS;
     const orphan = Math.min(temporary, now - retention.retainMs);
-    const found = await sweep(folder, plan, { orphan, temporary }, options);
+    return sweep(folder, plan, { orphan, temporary }, options);
+  }
+
+  /** Resolves to false if there is nothing that it can delete. */
+  async function makeRoom(floor: Floor, bytes: number): Promise<boolean> {
+    const found = await findFiles(await makePlan(), floor);
+    // There may have been no room for the floor, so the pins and the head are read again just before the deletes.
+    const files = await filesToMakeRoom(await makePlan(), found.files, bytes, { signal });
+    await deleteInOrder(folder, files, floor, { signal });
+    deletedEarly = deletedEarly.concat(files);
+    return files.length > 0;
+  }
+
+  async function run(floor?: Floor): Promise<VacuumResult> {
+    const plan = await makePlan();
+    // A publication holds data files only, and not the whole of its version.
+    await floor?.honour(
+      plan.holdings.map(({ pin }) => pin).filter(({ kind }) => kind !== "publish"),
+    );
+    const found = await findFiles(plan, floor);
     const log = plan.expiredLog.map(({ path, size }) => ({ path, size, reason: "log" as const }));
     const report = (files: readonly VacuumedFile[]): VacuumResult => ({
       version: plan.version,
@@ -96,12 +121,25 @@ export async function vacuum(
     const neededAgain = await plan.expire({ signal });
     const files = [...found.files.filter(({ path }) => !neededAgain.has(subjectOf(path))), ...log];
     await deleteInOrder(folder, files, floor, options);
-    await deleteLapsedLeases(folder, { signal });
-    return report(files);
+    await deleteExpiredLeases(folder, { signal });
+    return report(deletedEarly.concat(files));
   }
 
-  const place = { folder, optional: maintenance.expiresByCommit };
-  return dryRun ? run() : withFloor(place, expiry.floor, run);
+  if (dryRun) return run();
+  for (let bytes = FIRST_ROOM_BYTES; ; bytes *= ROOM_GROWTH) {
+    try {
+      return await withFloor(place, expiry.floor, run);
+    } catch (error) {
+      if (!isDiskFull(error)) throw error;
+      const ifRoom = { ...place, tolerates: isDiskFull };
+      if (await withFloor(ifRoom, expiry.floor, (floor) => makeRoom(floor, bytes))) continue;
+      throw withProgressSoFar(
+        error,
+        deletedEarly,
+        `Vacuum deleted the ${deletedEarly.length} files that it could delete without writing.`,
+      );
+    }
+  }
 }
 
 function totals(deleted: readonly VacuumedFile[]) {
@@ -137,11 +175,23 @@ async function deleteInOrder(
       onProgress?.({ phase: "deleting", unit: "files", done, total: files.length });
     }
   } catch (cause) {
-    if (!isVarveError(cause)) throw cause;
-    throw new VarveError(
-      cause.code,
-      `${cause.message} Vacuum had deleted ${done} of ${files.length} files. The table is whole; run vacuum again to finish.`,
-      { cause, details: { ...cause.details, completed: totals(files.slice(0, done)) } },
+    throw withProgressSoFar(
+      cause,
+      files.slice(0, done),
+      `Vacuum had deleted ${done} of ${files.length} files.`,
     );
   }
+}
+
+function withProgressSoFar(
+  cause: unknown,
+  deleted: readonly VacuumedFile[],
+  progress: string,
+): unknown {
+  if (!isVarveError(cause)) return cause;
+  return new VarveError(
+    cause.code,
+    `${cause.message} ${progress} The table is whole; run vacuum again to finish.`,
+    { cause, details: { ...cause.details, completed: totals(deleted) } },
+  );
 }

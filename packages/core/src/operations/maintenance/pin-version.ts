@@ -11,10 +11,10 @@ const CONCURRENT_CHECKS = 32;
 const NAMED_FILES = 3;
 
 /**
- * Runs `work` once the files of `state` are known to exist, and keeps vacuum from them until it
- * ends. `work` calls `assertHeld` before it commits.
+ * Runs `work` once the files of `state` are known to exist, and keeps vacuum from deleting them
+ * until it ends. `work` calls `assertHeld` before it commits.
  */
-export function withClaim<T>(
+export function withPinnedVersion<T>(
   format: TableFormat,
   maintenance: TableMaintenance,
   { name, state }: { name: string; state: TableState },
