@@ -122,7 +122,8 @@ export interface CatalogDriver extends CatalogNames {
   /**
    * Says how to reach a table's files, for a catalog that vends credentials. The result is used in
    * place of the `storage` option of `DriverCatalog`. A `Table` keeps it for as long as it is open, so
-   * credentials that expire must be given as functions that renew them.
+   * credentials that expire must be given as functions that renew them. `location` is the table's
+   * folder, or the folder of its metadata file.
    */
   storageFor?(
     table: TableIdentifier,

@@ -130,6 +130,16 @@ describe("ratified Delta commits", () => {
     expect(await idsOf(await open())).toEqual([1, 2, 3]);
   });
 
+  test("lose their staged files when their versions leave the log", async () => {
+    const { create, open, files } = await setUp(memoryDriver({ ratifiesCommits: true }));
+    const table = await create({ format: "delta" });
+    for (const id of [1, 2, 3]) await table.append(withIds(id));
+    await table.vacuum({ retainMs: 0, retainLogMs: 0, minVersions: 1, allowShortRetention: true });
+    expect(await files(/_staged_commits/)).toEqual([expect.stringMatching(/\/0{19}3\./)]);
+    await table.append(withIds(4));
+    expect(await idsOf(await open())).toEqual([1, 2, 3, 4]);
+  });
+
   test("cannot be bypassed by path", async () => {
     const { create, storage } = await setUp(memoryDriver({ ratifiesCommits: true }));
     const { url } = await create({ format: "delta" });

@@ -1,5 +1,6 @@
 export const LOG_FOLDER = "_delta_log/";
 export const SIDECAR_FOLDER = `${LOG_FOLDER}_sidecars/`;
+export const STAGED_FOLDER = `${LOG_FOLDER}_staged_commits/`;
 export const LAST_CHECKPOINT = `${LOG_FOLDER}_last_checkpoint`;
 
 const padded = (version: number) => String(version).padStart(20, "0");
@@ -14,7 +15,7 @@ export function commitPath(version: number): string {
 }
 
 export function stagedCommitPath(version: number, uuid: string): string {
-  return `${LOG_FOLDER}_staged_commits/${padded(version)}.${uuid}.json`;
+  return `${STAGED_FOLDER}${padded(version)}.${uuid}.json`;
 }
 
 export function checkpointPath(version: number): string {

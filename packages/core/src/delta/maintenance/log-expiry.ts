@@ -10,10 +10,11 @@ import type { DeltaState } from "../delta-state.js";
 import { earliestVersion, listLog, readCheckpointHint } from "../log/listing.js";
 import { corruptLog } from "../log/log-errors.js";
 import { checkpointPath, LAST_CHECKPOINT, LOG_FOLDER, parseLogPath } from "../log/log-paths.js";
-import { SIDECAR_FOLDER } from "../log/log-paths.js";
+import { SIDECAR_FOLDER, STAGED_FOLDER } from "../log/log-paths.js";
 
 /** Hadoop keeps `.NAME.crc` beside a local file. */
 const CHECKSUM = /\/\.([^/]+)\.crc$/;
+const STAGED_COMMIT = /\/(\d{20})\.[\da-f-]{36}\.json$/i;
 
 export interface LogFile {
   readonly file: ObjectMeta;
@@ -33,6 +34,10 @@ export async function logFilesBefore(
     if (!name || name.version >= limit) continue;
     const isCommit = name.kind === "commit" && !CHECKSUM.test(file.path);
     files.push({ file, version: name.version, isCommit });
+  }
+  for await (const file of folder.list(STAGED_FOLDER, { ...options, shallow: true })) {
+    const version = Number(STAGED_COMMIT.exec(file.path)?.[1] ?? Infinity);
+    if (version < limit) files.push({ file, version, isCommit: false });
   }
   return files.sort((a, b) => a.version - b.version || +a.isCommit - +b.isCommit);
 }
