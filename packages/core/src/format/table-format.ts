@@ -35,7 +35,7 @@ export interface WinningCommit {
 
 /** Where some of a commit's changed rows are found. */
 export type ChangeSource =
-  /** Each row names its own `_change_type`. */
+  /** A change data file, in which each row has its own `_change_type`. */
   | { readonly kind: "stored"; readonly file: DataFile }
   /** Every live row of the file. */
   | { readonly kind: "insert" | "delete"; readonly file: DataFile }
@@ -47,11 +47,11 @@ export interface CommitChanges {
   readonly state: TableState;
   /** False where the table did not record changes, so that a rewritten row may show as two. */
   readonly recorded: boolean;
-  /** The same, in the same order, on every read. Empty for a commit that changes no row. */
+  /** Where the changed rows are, in the same order on every read. It is empty if no row changed. */
   readonly sources: readonly ChangeSource[];
   /** Whether it deleted or replaced any row. */
   readonly removesRows: boolean;
-  /** The snapshot that it follows, so that a reader can tell a rollback. */
+  /** The parent snapshot, which lets a reader detect a rollback. */
   readonly parentSnapshotId?: bigint;
   /** Its removed and added files may hold the same rows, which a reader then leaves out. */
   readonly copiesRows?: boolean;
@@ -91,12 +91,15 @@ export interface TableFormat {
   readonly name: "delta" | "iceberg";
   readonly folder: Folder;
 
-  /** Reads only what is new. Throws TABLE_NOT_FOUND if there is no table. */
+  /**
+   * Returns the latest state, reading only new commits. Throws TABLE_NOT_FOUND if there is no
+   * table.
+   */
   latest(options?: LatestOptions): Promise<TableState>;
   stateAt(selector: StateSelector, options?: RequestOptions): Promise<TableState>;
   /** The state at version -1 of a table that a commit on it would create. */
   draft(definition: TableDefinition): TableState;
-  /** Newest first, starting at `from`. */
+  /** Lists the table's commits, newest first, starting at `from`. */
   history(from: TableState, options?: RequestOptions): AsyncIterable<HistoryEntry>;
   /** The version that added each live file of `state`, by path, as far as the log still tells. */
   fileVersions(state: TableState, options?: RequestOptions): Promise<ReadonlyMap<string, number>>;

@@ -2,33 +2,35 @@ import type { ObjectMeta, RequestOptions } from "#storage";
 import type { Fault } from "./fault.js";
 import type { TableState } from "./table-state.js";
 
-/** Where Varve keeps its own additions to a table. Other engines take it for hidden. */
+/**
+ * The folder for Varve's own additions to a table. Other engines ignore it, as it starts with `_`.
+ */
 export const OWN_FOLDER = "_varve/";
 
 export type RefKind = "tag" | "branch";
 
-/** A name for a version. */
+/** A tag or a branch: a name for a version. */
 export interface Ref {
   readonly name: string;
   readonly kind: RefKind;
   readonly version: number;
-  /** On Iceberg tables. */
+  /** The snapshot that it points to. Only Iceberg tables have one. */
   readonly snapshotId?: bigint;
 }
 
 export interface FastForwardResult extends Ref {
-  /** False if the branch was there already. */
+  /** False if the branch already pointed at the target. */
   readonly moved: boolean;
 }
 
 /** Makes vacuum keep one version readable, whatever the retention. */
 export interface Pin {
-  /** `operation` is a restore, or the like, that is under way. */
+  /** Who needs the version. An `operation` is one that is still running, such as a restore. */
   readonly kind: RefKind | "consumer" | "publish" | "operation";
   readonly name: string;
   /** With `onwards`, -1 pins everything. */
   readonly version: number;
-  /** Where there is one, it counts and `version` does not. */
+  /** If this is set, it identifies the protected snapshot, and `version` is ignored. */
   readonly snapshotId?: bigint;
   /** Also pins each later version, and the changes that led to it. */
   readonly onwards: boolean;
@@ -43,46 +45,49 @@ export interface Retention {
   /** The time that ages are counted from. */
   readonly now: number;
   readonly retainMs: number;
-  /** Where these are absent, the table's own settings hold. */
+  /** If this or `minVersions` is absent, the table's own setting applies. */
   readonly retainLogMs?: number;
   readonly minVersions?: number;
 }
 
-/** What retention alone would let go of. */
+/** What the retention period would allow vacuum to remove, before pins are taken into account. */
 export interface Expiry {
-  /** Every version from this one on stays whole. */
+  /** The oldest version that stays fully readable. */
   readonly floor: number;
-  /** Reads the table's refs, and only then its head. It changes nothing. */
+  /** Plans the vacuum without changing anything. It must read the table's refs before its head. */
   plan(pins: readonly Pin[], options?: RequestOptions): Promise<VacuumPlan>;
 }
 
-/** The files that would go but for one pin. */
+/** The files that vacuum keeps only because of a pin. */
 export interface Holding {
   readonly pin: Pin;
   readonly paths: ReadonlySet<string>;
 }
 
-/** Its paths are spelled as a DataFile's. A file goes by the first of the sets that holds it. */
+/**
+ * Sorts a table's files for vacuum. Paths have the same form as `DataFile.path`. If a file is in
+ * several of `needed`, `holdings` and `released`, the first one decides.
+ */
 export interface VacuumPlan {
   readonly version: number;
-  /** The files of the versions inside retention. */
+  /** The files of the versions within the retention period. */
   readonly needed: ReadonlySet<string>;
   readonly holdings: readonly Holding[];
-  /** Files that were committed once, and so cannot belong to a commit in flight. */
+  /** Files that were committed and later removed, so no commit in progress can need them. */
   readonly released: ReadonlySet<string>;
-  /** Whether a file in none of the sets is of the kind and in a place that writers leave behind. */
+  /** Whether an unreferenced file's name and folder suggest that a failed write left it behind. */
   mayBeOrphan(path: string): boolean;
-  /** The metadata of another table in the same folder, whose files would pass for orphans. */
+  /** The metadata path of another table in the same folder, whose files would look like orphans. */
   readonly sharedWith: string | undefined;
-  /** To be deleted last, one by one and in this order. */
+  /** Expired log or metadata files. They must be deleted last, one at a time and in this order. */
   readonly expiredLog: readonly ObjectMeta[];
   /** The part of `expiredLog` that can go without `expire`, for when the disk is too full to write. */
   logDeletableWithoutWriting(options?: RequestOptions): Promise<readonly ObjectMeta[]>;
   /** How many versions leave the table's history. */
   readonly versionsExpired: number;
   /**
-   * Readies the table for the deletes, by a commit or a checkpoint. Resolves to the files that it
-   * has come to need since the plan was made, as after another engine's restore.
+   * Prepares the table for the deletes, with a commit or a checkpoint. Resolves to the files that
+   * it has come to need since the plan was made, for example through another engine's restore.
    */
   expire(options?: RequestOptions): Promise<ReadonlySet<string>>;
 }
@@ -94,11 +99,14 @@ export interface LogFacts {
   readonly manifests?: number;
 }
 
-/** What maintenance needs of a format. */
+/** What vacuum, verify, tags and branches need from a table format. */
 export interface TableMaintenance {
-  /** Expiry is a commit, and so races refs and restores safely even where no lease can be stored. */
+  /**
+   * Whether expiring versions is itself a commit. If so, it conflicts with concurrent changes to
+   * refs and with restores, which makes it safe even where no lease can be stored.
+   */
   readonly expiresByCommit: boolean;
-  /** The table's own settings. Throws if it must not be vacuumed. */
+  /** Returns the table's retention settings. Throws if the table must not be vacuumed. */
   retention(head: TableState): RetentionSetting & { readonly log?: RetentionSetting };
   expiry(head: TableState, retention: Retention, options?: RequestOptions): Promise<Expiry>;
 
@@ -112,7 +120,9 @@ export interface TableMaintenance {
   findRef(name: string, options?: RequestOptions): Promise<Ref | undefined>;
   /** Throws if the format has no such refs, or cannot give `state` that name. */
   checkRef(name: string, kind: RefKind, state: TableState): void;
-  /** Resolves to false if the name is taken, if only by an earlier try of this same call. */
+  /**
+   * Resolves to false if the name is taken, even if an earlier attempt of this same call took it.
+   */
   createRef(
     name: string,
     kind: RefKind,

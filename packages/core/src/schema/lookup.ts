@@ -108,7 +108,7 @@ export function fieldAt(fields: Schema, exactPath: FieldPath): Field | undefined
   return field;
 }
 
-/** Every field, each before its children, through arrays and maps too. */
+/** Yields every field at any depth, parents first, including those inside arrays and maps. */
 export function* walkFields(fields: Schema, parent: FieldPath = []): Generator<LocatedField> {
   for (const field of fields) {
     const path = [...parent, field.name];
@@ -117,7 +117,9 @@ export function* walkFields(fields: Schema, parent: FieldPath = []): Generator<L
   }
 }
 
-/** Changes each field, then the children of the result. Paths hold the names before the change. */
+/**
+ * Applies `change` to every field, parents first. The paths that it gets hold the original names.
+ */
 export function mapFields(
   fields: Schema,
   change: (field: Field, path: FieldPath) => Field,
