@@ -1,12 +1,13 @@
 import { VarveError } from "#errors";
 import type { Folder, RequestOptions } from "#storage";
 import type { StatisticsFilter } from "../expression/statistics.js";
-import { NO_TXN_VERSION } from "../format/change-set.js";
+import { NO_TXN_VERSION, type AppTransaction } from "../format/change-set.js";
 import type { DataFile, FileDeletes } from "../format/data-file.js";
 import type { Capabilities, FilePlan, TableDefinition } from "../format/table-state.js";
 import type { TableState, WriteLayout } from "../format/table-state.js";
 import { actionOf, DataFiles } from "./files/data-files.js";
 import { deltaLayout } from "./files/write-layout.js";
+import { refuseUndoneTxn } from "./history/undone-txns.js";
 import type { AddAction, RemoveAction } from "./log/actions.js";
 import type { Replay } from "./log/replay.js";
 import { evolveConfig } from "./metadata/evolve.js";
@@ -100,6 +101,10 @@ export class DeltaState implements TableState {
       ({ version }) => BigInt(version) !== NO_TXN_VERSION,
     );
     return new Map(txns.map(({ appId, version }) => [appId, String(version)]));
+  }
+
+  checkReplay(txn: AppTransaction, options?: RequestOptions): Promise<void> {
+    return refuseUndoneTxn(this.#folder, this.replay, txn, options);
   }
 
   writeLayout(): WriteLayout {

@@ -105,12 +105,19 @@ export class Transaction {
   /** Whether the write that carries `txns` was committed before. Throws TXN_MISMATCH if only partly. */
   async isReplay(txns: readonly AppTransaction[]): Promise<boolean> {
     const stored: (bigint | undefined)[] = [];
-    for (const { appId } of txns) {
-      const committed = await this.base.txnVersion(appId, { signal: this.signal });
-      this.#reads.apps.set(appId, committed);
-      stored.push(this.#txns.get(appId)?.version ?? committed);
+    for (const { appId } of txns) stored.push(await this.txnVersion(appId));
+    if (!isReplay(txns, stored)) return false;
+    for (const txn of txns) {
+      if (!this.#txns.has(txn.appId)) await this.base.checkReplay?.(txn, { signal: this.signal });
     }
-    return isReplay(txns, stored);
+    return true;
+  }
+
+  /** An app's version as this transaction sees it. The commit then depends on the stored one. */
+  async txnVersion(appId: string): Promise<bigint | undefined> {
+    const committed = await this.base.txnVersion(appId, { signal: this.signal });
+    this.#reads.apps.set(appId, committed);
+    return this.#txns.get(appId)?.version ?? committed;
   }
 
   carry(txns: readonly AppTransaction[]): void {

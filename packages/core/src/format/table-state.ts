@@ -86,6 +86,11 @@ export interface TableState {
   planFiles(filter?: StatisticsFilter, options?: RequestOptions): Promise<FilePlan>;
   readDeletes(file: DataFile, options?: RequestOptions): Promise<FileDeletes>;
   txnVersion(appId: string, options?: RequestOptions): Promise<bigint | undefined>;
+  /**
+   * Called before a write is skipped as a replay, where a format's `txn` versions can outlast their
+   * rows. Throws TXN_MISMATCH if the first write was undone.
+   */
+  checkReplay?(txn: { appId: string; version: bigint }, options?: RequestOptions): Promise<void>;
   /** Throws UNSUPPORTED_FEATURE or READ_ONLY, naming the cause, if Varve must not write here. */
   writeLayout(): WriteLayout;
   /**

@@ -19,6 +19,8 @@ export interface StagedFiles {
 export interface Staged {
   readonly tableId: string;
   readonly version: number;
+  /** How many staged parts the table had taken at that version. Older messages lack it. */
+  readonly partsCommitted?: number;
   readonly rules: string;
   readonly columns: readonly string[];
   readonly layout: readonly string[];

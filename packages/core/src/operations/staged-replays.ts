@@ -5,6 +5,8 @@
  * - Files that were committed as they are show in the commits since they were staged.
  * - Rows that had to be rewritten, as after a new column, land under other paths. So that commit
  *   also carries a `txn` that is named after the staged files.
+ * - History can expire, so a ring of `txn` entries also holds the ids of the last 128 parts, where a
+ *   part is the result of one `stage` call. A part that neither can account for is refused.
  * - A commit that a restore has undone does not count.
  */
 import { createHash } from "node:crypto";
@@ -12,27 +14,48 @@ import { isVarveError, VarveError } from "#errors";
 import type { TableContext } from "../engine/run-transaction.js";
 import type { Transaction } from "../engine/transaction.js";
 import type { AppTransaction } from "../format/change-set.js";
-import type { TableMaintenance } from "../format/table-maintenance.js";
+import type { TableState } from "../format/table-state.js";
 import { mapConcurrently } from "../runtime/concurrency.js";
 import type { Staged } from "./staged-files.js";
 
 const CONCURRENT_CHECKS = 16;
 
-export interface StagingContext extends TableContext {
-  maintenance(): Promise<TableMaintenance>;
-}
+const RING_SIZE = 128;
+const COUNT_APP_ID = "varve.staged.count";
+
+const slotOf = (index: number) => `varve.staged.${index % RING_SIZE}`;
 
 /** The files of a part are committed together, so the first identifies them all. */
 const keyOf = (part: Staged) => part.files[0].path;
 
+const idOf = (part: Staged) =>
+  createHash("sha256").update(keyOf(part)).digest().readBigUInt64BE() >> 1n;
+
 export function rewriteTxn(part: Staged): AppTransaction {
-  const digest = createHash("sha256").update(keyOf(part)).digest("hex");
-  return { appId: `varve.staged.${digest.slice(0, 32)}`, version: 1n };
+  return { appId: `varve.staged.rewritten-${idOf(part)}`, version: 1n };
+}
+
+/** How many parts the table has taken, which is the place of the next one in the ring. */
+export async function committedPartCount(source: Pick<TableState, "txnVersion">): Promise<number> {
+  return Number((await source.txnVersion(COUNT_APP_ID)) ?? 0n);
+}
+
+/** Adds the parts that `transaction` commits to the ring. */
+export async function recordParts(
+  transaction: Transaction,
+  parts: readonly Staged[],
+): Promise<void> {
+  if (parts.length === 0) return;
+  const count = await committedPartCount(transaction);
+  transaction.carry([
+    ...parts.map((part, index) => ({ appId: slotOf(count + index), version: idOf(part) })),
+    { appId: COUNT_APP_ID, version: BigInt(count + parts.length) },
+  ]);
 }
 
 /** The parts whose rows are still to be committed. Throws if the files of one are gone. */
 export async function uncommittedParts(
-  context: StagingContext,
+  context: TableContext,
   transaction: Transaction,
   parts: readonly Staged[],
 ): Promise<Staged[]> {
@@ -67,11 +90,10 @@ async function missingFile({ view, signal }: Transaction, { files }: Staged) {
 }
 
 async function committedPaths(
-  context: StagingContext,
+  { format }: TableContext,
   transaction: Transaction,
   parts: readonly Staged[],
 ): Promise<Set<string>> {
-  const { format } = context;
   const { base, signal } = transaction;
   const since = parts.reduce((least, { version }) => Math.min(least, version), base.version);
   const committed = new Set<string>();
@@ -87,7 +109,7 @@ async function committedPaths(
     }
   } catch (error) {
     if (!isVarveError(error, "CHANGES_EXPIRED", "CHANGES_ROLLED_BACK")) throw error;
-    return committedPathsWithoutHistory(context, transaction, wanted);
+    return committedPathsWithoutHistory(transaction, parts);
   }
   if (addedBy.size === 0) return committed;
 
@@ -103,28 +125,28 @@ async function committedPaths(
   return committed;
 }
 
-/**
- * The commits since the staging have expired. A file that is live was committed. One that vacuum
- * would take for an orphan was not. Any other was committed and then removed, and nothing tells
- * whether its rows were compacted, deleted or undone.
- */
+/** For when the commits since the staging have expired, or the catalog does not show them. */
 async function committedPathsWithoutHistory(
-  context: StagingContext,
   { base, signal }: Transaction,
-  wanted: ReadonlySet<string>,
+  parts: readonly Staged[],
 ): Promise<Set<string>> {
-  const live = new Set((await base.planFiles(undefined, { signal })).files.map(({ path }) => path));
-  const others = [...wanted].filter((path) => !live.has(path));
-  if (others.length === 0) return live;
-  const maintenance = await context.maintenance();
-  const expiry = await maintenance.expiry(base, { now: Date.now(), retainMs: 0 }, { signal });
-  const { needed, released, holdings } = await expiry.plan([], { signal });
-  const known = [needed, released, ...holdings.map(({ paths }) => paths)];
-  const path = others.find((other) => known.some((paths) => paths.has(other)));
-  if (path === undefined) return live;
-  throw new VarveError(
-    "STAGED_FILES_EXPIRED",
-    `The staged file ${path} was committed before, and the history that tells what became of its rows has expired. This call committed nothing.`,
-    { details: { path } },
-  );
+  const live = (await base.planFiles(undefined, { signal })).files;
+  const committed = new Set(live.map(({ path }) => path));
+  const count = await committedPartCount(base);
+  const stored = base.txnVersions;
+  for (const part of parts.filter((each) => !committed.has(keyOf(each)))) {
+    const { partsCommitted = -Infinity } = part;
+    const since = count - partsCommitted;
+    const length = Math.max(0, Math.min(since, RING_SIZE));
+    const ids = Array.from({ length }, (_, age) => stored.get(slotOf(count - 1 - age)));
+    if (ids.includes(String(idOf(part)))) committed.add(keyOf(part));
+    else if (since !== length || ids.includes(undefined)) {
+      throw new VarveError(
+        "STAGED_FILES_EXPIRED",
+        `Whether the staged file ${keyOf(part)} was committed before cannot be told, because the table's history since then has expired. This call committed nothing. Look for its rows before you stage them again.`,
+        { details: { path: keyOf(part) } },
+      );
+    }
+  }
+  return committed;
 }

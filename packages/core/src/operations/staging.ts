@@ -13,7 +13,7 @@ import { typeToString } from "../schema/type-text.js";
 import { APPEND } from "./append.js";
 import { rulesFingerprint, storeAgain } from "./new-rows.js";
 import { decodeStaged, encodeStaged, type Staged, type StagedFiles } from "./staged-files.js";
-import { rewriteTxn, uncommittedParts, type StagingContext } from "./staged-replays.js";
+import { committedPartCount, recordParts, rewriteTxn, uncommittedParts } from "./staged-replays.js";
 import { storeRows, type InputOptions } from "./store-rows.js";
 
 /** Each field's path, type and id, which together decide how a file's columns are read. */
@@ -48,6 +48,7 @@ export async function stage(
     return encodeStaged({
       tableId: state.tableId,
       version: state.version,
+      partsCommitted: await committedPartCount(state),
       rules: rulesFingerprint(state),
       columns: schema.map(({ name }) => name),
       layout: layoutOf(state),
@@ -66,7 +67,7 @@ export interface StagedCommit extends Operation {
 }
 
 export function commitStaged(
-  context: StagingContext,
+  context: TableContext,
   descriptions: readonly StagedFiles[],
 ): StagedCommit {
   const all = descriptions.map(decodeStaged).filter(({ files }) => files.length > 0);
@@ -80,7 +81,9 @@ export function commitStaged(
       if (parts.some(({ tableId }) => tableId !== transaction.base.tableId)) {
         throw new VarveError("TABLE_REPLACED", "These files were staged for another table.");
       }
-      for (const part of await uncommittedParts(context, transaction, parts)) {
+      const uncommitted = await uncommittedParts(context, transaction, parts);
+      await recordParts(transaction, uncommitted);
+      for (const part of uncommitted) {
         if (part.rules === rulesFingerprint(transaction.state)) {
           transaction.insertStaged(part.files);
           continue;

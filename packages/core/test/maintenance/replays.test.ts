@@ -1,7 +1,17 @@
 import { describe, expect, test } from "@jest/globals";
 import { FaultyStore } from "../../../storage/test/support/faulty-store.js";
 import { failureOf, FLAVOURS, memoryTable } from "../support/tables.js";
-import { ALL, idsOf, pathsOf, putFile, replacedTable, rows, SCHEMA } from "./support.js";
+import {
+  ALL,
+  commitActions,
+  idsOf,
+  pathsOf,
+  putFile,
+  removeAction,
+  replacedTable,
+  rows,
+  SCHEMA,
+} from "./support.js";
 
 const txn = (version, appId = "app") => ({ txn: { appId, version } });
 
@@ -113,6 +123,22 @@ describe.each(FLAVOURS)("on %s", (_, flavour) => {
     }
     expect(await idsOf(table)).toEqual([2, 3]);
   });
+});
+
+test("a replay that another engine's Delta restore undid is refused, with the reason", async () => {
+  const table = await loadedTable({});
+  const kept = (await (await table.snapshot({ version: 1 })).files())[0].path;
+  const undone = (await table.files()).filter(({ path }) => path !== kept);
+  const commitInfo = { operation: "RESTORE", operationParameters: { version: 1 } };
+  await commitActions(table, 4, { commitInfo }, ...undone.map(({ path }) => removeAction(path)));
+  expect((await table.append(rows(1), txn(1))).committed).toBe(false);
+  const { code, message } = await failureOf(table.append(rows(2), txn(2)));
+  expect([code, message]).toEqual([
+    "TXN_MISMATCH",
+    expect.stringContaining("restore to version 1"),
+  ]);
+  await table.restore({ version: 1 });
+  expect(await replayAll(table)).toEqual([2, 3]);
 });
 
 describe.each([1, 2])("on Iceberg V%d", (formatVersion) => {

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "@jest/globals";
+import { decodeStaged, encodeStaged } from "../../src/operations/staged-files.js";
 import { COMMIT, faultyTable, FORMATS, idsOf } from "../ingest/support.js";
 import { ALL } from "../maintenance/support.js";
 import { failureOf } from "../support/tables.js";
@@ -55,8 +56,26 @@ describe.each(FORMATS)("commitStaged on %s", (_, format) => {
     if (format.format) await table.createTag("held");
     await table.optimize();
     await table.vacuum(format.format ? ALL : { retainLogMs: 0, allowShortRetention: true });
-    expect((await failureOf(table.commitStaged(staged))).message).toContain("committed before");
+    expect((await table.commitStaged(staged)).committed).toBe(false);
     await table.commitStaged(unsent);
     expect(await idsOf(table)).toEqual([1, 2, 3, 4]);
+  });
+
+  test("refuses a part that neither history nor the ring can account for", async () => {
+    const { table, staged } = await setUp();
+    await table.append([], { txn: { appId: "varve.staged.count", version: 129 } });
+    await table.append([{ id: 3 }]);
+    await table.vacuum(ALL);
+    expect((await failureOf(table.commitStaged(staged))).message).toContain("cannot be told");
+    expect(await idsOf(table)).toEqual([1, 3]);
+  });
+
+  test("takes a message that has no count of parts, once", async () => {
+    const { table, staged } = await setUp();
+    const message = encodeStaged({ ...decodeStaged(staged), partsCommitted: undefined });
+    await table.append([{ id: 3 }]);
+    expect((await table.commitStaged(message)).committed).toBe(true);
+    expect((await table.commitStaged(message)).committed).toBe(false);
+    expect(await idsOf(table)).toEqual([1, 2, 3]);
   });
 });

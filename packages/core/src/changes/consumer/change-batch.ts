@@ -20,7 +20,17 @@ interface BatchParts {
   readonly save: () => Promise<void>;
 }
 
-/** Changes in commit order, never empty. Within a commit, removals come before additions. */
+/**
+ * Changes in commit order, never empty. Within a commit, removals come before additions.
+ *
+ * @example
+ * ```ts
+ * await orders.consume("cache", (batch) => {
+ *   for (const order of batch.removed()) cache.delete(order.id);
+ *   for (const order of batch.added()) cache.set(order.id, order);
+ * });
+ * ```
+ */
 export class ChangeBatch<Row = Record<string, unknown>> {
   readonly length: number;
   readonly schema: Schema;
@@ -44,20 +54,50 @@ export class ChangeBatch<Row = Record<string, unknown>> {
     return this.#parts.changes;
   }
 
+  /**
+   * Gives every change as a row with its `_change_type`.
+   *
+   * @example
+   * ```ts
+   * for (const { _change_type, id } of batch.rows()) console.log(_change_type, id);
+   * ```
+   */
   rows(): Change<Row>[] {
     return batchToRows(this.columns, this.#parts.options) as Change<Row>[];
   }
 
-  /** The rows that were there before the batch and are not after it. Apply these first. */
+  /**
+   * Gives the rows that were there before the batch and are not after it. Apply these first.
+   *
+   * @example
+   * ```ts
+   * for (const order of batch.removed()) cache.delete(order.id);
+   * ```
+   */
   removed(): Row[] {
     return this.#netRows(1);
   }
 
-  /** The rows that are there after the batch and were not before it. */
+  /**
+   * Gives the rows that are there after the batch and were not before it.
+   *
+   * @example
+   * ```ts
+   * for (const order of batch.added()) cache.set(order.id, order);
+   * ```
+   */
   added(): Row[] {
     return this.#netRows(0);
   }
 
+  /**
+   * Gives the same changes as `rows`, as an Arrow table.
+   *
+   * @example
+   * ```ts
+   * const changes = await batch.toArrow();
+   * ```
+   */
   async toArrow(): Promise<ArrowTable> {
     return (await loadArrow()).toTable(this.schema, [this.columns]);
   }
@@ -86,7 +126,17 @@ export class ChangeBatch<Row = Record<string, unknown>> {
     yield* toTextBatches(this.schema, [this.columns]);
   }
 
-  /** Saves the position now, as is needed before leaving a loop over the batches early. */
+  /**
+   * Saves the position now, as is needed before leaving a loop over the batches early.
+   *
+   * @example
+   * ```ts
+   * for await (const batch of orders.consumer("cache")) {
+   *   await batch.save();
+   *   break;
+   * }
+   * ```
+   */
   save(): Promise<void> {
     return this.#parts.save();
   }
