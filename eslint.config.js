@@ -2,6 +2,7 @@ import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
 import globals from "globals";
 import tseslint from "typescript-eslint";
+import boundaries from "./scripts/eslint-boundaries.js";
 
 /** The folders of `packages/core/src`, top first. Imports point down this list. */
 const LAYERS = [
@@ -39,7 +40,7 @@ const layerRules = LAYERS.map((layer, depth) => {
   const forbidden = [...LAYERS.slice(0, depth), ...formats].join("|");
   return restrictImports(
     [`packages/core/src/${layer}/**/*.ts`],
-    `^#core|^(\\.\\./)+(${forbidden})/`,
+    `^(\\.\\./)+(${forbidden})/`,
     "Imports point down the layers in docs/architecture.md.",
   );
 });
@@ -58,6 +59,26 @@ const noFormatTests = {
   },
 };
 
+/** The CLI takes these from `#errors`, so that `--help` does not load the library. */
+const PUBLIC_ERROR_NAMES = [
+  "ErrorKind",
+  "errorKind",
+  "isVarveError",
+  "messageOf",
+  "throwIfAborted",
+  "VarveError",
+];
+const publicApiOnly = {
+  files: ["packages/cli/src/**/*.ts"],
+  rules: {
+    "boundaries/no-internal-members": "error",
+    "no-restricted-imports": [
+      "error",
+      { paths: [{ name: "#errors", allowImportNames: PUBLIC_ERROR_NAMES }] },
+    ],
+  },
+};
+
 export default defineConfig(
   { ignores: ["**/dist", ".peers", ".scratch", "example-output"] },
   js.configs.recommended,
@@ -67,7 +88,9 @@ export default defineConfig(
     files: ["packages/*/src/**/*.ts"],
     extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
+    plugins: { boundaries },
     rules: {
+      "boundaries/declared-imports": "error",
       eqeqeq: ["error", "always", { null: "ignore" }],
       "@typescript-eslint/switch-exhaustiveness-check": [
         "error",
@@ -80,6 +103,5 @@ export default defineConfig(
   },
   ...layerRules,
   noFormatTests,
-  restrictImports(["packages/storage/src/**/*.ts"], "^#core|/core/src/", "Stores know no tables."),
-  restrictImports(["packages/cli/src/**/*.ts"], "/(core|storage)/src/", "Use the entry points."),
+  publicApiOnly,
 );
