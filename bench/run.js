@@ -8,6 +8,7 @@ import { describeEnvironment } from "./harness/environment.js";
 import { Workspace } from "./harness/workspace.js";
 import { describeResult } from "./report/format.js";
 import { azureWorkloads } from "./workloads/azure.js";
+import { contentionWorkloads } from "./workloads/contention.js";
 import { deltaWorkloads } from "./workloads/delta.js";
 import { icebergWorkloads } from "./workloads/iceberg.js";
 import { limitWorkloads } from "./workloads/limits.js";
@@ -17,6 +18,7 @@ const WORKLOADS = [
   ...deltaWorkloads,
   ...icebergWorkloads,
   ...limitWorkloads,
+  ...contentionWorkloads,
   ...sqlWorkloads,
   ...azureWorkloads,
 ];

@@ -7,11 +7,14 @@ import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import * as alone from "./alone.js";
 import * as compared from "./compared.js";
+import * as contention from "./contention.js";
 import * as fixtures from "./fixtures.js";
 import * as queries from "./queries.js";
 
 const { task, exportTo, repeats = 0, ...parameters } = JSON.parse(process.argv[2]);
-const timed = await { ...alone, ...compared, ...fixtures, ...queries }[task](parameters);
+const timed = await { ...alone, ...compared, ...contention, ...fixtures, ...queries }[task](
+  parameters,
+);
 // The garbage of preparing is not the task's to collect.
 globalThis.gc();
 console.log("ready");
