@@ -1,11 +1,24 @@
-import { withColumn } from "../columns/batch.js";
+/**
+ * Writes the change data files of one commit.
+ *
+ * Readers take a commit's changes either wholly from its change files, or wholly from its add and
+ * remove actions. So plain inserts and deletes are only noted at first. They are written out at the
+ * end if some other change, such as an update, needed a change file.
+ *
+ * A commit has no order inside it. If a transaction inserts a row and then changes it, a reader could
+ * not tell which came first, so such a commit's changes are reduced to their net effect.
+ */
+import { VarveError } from "#errors";
+import { batchBytes, withColumn } from "../columns/batch.js";
 import type { Batch } from "../columns/column.js";
-import { constantColumn } from "../columns/scalars.js";
+import { KeyIndex } from "../columns/key-index.js";
+import { constantColumn, scalarsOf } from "../columns/scalars.js";
+import { filterBatch } from "../columns/take.js";
 import type { WrittenFile } from "../format/data-file.js";
+import { settings } from "../runtime/settings.js";
 import { field, STRING } from "../schema/data-types.js";
 import type { TableView } from "./deleted-rows.js";
 import type { FileSink } from "./file-sink.js";
-import { netChanges } from "./net-changes.js";
 import { readFiles, type FileRows } from "./read-files.js";
 import type { Scratch } from "./scratch.js";
 
@@ -13,11 +26,7 @@ export type ChangeType = "insert" | "delete" | "update_preimage" | "update_posti
 
 export const CHANGE_TYPE = field("_change_type", STRING);
 
-/**
- * The change files of one commit. Readers take a commit's changes either wholly from its change
- * files or wholly from its adds and removes. So changes that those would tell are only noted, and
- * are written out at the end if some other change needed a file.
- */
+/** Collects the changed rows of one transaction, and writes its change files. */
 export class ChangeLog {
   readonly #noted = { insert: [] as FileRows[], delete: [] as FileRows[] };
   readonly #written: WrittenFile[] = [];
@@ -38,12 +47,14 @@ export class ChangeLog {
     this.#noted[type].push(rows);
   }
 
-  /** Rows were copied, so adds and removes no longer tell what changed. */
+  /**
+   * Call it when unchanged rows were copied, because adds and removes would show them as changes.
+   */
   requireFiles(): void {
     this.#needsFiles = true;
   }
 
-  /** A later write of the transaction changed a file of an earlier one. */
+  /** Call it when a write changes a file that an earlier write of the same transaction added. */
   requireNetting(): void {
     this.#needsNetting = true;
   }
@@ -90,5 +101,50 @@ export class ChangeLog {
   async #closeSink(): Promise<void> {
     for (const file of (await this.#open?.sink.close()) ?? []) this.#written.push(file);
     this.#open = undefined;
+  }
+}
+
+type ChangeReader = () => AsyncIterable<{ batch: Batch }>;
+
+/**
+ * Cancels each row that the commit both added and removed, and gives the rest as deletes and inserts.
+ * `read` gives all the changes, with their type in the last column.
+ */
+async function* netChanges(read: ChangeReader): AsyncGenerator<["insert" | "delete", Batch]> {
+  const limit = settings().memoryLimit / 4;
+  const index = new KeyIndex();
+  const surplus: number[] = [];
+  let bytes = 0;
+  for await (const made of rowsOfTypes(read, "insert", "update_postimage")) {
+    if ((bytes += batchBytes(made)) > limit) {
+      throw new VarveError(
+        "LIMIT_EXCEEDED",
+        "With a change feed, a transaction that changes rows of its own making can make at most a quarter of memoryLimit of them. Split it.",
+      );
+    }
+    for (const id of index.add(made.columns)) surplus[id] = (surplus[id] ?? 0) + 1;
+  }
+  const takeOne = (id: number) => surplus[id] > 0 && surplus[id]-- > 0;
+  for await (const removed of rowsOfTypes(read, "delete", "update_preimage")) {
+    const isNet = Uint8Array.from(index.find(removed.columns), (id) => Number(!takeOne(id)));
+    yield ["delete", filterBatch(removed, isNet)];
+  }
+  for await (const made of rowsOfTypes(read, "insert", "update_postimage")) {
+    const isNet = Uint8Array.from(index.find(made.columns), (id) => Number(takeOne(id)));
+    yield ["insert", filterBatch(made, isNet)];
+  }
+}
+
+async function* rowsOfTypes(read: ChangeReader, ...types: unknown[]): AsyncGenerator<Batch> {
+  for await (const { batch } of read()) {
+    const wanted = Uint8Array.from(scalarsOf(batch.columns.at(-1)!), (type) =>
+      Number(types.includes(type)),
+    );
+    const rows = {
+      ...batch,
+      fields: batch.fields.slice(0, -1),
+      columns: batch.columns.slice(0, -1),
+    };
+    yield filterBatch(rows, wanted);
   }
 }

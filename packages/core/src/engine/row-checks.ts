@@ -18,7 +18,7 @@ const SHOWN_COLUMNS = 6;
 /** A condition that must be TRUE for every row. As in Delta, NULL fails it. */
 export interface RowCheck {
   readonly name: string;
-  /** Completes "breaks ...". */
+  /** Names the check in an error message, after the word "breaks". */
   readonly label: string;
   readonly condition: BoundExpression;
 }

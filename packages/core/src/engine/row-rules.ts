@@ -22,13 +22,13 @@ import {
   type RowNumbering,
 } from "./row-checks.js";
 
-/** The values that a write gives for a column, and the rows for which it gives none after all. */
+/** A write's values for one column, with the rows that leave the column out. */
 export interface GivenColumn {
   readonly column: Column;
   readonly omitted?: Uint8Array;
 }
 
-/** By the exact name of a table column, in that column's type. */
+/** The key is a table column's exact name, and the values have that column's type. */
 export type GivenColumns = Map<string, GivenColumn>;
 
 /** `whenSet` for the rows where `mask` is 1, and `otherwise` for the rest. */
@@ -98,7 +98,7 @@ export class RowRules {
           { details: { column: field.name } },
         );
       }
-      // As on insert, a null leaves the value to the table.
+      // As on insert, a null means that the table computes the value.
       return old;
     });
     const after = this.#finish({ ...before, fields: this.#schema, columns }, given, numbering);
@@ -110,7 +110,10 @@ export class RowRules {
     return evaluate(this.#formula(field, field.default), { fields: [], columns: [], length });
   }
 
-  /** `schema` with the identity values handed out so far recorded in it; itself if there were none. */
+  /**
+   * Gives `schema` with new identity high-water marks, or the same object if no value was handed
+   * out.
+   */
   withHighWaterMarks(schema: Schema): Schema {
     for (const [name, highWaterMark] of this.#highWaterMarks) {
       schema = updateField(schema, [name], (field) => ({

@@ -33,9 +33,12 @@ export type CommitLabel = Omit<OperationInfo, "metrics"> & Partial<Pick<Operatio
 export class Transaction {
   readonly metrics = noMetrics();
   readonly changeLog: ChangeLog;
-  /** Compaction clears it. */
+  /** False if rows only move between files, as in compaction. */
   dataChange = true;
-  /** The base is the last version seen, so a refusal or a replay that is found on it proves nothing. */
+  /**
+   * Set if the base is only the last version seen. An error or a replay must then be confirmed on
+   * the latest version.
+   */
   mayBeStale = false;
 
   /** The searches of the run that conflicted before this one, whose work need not be repeated. */
@@ -45,7 +48,7 @@ export class Transaction {
   #restore: TableState | undefined;
   readonly #added = new Map<string, WrittenFile>();
   readonly #removed = new Map<string, DataFile>();
-  readonly #masked = new Map<string, PositionDelete>();
+  readonly #positionDeletes = new Map<string, PositionDelete>();
   readonly #keyDeletes: Batch[] = [];
   readonly #txns = new Map<string, AppTransaction>();
   readonly #reads = {
@@ -66,7 +69,7 @@ export class Transaction {
     this.changeLog = new ChangeLog(scratch, () => this.#view);
   }
 
-  /** The base version under the definition that the transaction has given it. */
+  /** The base version, with any schema or property changes that this transaction has made. */
   get view(): TableView {
     return this.#view;
   }
@@ -84,7 +87,7 @@ export class Transaction {
   }
 
   get isEmpty(): boolean {
-    const files = this.#added.size + this.#removed.size + this.#masked.size;
+    const files = this.#added.size + this.#removed.size + this.#positionDeletes.size;
     const others = this.#keyDeletes.length + this.#txns.size;
     return files + others === 0 && !this.#redefines && !this.#restore;
   }
@@ -124,7 +127,10 @@ export class Transaction {
     for (const txn of txns) this.#txns.set(txn.appId, txn);
   }
 
-  /** The live rows that might match. The commit then depends on them, and on there being no others. */
+  /**
+   * Gives the files that might hold a match. The commit conflicts with a change to any of them, and
+   * with any new file that might match.
+   */
   async plan(filter?: StatisticsFilter, { serializable = false } = {}): Promise<FileRows[]> {
     this.#reads.filters.push(filter ?? conditionFilter({ kind: "and", operands: [] }));
     this.#reads.serializable ||= serializable;
@@ -156,7 +162,7 @@ export class Transaction {
       .filter(({ statistics }) => filter?.mightMatch(statistics) ?? true);
     return [...files.filter(({ path }) => !this.#removed.has(path)), ...staged].map((file) => ({
       file,
-      drop: this.#masked.get(file.path)?.positions,
+      drop: this.#positionDeletes.get(file.path)?.positions,
     }));
   }
 
@@ -169,7 +175,7 @@ export class Transaction {
     return this.scratch.openSink({ layout: this.state.writeLayout(), content: "data", ...options });
   }
 
-  /** Adds files whose rows the caller accounts for, in the metrics and the change log. */
+  /** Adds files. The caller must record their rows in the metrics and the change log. */
   add(files: readonly WrittenFile[]): void {
     for (const file of files) this.#added.set(file.path, file);
   }
@@ -193,19 +199,19 @@ export class Transaction {
       this.changeLog.requireNetting();
       return;
     }
-    this.#masked.delete(file.path);
+    this.#positionDeletes.delete(file.path);
     this.#removed.set(file.path, file);
     this.#reads.files.add(file.path);
   }
 
-  canMask(file: DataFile): boolean {
+  canDeletePositions(file: DataFile): boolean {
     return this.state.capabilities.positionDeletes && !this.#added.has(file.path);
   }
 
-  mask(file: DataFile, positions: RowPositions): void {
-    const earlier = this.#masked.get(file.path)?.positions;
+  deletePositions(file: DataFile, positions: RowPositions): void {
+    const earlier = this.#positionDeletes.get(file.path)?.positions;
     const all = earlier ? unionPositions(earlier, positions) : positions;
-    this.#masked.set(file.path, { file, positions: all });
+    this.#positionDeletes.set(file.path, { file, positions: all });
   }
 
   deleteKeys(keys: Batch): void {
@@ -231,7 +237,7 @@ export class Transaction {
     Object.assign(this.metrics, {
       filesAdded: added.length,
       filesRemoved: removed.length,
-      filesMasked: this.#masked.size,
+      filesMasked: this.#positionDeletes.size,
       changeFilesAdded: changeFiles.length,
       bytesAdded: sumOf(added, ({ size }) => size),
       bytesRemoved: sumOf(removed, ({ size }) => size),
@@ -246,7 +252,7 @@ export class Transaction {
       blindAppend: filters.length + files.size + this.#keyDeletes.length === 0 && !this.#restore,
       added,
       removed,
-      positionDeletes: [...this.#masked.values()],
+      positionDeletes: [...this.#positionDeletes.values()],
       keyDeletes: this.#keyDeletes,
       changeFiles,
       txns: [...this.#txns.values()],

@@ -20,7 +20,7 @@ export async function* untilAborted<T>(
     }
   } finally {
     signal.removeEventListener("abort", onAbort);
-    // A source that has stalled closes only when it next stirs.
+    // A stalled source closes only once it yields again, so this does not wait for it.
     const closed = items.return().catch(() => undefined);
     if (!signal.aborted) await closed;
   }

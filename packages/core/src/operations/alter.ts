@@ -83,7 +83,10 @@ export function alter(alteration: Alteration): Operation {
   };
 }
 
-/** Gives whether columns changed in a way that the base version's statistics know nothing of. */
+/**
+ * Returns true if the columns changed so that the base version's statistics cannot be used for
+ * them.
+ */
 function reshape(transaction: Transaction, alteration: Alteration): boolean {
   if (alteration.properties) setProperties(transaction, alteration.properties);
   const { schema } = transaction.state.definition;

@@ -82,7 +82,10 @@ export function create(spec: CreateSpec): Operation {
   };
 }
 
-/** By way of DDL, which sheds the ids and physical names that a schema had in another table. */
+/**
+ * A schema is printed as DDL and parsed again, to drop the ids and physical names that it had in
+ * another table.
+ */
 function declared(schema: string | Schema): Schema {
   if (typeof schema !== "string" && !Array.isArray(schema)) {
     throw new VarveError("INVALID_ARGUMENT", 'schema must be text such as "id long, name string".');

@@ -51,7 +51,10 @@ export function storeAgain(
   return storeRows(transaction, chunksOf(storedBatches()), options);
 }
 
-/** The rows of an append or overwrite, which every run of it can add, though a stream reads only once. */
+/**
+ * The rows of an append or overwrite. A stream can be read only once, so later runs reuse the files
+ * of the first.
+ */
 export class NewRows {
   readonly #input: unknown;
   readonly #options: StoreOptions;

@@ -17,8 +17,9 @@ interface FileEdits {
 }
 
 /**
- * Turns inserts, updates and deletes of rows into a transaction's files. The old rows of a file go
- * the cheapest way that the table allows: with the whole file, behind a mask, or by a rewrite.
+ * Turns inserts, updates and deletes of rows into a transaction's files. Old rows are removed in the
+ * cheapest way that the table allows: by dropping their whole file, by a deletion vector or position
+ * deletes, or by rewriting the file without them.
  */
 export class RowEditor {
   readonly #transaction: Transaction;
@@ -66,7 +67,7 @@ export class RowEditor {
     transaction.refuseIfAppendOnly();
     transaction.metrics.rowsUpdated += after.length;
     this.#edits.get(file.path)!.replaced.push(positions);
-    // A null version stands for that of the commit that adds the file.
+    // Under row tracking, a null version means the version of the commit that adds the file.
     const version = transaction.state.capabilities.rowTracking?.version;
     await this.#rewritten.write(
       version
@@ -97,7 +98,7 @@ export class RowEditor {
     const { view, signal, changeLog, metrics } = transaction;
     const survivors: FileRows[] = [];
     for (const edits of this.#edits.values()) {
-      const kept = await this.#retire(edits);
+      const kept = await this.#removeOldRows(edits);
       if (kept) survivors.push(kept);
     }
     if (survivors.length > 0) changeLog.requireFiles();
@@ -111,22 +112,22 @@ export class RowEditor {
   }
 
   /** Takes a file's edited rows out of the table. Gives the rows to copy if the file has to go. */
-  async #retire({ rows, deleted, replaced }: FileEdits): Promise<FileRows | undefined> {
+  async #removeOldRows({ rows, deleted, replaced }: FileEdits): Promise<FileRows | undefined> {
     const transaction = this.#transaction;
     const { file, drop = NO_POSITIONS } = rows;
-    const retired = mergePositions([...deleted, ...replaced]);
-    if (retired.length === 0) return undefined;
+    const positions = mergePositions([...deleted, ...replaced]);
+    if (positions.length === 0) return undefined;
     if (deleted.length > 0) {
       transaction.changeLog.note("delete", { file, keep: mergePositions(deleted) });
     }
     const isWhole =
-      retired.length === (await countLiveRows(transaction.view, rows, transaction.signal));
-    if (!isWhole && transaction.canMask(file)) {
-      transaction.mask(file, retired);
+      positions.length === (await countLiveRows(transaction.view, rows, transaction.signal));
+    if (!isWhole && transaction.canDeletePositions(file)) {
+      transaction.deletePositions(file, positions);
       return undefined;
     }
     transaction.remove(file);
-    return isWhole ? undefined : { file, drop: unionPositions(drop, retired) };
+    return isWhole ? undefined : { file, drop: unionPositions(drop, positions) };
   }
 }
 

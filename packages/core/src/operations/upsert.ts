@@ -38,7 +38,7 @@ export function upsert(input: unknown, spec: UpsertSpec): Operation {
   const { on, deleteWhen, sequenceBy, equalityDeletes, ...options } = spec;
   checkNames("on", on);
   if (!on?.length) throw new VarveError("INVALID_ARGUMENT", "on must give the key columns.");
-  if (equalityDeletes) return upsertUnread(input, spec);
+  if (equalityDeletes) return upsertByEqualityDeletes(input, spec);
 
   const marker = `source.${IS_MARKER.name}`;
   const [incoming, stored] = ["source", "target"].map(
@@ -115,7 +115,7 @@ function oneRowPerKey(read: MergeSource, schema: Schema, spec: UpsertSpec): Merg
       details: { row: withNullKey[0] },
     });
   }
-  // A null equals nothing, so each such row stands for itself.
+  // A null key equals no other key, so every row that has one is kept.
   return takeSource(source, Uint32Array.from([...winners.flat(), ...withNullKey]).sort());
 }
 
@@ -149,11 +149,11 @@ function precedence(
     );
   }
   const compare = rowComparator(sequence, sequence);
-  // Nulls sort first. A marker without a sequence counts by its place in the input.
+  // Nulls sort first, but a delete marker with no sequence value wins over the rows before it.
   return (later, earlier) => sequence.valid?.[later] === 0 || compare(later, earlier) >= 0;
 }
 
-function upsertUnread(input: unknown, spec: UpsertSpec): Operation {
+function upsertByEqualityDeletes(input: unknown, spec: UpsertSpec): Operation {
   if (spec.sequenceBy !== undefined) {
     throw new VarveError(
       "INVALID_ARGUMENT",

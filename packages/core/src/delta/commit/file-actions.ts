@@ -54,8 +54,8 @@ export async function fileActions(
     const isNew = added.has(file.path);
     return { add, isNew, deleted, numRecords: await countRecords(folder, add, options) };
   };
-  const masked = mapOrdered(changes.positionDeletes, FILE_CONCURRENCY, merge);
-  for await (const { add, isNew, deleted, numRecords } of masked) {
+  const merged = mapOrdered(changes.positionDeletes, FILE_CONCURRENCY, merge);
+  for await (const { add, isNew, deleted, numRecords } of merged) {
     if (!isNew) removes.push(removeAction(add, dataChange));
     if (deleted.length === numRecords) continue;
     adds.push({

@@ -17,7 +17,9 @@ import { asNewColumns } from "../store-rows.js";
 import { hivePartitions } from "./hive-partitions.js";
 
 const FOOTERS_AT_ONCE = 16;
-/** Folders that make some of the files around them dead, or another table's. */
+/**
+ * Such a folder shows that some of the files beside it may be obsolete, or belong to another table.
+ */
 const FOREIGN_LOG = /(?:^|\/)(?:_delta_log|_spark_metadata|\.hoodie)\//;
 
 export interface Conversion {
@@ -71,7 +73,7 @@ export async function planConversion(
   const files: WrittenFile[] = [];
   for await (const file of mapOrdered(objects, FOOTERS_AT_ONCE, open)) {
     const fields = asNewColumns(file.fields).filter(({ name }) => isStored(name));
-    // Refuses now what could not be read later.
+    // This throws for a file that scans would be unable to read.
     file.project(fields, { matchBy: "name" });
     refuseOtherTypes(schema, fields, file.path, []);
     schema = mergeSchemas(schema, fields);

@@ -9,7 +9,10 @@ import { parseSchema } from "../../schema/type-text.js";
 import type { DataType, Field, Schema } from "../../schema/types.js";
 
 const NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__";
-/** Without leading zeros or a plus, so that the number spells the folder again. */
+/**
+ * Leading zeros and a plus sign do not match, because the number would not give back the folder's
+ * name.
+ */
 const PLAIN_INTEGER = /^(?:0|-?[1-9]\d{0,17})$/;
 const PLAIN_DATE = /^\d{4}-\d\d-\d\d$/;
 

@@ -84,7 +84,10 @@ export function copiedColumns(
   return given;
 }
 
-/** `matchColumns` for scattered rows. A bad one is converted again alone, to be named by its place in the input. */
+/**
+ * Like `matchColumns`, for rows picked from the source. A row that fails is converted again alone,
+ * so that the error gives its position in the input.
+ */
 function convertRows(
   batch: Batch,
   schema: Schema,
@@ -100,7 +103,10 @@ function convertRows(
   }
 }
 
-/** Under `*`, a source column that nothing uses would be lost without a word. */
+/**
+ * Refuses a source column that `*` cannot store and no expression reads, because it would be
+ * silently lost.
+ */
 export function refuseUnusedColumns(source: MergeSource, used: Schema, schema: Schema): void {
   const unused = source.batch.fields.find(
     ({ name, type }) =>

@@ -53,7 +53,7 @@ export class Join {
   readonly #index = new KeyIndex();
   /** Of the first key, where its type allows one. */
   readonly #bloomFilter: BloomFilter | undefined;
-  /** Chains of the source rows that share a key. */
+  /** These form a linked list of the source rows of each key. */
   readonly #firstRow: Int32Array;
   readonly #nextRow: Int32Array;
 

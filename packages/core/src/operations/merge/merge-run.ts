@@ -18,7 +18,7 @@ import { PairsByFile, takePart, type PairedBatch } from "./file-pairs.js";
 import type { Join } from "./join.js";
 import { columnsRead, sideBySide } from "./sides.js";
 import type { MergeSource } from "./source.js";
-import { chooseWitnesses } from "./witness.js";
+import { chooseProbeColumns } from "./probe-columns.js";
 
 const INSERTS_PER_BATCH = 65_536;
 
@@ -94,14 +94,14 @@ export class MergeRun {
     const { source, matched } = this.#merge;
     const [{ action, when }] = matched;
     if (action === "delete" && !when) {
-      // However many source rows match, they agree.
+      // Several source rows may match one row here, because they all delete it.
       for (const { file } of this.#matches.files)
         this.#editor.delete(file, this.#matches.positionsIn(file));
       return;
     }
     let open = this.#matches;
-    for (const witness of await chooseWitnesses(this.#transaction, source, matched, open)) {
-      open = await this.#applyByWitness(witness, open);
+    for (const probe of await chooseProbeColumns(this.#transaction, source, matched, open)) {
+      open = await this.#applyByProbe(probe, open);
     }
     for await (const paired of open.read((files) => this.#wholeRows(files))) {
       for (const { clause, targets, scope, sourceRows } of this.#decide(paired)) {
@@ -110,13 +110,13 @@ export class MergeRun {
     }
   }
 
-  /** Gives the pairs of which the witness cannot tell whether they change their row. */
-  async #applyByWitness(witness: Field, pairs: PairsByFile): Promise<PairsByFile> {
+  /** Updates the rows in which the probe column differs, and gives the pairs that are still undecided. */
+  async #applyByProbe(probe: Field, pairs: PairsByFile): Promise<PairsByFile> {
     const { view, signal } = this.#transaction;
     const { source, matched } = this.#merge;
     const { schema } = view.state.definition;
     const tested = columnsRead(matched.flatMap(expressionsOf), "target", schema);
-    const request = { fields: [...new Set([witness, ...tested])], positions: true, signal };
+    const request = { fields: [...new Set([probe, ...tested])], positions: true, signal };
     const open = new PairsByFile();
     for await (const paired of pairs.read((files) => readFiles(view, files, request))) {
       const unsettled = new Set<number>();
@@ -134,7 +134,7 @@ export class MergeRun {
         );
         const differs = differingRows(
           [batch.columns[0]],
-          [columnNamed(after, witness.name)],
+          [columnNamed(after, probe.name)],
           batch.length,
         );
         const changed = positions.filter((_, row) => differs[row]);

@@ -71,7 +71,7 @@ export async function optimize(
     const { version, metrics } = run.result;
     throw new VarveError(
       error.code,
-      `${error.message} Before that, ${metrics.filesRemoved} files were compacted, up to version ${version}; that stands.`,
+      `${error.message} Before that, ${metrics.filesRemoved} files were compacted, up to version ${version}; that work is kept.`,
       { cause: error, details: { ...error.details, completed: run.result } },
     );
   }
@@ -103,7 +103,8 @@ class OptimizeRun {
 
   async run(state: TableState): Promise<void> {
     const { rewriteAll, dryRun, signal } = this.options;
-    // Deletes that reach this run's own files wait too, or a steady writer would keep it going.
+    // Deletes in this run's own files wait for the next run, or a steady writer would keep it
+    // going.
     const overrule = ({ path }: DataFile) =>
       this.#ours.has(path) ? false : rewriteAll || undefined;
     let files = await this.#filesOf(state);

@@ -1,6 +1,15 @@
+/**
+ * Chooses the files that optimize rewrites, and groups them into bins within each partition.
+ *
+ * Packing takes the files that are small or have too many deletes, and fills bins up to the target
+ * size. A Z-order takes every file, unless the partition is clustered already. The files that one
+ * Z-order made together are a cube, as in Delta's Z-cubes. Their names record the cube and its
+ * settings, so a later run can see that there is nothing to do, in either format and even after the
+ * log has expired.
+ */
+import { createHash, randomBytes } from "node:crypto";
 import { sumOf } from "../../engine/metrics.js";
 import type { DataFile } from "../../format/data-file.js";
-import { cubeReader } from "./cube-names.js";
 import type { Policy } from "./policy.js";
 
 /** Files of one partition that are rewritten together. */
@@ -53,14 +62,14 @@ function planPacking(
 
 function planCubes(files: Bin, policy: Policy, isDue: (file: DataFile) => boolean): Bin[] {
   const cubeOf = cubeReader(policy);
-  const isSound = (bin: Bin) => {
+  const isClustered = (bin: Bin) => {
     const cube = cubeOf(bin[0].path);
     return cube !== undefined && bin.every((file) => cubeOf(file.path) === cube && !isDue(file));
   };
   const open = groupsOf(files, ({ path }) => cubeOf(path)).filter(
-    (cube) => !isSound(cube) || sizeOf(cube) < MAX_CUBE_BYTES / 2,
+    (cube) => !isClustered(cube) || sizeOf(cube) < MAX_CUBE_BYTES / 2,
   );
-  return firstFit(open.flat(), MAX_CUBE_BYTES).filter((bin) => !isSound(bin));
+  return firstFit(open.flat(), MAX_CUBE_BYTES).filter((bin) => !isClustered(bin));
 }
 
 /** Keeps files near their neighbours in the log, which tend to hold neighbouring values. */
@@ -86,4 +95,28 @@ function groupsOf(files: Bin, keyOf: (file: DataFile) => string | undefined): Bi
     else groups.set(key, [file]);
   }
   return [...groups.values()];
+}
+
+const CUBE_NAME = /(?:^|\/)(z[0-9a-f]{8}-[0-9a-f]{8})-[^/]*$/;
+
+function prefixFor({ zOrderBy, targetSize }: Policy): string {
+  return `z${createHash("sha256")
+    .update(JSON.stringify([zOrderBy, targetSize]))
+    .digest("hex")
+    .slice(0, 8)}`;
+}
+
+/** Gives a function that puts a new file's path into one new cube. */
+export function newCube(policy: Policy): (path: string) => string {
+  const cube = `${prefixFor(policy)}-${randomBytes(4).toString("hex")}`;
+  return (path) => path.replace(/[^/]*$/, (name) => `${cube}-${name}`);
+}
+
+/** Gives a function that tells a file's cube, if it was made under the same policy. */
+function cubeReader(policy: Policy): (path: string) => string | undefined {
+  const prefix = prefixFor(policy);
+  return (path) => {
+    const cube = CUBE_NAME.exec(path)?.[1];
+    return cube?.startsWith(prefix) ? cube : undefined;
+  };
 }

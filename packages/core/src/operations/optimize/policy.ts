@@ -65,7 +65,8 @@ export function policyFor(state: TableState, options: OptimizeOptions): Policy {
     keepsOtherClustering: options.zOrderBy === undefined && !options.rewriteAll,
     maxDeletedShare: options.maxDeletedShare ?? 0.1,
     maxDeleteFiles: options.maxDeleteFiles ?? 3,
-    // How many rows a delete by key takes is not recorded, so the share of rows cannot see it.
+    // Equality deletes do not record how many rows they delete, so `maxDeletedShare` cannot see
+    // them.
     maxShareWithDeletes: options.maxShareWithDeletes ?? (keyDeletes ? 0.3 : 1),
   };
 }

@@ -16,7 +16,7 @@ const RUN_SLACK = { least: 0.6, most: 1.3 };
 interface Axis {
   /** Ascending and distinct. */
   readonly quantiles: Column;
-  /** The same as numbers, if that keeps them apart. */
+  /** The quantiles as numbers, if they are still distinct as numbers. */
   readonly numbers: Float64Array | undefined;
   /** What a value up to each quantile adds to its row's cell. */
   readonly cellBits: Uint32Array;
@@ -94,7 +94,7 @@ function axisOf(sample: Column, bits: number, toCellBits: (rank: number) => numb
   };
 }
 
-/** In the column's order, as far as a double can keep it. */
+/** Maps values to doubles that sort in the same order. Distinct values may become equal. */
 function asNumbers(column: Column): Float64Array | undefined {
   if (column.layout !== "number" && column.layout !== "long") return undefined;
   const numbers = new Float64Array(column.length);

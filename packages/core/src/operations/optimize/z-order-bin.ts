@@ -3,22 +3,22 @@
  * gives the curve and where to cut it into files and row groups. The second deals every row into
  * its row group's bucket. Order within a row group would skip nothing more, so nothing is sorted.
  */
-import { batchBytes, columnAt } from "../../columns/batch.js";
+import { batchBytes, columnAt, compactBatch } from "../../columns/batch.js";
 import type { Batch } from "../../columns/column.js";
 import { concatBatches } from "../../columns/concat.js";
+import { sliceBatch } from "../../columns/slice.js";
 import { takeBatch } from "../../columns/take.js";
 import { sumOf } from "../../engine/metrics.js";
 import { countLiveRows, readFiles } from "../../engine/read-files.js";
 import { readWholeRows, trackingFields } from "../../engine/row-tracking.js";
 import { selectFields } from "../../engine/selection.js";
+import { SpillFile, type SpilledBatch } from "../../engine/spill-file.js";
 import type { WrittenFile } from "../../format/data-file.js";
 import { mapConcurrently } from "../../runtime/concurrency.js";
 import { settings } from "../../runtime/settings.js";
 import { pathToString } from "../../schema/lookup.js";
-import { newCube } from "./cube-names.js";
 import { reportingReads, type Rewrite } from "./pack-bin.js";
-import { sizeOf, type Bin } from "./plan-bins.js";
-import { RowBuckets } from "./row-buckets.js";
+import { newCube, sizeOf, type Bin } from "./plan-bins.js";
 import { ZCurve } from "./z-curve.js";
 
 const MIB = 2 ** 20;
@@ -69,7 +69,10 @@ export async function zOrderBin(bin: Bin, rewrite: Rewrite): Promise<WrittenFile
   }
 }
 
-/** One row of every so many, at an offset that wanders so that periodic data cannot hide from it. */
+/**
+ * Samples one row from each stride. The offset varies, so that periodic data does not bias the
+ * sample.
+ */
 async function sample(
   bin: Bin,
   rowCount: number,
@@ -121,7 +124,7 @@ async function writeFiles(
       partition: layout.partitionOf(bin[0]),
       rename,
       extraFields: trackingFields(view.state),
-      // Only rows that the curve cannot tell apart get this far.
+      // A file grows this large only if many rows fall into one cell of the curve.
       targetFileSize: 2 * policy.targetSize + ROW_GROUP_BYTES,
     });
     for (const bucket of ofFile) {
@@ -131,4 +134,60 @@ async function writeFiles(
     return sink.close();
   });
   return written.flat();
+}
+
+/** A batch ordered by bucket, and where each bucket starts in it. */
+interface BucketedBatch {
+  readonly batch: Batch;
+  readonly starts: Uint32Array;
+}
+
+/** Deals rows into numbered buckets, on disk as far as they exceed `memoryBudget`. */
+class RowBuckets {
+  readonly #spill = new SpillFile();
+  readonly #spilled: SpilledBatch[][];
+  #held: BucketedBatch[] = [];
+  #heldBytes = 0;
+
+  constructor(
+    readonly count: number,
+    readonly memoryBudget: number,
+  ) {
+    this.#spilled = Array.from({ length: count }, () => []);
+  }
+
+  async add(batch: Batch, buckets: Uint32Array): Promise<void> {
+    const starts = new Uint32Array(this.count + 1);
+    for (let row = 0; row < batch.length; row++) starts[buckets[row] + 1]++;
+    for (let bucket = 0; bucket < this.count; bucket++) starts[bucket + 1] += starts[bucket];
+    const next = starts.slice();
+    const order = new Uint32Array(batch.length);
+    for (let row = 0; row < batch.length; row++) order[next[buckets[row]]++] = row;
+    this.#held.push({ batch: takeBatch(batch, order), starts });
+    if ((this.#heldBytes += batchBytes(batch) + starts.byteLength) <= this.memoryBudget) return;
+
+    for (const [bucket, spilled] of this.#spilled.entries()) {
+      const rows = this.#heldRows(bucket);
+      if (rows) spilled.push(await this.#spill.write(rows));
+    }
+    this.#held = [];
+    this.#heldBytes = 0;
+  }
+
+  async *read(bucket: number): AsyncGenerator<Batch> {
+    for (const spilled of this.#spilled[bucket]) yield await this.#spill.read(spilled);
+    const rows = this.#heldRows(bucket);
+    if (rows) yield rows;
+  }
+
+  close(): Promise<void> {
+    return this.#spill.close();
+  }
+
+  #heldRows(bucket: number): Batch | undefined {
+    const parts = this.#held
+      .filter(({ starts }) => starts[bucket] < starts[bucket + 1])
+      .map(({ batch, starts }) => sliceBatch(batch, starts[bucket], starts[bucket + 1]));
+    return parts.length > 0 ? compactBatch(concatBatches(parts)) : undefined;
+  }
 }

@@ -1,7 +1,8 @@
 /**
- * A merge that replaces whole rows needs the old ones only to tell whether they change. One column
- * that differs proves that, so a sample picks columns that nearly always differ, the witnesses. Each
- * is read for the rows that the earlier ones left open, and only the rest are read whole.
+ * A merge that replaces whole rows reads the old ones only to tell whether they change, and one
+ * column that differs is enough to tell. So a sample of the matches picks probe columns: narrow ones
+ * that differed in every sampled row. The merge reads each probe column for the rows that are still
+ * undecided, and reads whole rows only for those that are left.
  */
 import { batchBytes, columnNamed } from "../../columns/batch.js";
 import { takeBatch } from "../../columns/take.js";
@@ -16,11 +17,11 @@ import type { BoundClause } from "./clauses.js";
 import type { PairsByFile } from "./file-pairs.js";
 import type { MergeSource } from "./source.js";
 
-/** Below this, the sample would cost about as much as it saves. */
+/** In files with fewer rows than this, the sample would cost about as much as it saves. */
 const LEAST_STORED_ROWS = 50_000;
 const SAMPLE_ROWS = 32;
-/** One open row costs the read of its whole row group, so even a good witness needs a second. */
-const MOST_WITNESSES = 2;
+/** One undecided row costs the read of its whole row group, so a second column usually pays off. */
+const MAX_PROBE_COLUMNS = 2;
 
 function replacesWholeRows(
   { state }: Transaction,
@@ -43,7 +44,7 @@ function replacesWholeRows(
   );
 }
 
-export async function chooseWitnesses(
+export async function chooseProbeColumns(
   transaction: Transaction,
   source: MergeSource,
   clauses: readonly BoundClause[],
@@ -66,15 +67,15 @@ export async function chooseWitnesses(
       takeBatch(part.batch, targetRows),
       takeBatch(source.batch, sourceRows),
     ];
-    const witnesses = fields.flatMap((field, index) => {
+    const probes = fields.flatMap((field, index) => {
       const old = before.columns[index];
       const given = columnNamed(after, findField(after.fields, field.name)!.name);
       if (differingRows([old], [given], before.length).includes(0)) return [];
       return [{ field, size: batchBytes({ fields: [field], columns: [old], length: old.length }) }];
     });
     // The narrowest are the quickest to read.
-    witnesses.sort((a, b) => a.size - b.size);
-    return witnesses.slice(0, MOST_WITNESSES).map(({ field }) => field);
+    probes.sort((a, b) => a.size - b.size);
+    return probes.slice(0, MAX_PROBE_COLUMNS).map(({ field }) => field);
   }
   return [];
 }
