@@ -18,13 +18,13 @@ const io: Io = {
 
 for (const name of ["SIGINT", "SIGTERM"] as const) {
   process.on(name, () => {
-    // The first asks for a clean stop. Commits are atomic, so the second can safely end it all.
+    // The first signal asks for a clean stop. A second exits at once, which atomic commits allow.
     if (interruption.signal.aborted) process.exit(128 + constants.signals[name]);
     interruption.abort(name);
   });
 }
 
-// Each write learns of its own failure. Without a listener, a closed pipe would crash the process.
+// Each write gets its error by callback. Without a listener, a closed pipe would crash the process.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
 process.on("uncaughtException", (error) => process.exit(reportFailure(error, io, argv)));
 

@@ -31,7 +31,7 @@ export async function run(argv: readonly string[], io: Io): Promise<number> {
 
 function buildProgram(io: Io): Command {
   const program = new Command("varve")
-    .description("Read, write and look after Delta Lake and Apache Iceberg tables.")
+    .description("Read, write and maintain Delta Lake and Apache Iceberg tables.")
     .usage("<command> [options]")
     .enablePositionalOptions()
     .exitOverride()

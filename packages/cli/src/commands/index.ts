@@ -24,11 +24,11 @@ import { update } from "./update.js";
 import { vacuum } from "./vacuum.js";
 import { verify } from "./verify.js";
 
-/** By the heading under which help lists them. */
+/** The commands, grouped by the heading under which help lists them. */
 export const COMMANDS: Record<string, readonly (CommandSpec | CommandGroup)[]> = {
   Read: [scan, sql, changes, files, history, describe],
   Write: [append, overwrite, merge, update, deleteRows],
   Define: [create, alter, constraint, convert, catalog],
   Versions: [restore, tag, branch],
-  "Look after": [optimize, vacuum, checkpoint, verify, publish, consumers],
+  Maintain: [optimize, vacuum, checkpoint, verify, publish, consumers],
 };

@@ -55,7 +55,7 @@ export const sql: CommandSpec<Flags> = {
   },
 };
 
-/** The value is kept as it is, spaces and all. */
+/** Parses `NAME=VALUE` without trimming the value. */
 function parameter(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, name, value] = /^(\w+)=(.*)$/s.exec(text) ?? [];
   if (name === undefined) throw new InvalidArgumentError("Write it as NAME=VALUE.");
@@ -63,7 +63,7 @@ function parameter(text: string, earlier: Record<string, string> = {}): Record<s
   return { ...earlier, [name]: value };
 }
 
-/** A location stays unopened, since the statement may create the table there. */
+/** Opens only the tables in a catalog. The statement may create a table at a location. */
 async function namedTables(session: Session, locations: Record<string, string> = {}) {
   const entries = Object.entries(locations).map(
     async ([name, table]) =>

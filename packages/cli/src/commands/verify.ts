@@ -28,7 +28,7 @@ export const verify: CommandSpec<{ deep?: boolean }> = {
           faults.map(({ kind, message }) => [kind, message]),
         );
     await session.printResult(result, text).catch((error: unknown) => {
-      // The exit code must tell of faults even if nobody reads the list.
+      // The exit code must report faults even if standard output was closed.
       if (!(error instanceof OutputClosed)) throw error;
     });
     if (result.ok) return;

@@ -20,7 +20,7 @@ export async function runConsumer(
     await table.consume(name, deliver, { ...options, onRetry, signal });
     throwIfAborted(signal);
   } catch (error) {
-    // A signal is how following is meant to end. A batch that it cut short was not saved.
+    // A signal is the normal way to end --follow. An interrupted batch is delivered again.
     if (!(options.follow && isVarveError(error, "ABORTED"))) throw error;
   }
 }

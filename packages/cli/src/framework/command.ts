@@ -16,11 +16,11 @@ interface Described {
 }
 
 export interface CommandSpec<Flags = never> extends Described {
-  /** Descriptions by commander's spelling: `<table>`, `[name]` or `<file...>`. */
+  /** Describes each argument. The keys are as commander writes them: `<table>` or `<file...>`. */
   readonly arguments: Readonly<Record<string, string>>;
   readonly options?: readonly Option[];
   readonly examples: readonly string[];
-  /** Set where the command prints a table's rows. It then writes Parquet, Arrow and `--output` too. */
+  /** Set it if the command prints a table's rows. It then offers Parquet, Arrow and `--output`. */
   readonly printsRows?: boolean;
   /** `args` is flat: the words of a variadic argument follow the others. */
   run(session: Session, args: string[], flags: Flags): Promise<void>;

@@ -17,7 +17,7 @@ export const EXIT_CODE_HELP = `Exit codes:
   0 done   1 refused or failed   2 wrong usage   3 worth retrying
   4 corrupt table   5 outcome unknown   130 interrupted`;
 
-/** The reader of standard output has gone, as `head` does. That is no failure. */
+/** Thrown when the reader of standard output has exited, as `head` does. The exit code is 0. */
 export class OutputClosed extends Error {}
 
 export function usageError(message: string): VarveError {
@@ -41,7 +41,7 @@ function asVarveError(thrown: unknown, signal: AbortSignal): VarveError {
   return new VarveError("INTERNAL", `${messageOf(thrown)}\n${advice}`);
 }
 
-/** Read from the raw arguments, because the failure may be that they do not parse. */
+/** Looks at the raw arguments, because the failure may be that they do not parse. */
 function asksForJson(argv: readonly string[], { env }: Io): boolean {
   const formats = argv.flatMap((word, index) => {
     if (word === "--format" || word === "-f") return [argv[index + 1]];

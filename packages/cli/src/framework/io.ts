@@ -2,7 +2,7 @@ import type { Readable, Writable } from "node:stream";
 
 export type OutputStream = Writable & { readonly isTTY?: boolean; readonly columns?: number };
 
-/** All that a run takes from its process, so that a test can stand in for it. */
+/** Everything that a command takes from its process, so that a test can replace it. */
 export interface Io {
   readonly stdin: Readable & { readonly isTTY?: boolean };
   readonly stdout: OutputStream;

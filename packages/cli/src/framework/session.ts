@@ -26,12 +26,12 @@ const FORMAT_BY_EXTENSION: Record<string, OutputFormat> = {
 /** One run of a command: its tables, its output and its cancellation. */
 export class Session {
   readonly format: OutputFormat;
-  /** False where the format is only the default, which a command may then replace. */
+  /** False if the format is only the default, which a command may replace with its own. */
   readonly formatChosen: boolean;
   readonly signal: AbortSignal;
   readonly status: Status;
   readonly tables: Tables;
-  /** To spread into the options of a long call. */
+  /** The signal and the progress callback, to spread into the options of a long call. */
   readonly long: { signal: AbortSignal; onProgress: (progress: Progress) => void };
   readonly #flags: CommonFlags;
   readonly #style: Style;
@@ -70,7 +70,7 @@ export class Session {
     return (await this.open(table)).snapshot({ ...selectorOf(when), signal: this.signal });
   }
 
-  /** Prints a table's rows. It resolves once the system has taken all of them. */
+  /** Prints a table's rows. It resolves once all of them are written to the operating system. */
   printRows(rows: Rows, style: Partial<Style> = {}): Promise<void> {
     return this.#print(renderRows(rows, { ...this.#style, ...style }));
   }
@@ -81,7 +81,7 @@ export class Session {
     return renderRows(rows, { format, escapeFormulas, terminal: false });
   }
 
-  /** Prints a listing. `columns` are those of a table or CSV; JSON has every key. */
+  /** Prints a listing. `columns` limits the table and CSV formats, while JSON keeps every key. */
   printRecords(records: Many<object>, columns?: readonly string[]): Promise<void> {
     return this.#print(renderText(recordBatches(records, columns), this.#style));
   }

@@ -1,7 +1,7 @@
 import type { StorageOptions } from "#core";
 import { usageError } from "./failure.js";
 
-/** No secret is among them, because other users of a machine can read a command line. */
+/** Secrets cannot be given as flags, because other users of a machine can read a command line. */
 const KINDS: Record<string, "text" | "flag" | "count"> = {
   "azure.accountName": "text",
   "azure.endpoint": "text",

@@ -29,7 +29,7 @@ export function fraction(text: string): number {
   throw new InvalidArgumentError("Give a share such as 0.1 or 10%.");
 }
 
-/** In milliseconds. */
+/** Parses a length of time, such as `90s`, to milliseconds. */
 export function duration(text: string): number {
   if (text === "0") return 0;
   const [, amount, unit] = DURATION.exec(text) ?? [];
@@ -37,7 +37,7 @@ export function duration(text: string): number {
   return Math.round(Number(amount) * MILLISECONDS[unit === "ms" ? unit : unit[0]]);
 }
 
-/** In bytes. As in Spark, a kilobyte is 1,024 of them. */
+/** Parses a size to bytes. As in Spark, a kilobyte is 1,024 bytes. */
 export function byteSize(text: string): number {
   const [, amount, prefix] = /^(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?$/i.exec(text) ?? [];
   if (!amount) throw new InvalidArgumentError("Give a size such as 512KB, 256MB or 2GB.");

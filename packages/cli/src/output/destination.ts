@@ -4,7 +4,7 @@ import { messageOf, VarveError } from "#errors";
 import { OutputClosed } from "../framework/failure.js";
 import type { OutputStream } from "../framework/io.js";
 
-/** Where results go. A write resolves once the system has taken it. */
+/** Where results go. A write resolves once the operating system has accepted the data. */
 export interface Destination {
   write(chunk: string | Uint8Array): Promise<void>;
   close(succeeded: boolean): Promise<void>;
@@ -28,7 +28,7 @@ export function streamDestination(stream: OutputStream): Destination {
   };
 }
 
-/** With `whole`, the file takes its name only on success, so a part never passes for the result. */
+/** With `whole`, the file is renamed into place on success, so a failure leaves no partial file. */
 export async function fileDestination(path: string, whole: boolean): Promise<Destination> {
   const fail = (error: unknown): never => {
     throw writeFailure(error, path);

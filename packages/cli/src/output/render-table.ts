@@ -3,7 +3,7 @@ import { printable } from "./printable.js";
 import { pad, textWidth, truncate } from "./text-width.js";
 
 const GAP = "  ";
-/** Text is not cut below this, which holds a timestamp. */
+/** Text is never cut to fewer characters than this, so that a timestamp stays whole. */
 const NARROWEST_CUT = 27;
 /** One long value does not widen its column past this. */
 const WIDEST_PADDING = 120;

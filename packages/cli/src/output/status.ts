@@ -15,7 +15,7 @@ interface StatusStyle {
   readonly showProgress: boolean;
 }
 
-/** Standard error: notes, and a progress bar that gives way to any other output. */
+/** Writes notes and a progress bar to standard error. The bar is erased before other output. */
 export class Status {
   readonly #stream: OutputStream;
   readonly #style: StatusStyle;
@@ -37,7 +37,7 @@ export class Status {
     this.report({ warning: message }, `varve: warning: ${message}`);
   }
 
-  /** Facts that the user asked for beside the result: as JSON under jsonl, else as a sentence. */
+  /** Prints a report that the user asked for: as JSON if the format is jsonl, else as `text`. */
   report(facts: object, sentence: string): void {
     this.clear();
     this.#stream.write(`${printable(this.#style.json ? JSON.stringify(facts) : sentence)}\n`);
@@ -49,7 +49,7 @@ export class Status {
     if (progress.phase !== this.#phase.name) {
       this.#phase = { name: progress.phase, since: now, hasTotal: false };
     }
-    // The library counts the rows of a write, whose input may know its size in bytes.
+    // A write from files reports both rows and bytes. Only bytes have a total, so they are shown.
     if (progress.total) this.#phase.hasTotal = true;
     else if (this.#phase.hasTotal) return;
     if (now < this.#nextDraw) return;

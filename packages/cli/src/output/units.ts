@@ -7,7 +7,7 @@ const TIME_UNITS = [
   ["s", 1],
 ] as const;
 
-/** Not `toLocaleString`, whose first call loads locale data. */
+/** Adds thousands separators. `toLocaleString` is avoided, since its first call is slow. */
 export function formatCount(count: number): string {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 }

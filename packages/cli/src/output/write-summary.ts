@@ -1,7 +1,7 @@
 import type { WriteResult } from "#core";
 import { countOf, formatBytes } from "./units.js";
 
-/** One sentence on what a write did. `what` names a change that is not one of rows. */
+/** Describes a write in one sentence. `what` describes a change that adds or removes no rows. */
 export function writeSummary({ version, committed, metrics }: WriteResult, what?: string): string {
   if (!committed) return `Nothing changed. The table is at version ${version}.`;
   const counts = [
