@@ -1,4 +1,4 @@
-import { readdirSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
 import { Table } from "varve";
@@ -112,4 +112,17 @@ test("a constraint that delta-rs adds holds on our writes, and ours on its write
   const append = `write_deltalake(path, pa.table({"id": [10]}), mode="append")`;
   await expect(python.run(append, { path })).rejects.toThrow(/Invalid data|violat/i);
   expect(await rowsOf(table)).toEqual([]);
+});
+
+test("delta-rs ignores our commits' checksums, and we accept its commits, which have none", async () => {
+  const table = await diskTable({ schema: "id long", rows: [{ id: 1 }] });
+  const first = readFileSync(join(table.path, "_delta_log", `${"0".repeat(20)}.json`), "utf8");
+  expect(first).toContain('"varveChecksum"');
+  const code = `
+import deltalake, pyarrow
+deltalake.write_deltalake(path, pyarrow.table({"id": [2]}), mode="append")
+result = len(list(deltalake.DeltaTable(path).history()))`;
+  expect(await python.run(code, { path: table.path })).toBe(2);
+  expect((await theirRows(table.path)).map(({ id }) => Number(id))).toEqual([1, 2]);
+  expect(await table.verify({ deep: true })).toMatchObject({ ok: true, rowsChecked: 2 });
 });

@@ -148,3 +148,16 @@ test("PyIceberg refuses our equality deletes, and reads the table once they are 
   await table.optimize({ rewriteAll: true });
   expect(await theirs(table)).toEqual([{ id: 1, n: 2 }]);
 });
+
+test("PyIceberg ignores our manifests' checksums, and takes archived snapshots for expired", async () => {
+  const properties = { "varve.snapshot-archive.after-ms": "0" };
+  const table = await create({ schema: "id int", properties, rows: [{ id: 1 }, { id: 2 }] });
+  await table.delete({ where: "id = 1" });
+  for (let version = 3; version <= 200; version++) {
+    await table.append([], { txn: { appId: "app", version } });
+  }
+  const code = "result = len(iceberg_table(url).snapshots())";
+  expect(await python.run(code, { url: table.url })).toBe(100);
+  expect(await theirs(table)).toEqual([{ id: 2 }]);
+  expect(await ours(await table.snapshot({ version: 1 }))).toEqual([{ id: 1 }, { id: 2 }]);
+});

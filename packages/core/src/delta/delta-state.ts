@@ -88,7 +88,7 @@ export class DeltaState implements TableState {
 
   async readDeletes(file: DataFile, options?: RequestOptions): Promise<FileDeletes> {
     const vector = actionOf(file).deletionVector;
-    return vector ? { positions: await readVector(this.#folder, vector, file.path, options) } : {};
+    return vector ? { positions: await readVector(this.#folder, vector, file, options) } : {};
   }
 
   async txnVersion(appId: string): Promise<bigint | undefined> {

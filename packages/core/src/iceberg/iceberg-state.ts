@@ -31,7 +31,7 @@ export interface StateParts {
   readonly loaded: LoadedMetadata | undefined;
   readonly shape: TableShape;
   readonly snapshot: Snapshot | undefined;
-  /** In a draft, what leads from `loaded` to the metadata of `shape`. */
+  /** The uncommitted updates that turn `loaded` into the metadata of `shape`. */
   readonly updates?: readonly Update[];
 }
 
@@ -47,7 +47,7 @@ export class IcebergState implements TableState, StateParts {
   #layout: WriteLayout | undefined;
   #txnVersions: TxnVersions | undefined;
 
-  /** `known` is taken as the definition if it is equal, so that what is cached by it stays. */
+  /** If `known` equals the definition, that object is reused, so caches keyed by it stay valid. */
   constructor(parts: StateParts, known?: TableDefinition) {
     this.files = parts.files;
     this.loaded = parts.loaded;

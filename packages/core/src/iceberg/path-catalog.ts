@@ -12,8 +12,8 @@ import { VarveError } from "#errors";
 import type { Folder, RequestOptions, StoredObject } from "#storage";
 import { compareCommitFile, putCommitFile } from "../format/put-commit.js";
 import type { CatalogOutcome, LoadedMetadata, MetadataCommit, TableCatalog } from "./catalog.js";
+import { deleteUnlogged } from "./maintenance/old-metadata.js";
 import { applyUpdates, meetsRequirement, NO_METADATA } from "./metadata/apply-updates.js";
-import { deleteUnlogged } from "./metadata/delete-unlogged.js";
 import {
   listMetadataFiles,
   newestCatalogFile,

@@ -54,7 +54,7 @@ function isAt(folder: Folder, location: string): boolean {
   }
 }
 
-/** One spelling for the several under which engines record the same place. */
+/** Normalizes a location, because engines spell the same place in several ways. */
 function plainSpelling(path: string): string {
   return path.replace(/^s3[an]:/, "s3:").replace(/^(file:(\/\/)?|hdfs:\/\/[^/]*|\.\/)/, "");
 }

@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { decodeVariant, variantToJson } from "../../src/columns/variant/read.js";
 import { encodeVariant } from "../../src/columns/variant/write.js";
 import { RawNumber } from "../../src/runtime/exact-json.js";
+import { seededRandom } from "../support/random.js";
 import { errorOf } from "../support/values.js";
 
 const hex = (text) => Buffer.from(text.replaceAll(" ", ""), "hex");
@@ -113,4 +114,23 @@ test.each([
   ["an unknown type", "010000", "fc", "UNSUPPORTED_FEATURE"],
 ])("%s is an error", (_, metadata, value, code) => {
   expect(errorOf(() => decodeVariant(hex(metadata), hex(value))).code).toBe(code);
+});
+
+test("a damaged variant is refused, or decodes to no more than its bytes can hold", () => {
+  const parts = encodeVariant({ a: [1, 2.5, "x".repeat(70), [null, true]], b: { c: 2n ** 60n } });
+  const random = seededRandom(6);
+  const codes = new Set();
+  let longest = 0;
+  for (let run = 0; run < 2000; run++) {
+    const copies = parts.map((part) => Buffer.from(part));
+    const target = random.pick(copies);
+    target[random.below(target.length)] ^= 1 + random.below(255);
+    try {
+      longest = Math.max(longest, variantToJson(...copies).length);
+    } catch (error) {
+      codes.add(error.code);
+    }
+  }
+  expect([...codes].sort()).toEqual(["CORRUPT_FILE", "UNSUPPORTED_FEATURE"]);
+  expect(longest).toBeLessThan(6 * parts[1].length);
 });

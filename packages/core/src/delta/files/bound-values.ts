@@ -1,4 +1,4 @@
-/** One bound of a file's statistics, to and from its JSON. Either way it may widen, and never narrows. */
+/** Converts a minimum or maximum to and from JSON. A conversion may loosen it, but never tightens it. */
 import type { Scalar } from "../../columns/column.js";
 import { formatDecimal, parseDecimal, powerOfTen } from "../../columns/text/decimal.js";
 import { floorDiv, formatDate, formatTimestamp } from "../../columns/text/temporal.js";

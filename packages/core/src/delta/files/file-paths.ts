@@ -22,7 +22,7 @@ export function resolveLogPath(folder: Folder, logPath: string): string {
   return folder.locate(ABSOLUTE.test(logPath) ? decoded : `${folder.url}/${decoded}`);
 }
 
-/** For a path below the table's folder. */
+/** Encodes a path below the table's folder as the log records it. */
 export function encodeLogPath(path: string): string {
   return encodeURIComponent(path).replaceAll("%2F", "/").replaceAll("%3D", "=");
 }

@@ -42,7 +42,7 @@ export class FileSet {
     return new FileSet(this.#folder, { parent: this, adds, removes });
   }
 
-  /** Swaps the chain for its result, here and for every later version, which frees the links. */
+  /** Replaces the chain of commits with its reconciled result, so that the commits can be freed. */
   flatten(adds: readonly AddAction[], removes: readonly RemoveAction[]): void {
     this.#link = { source: loaded(adds, removes) };
   }

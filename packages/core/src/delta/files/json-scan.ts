@@ -69,7 +69,7 @@ function stringEnd(text: string, start: number): number {
   return text.length;
 }
 
-/** An object with no other inside it, which is most of the text. The engine skips it faster. */
+/** Matches an object with no nested object. Most are like that, and a regex skips them faster. */
 const FLAT_OBJECT = /\{[^{}"]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^{}"]*)*\}/y;
 
 function valueEnd(text: string, start: number): number {

@@ -14,7 +14,7 @@ export const NO_NAN_TAG = "varve.noNaN";
 export interface StatisticsColumn {
   readonly storedPath: readonly string[];
   readonly type: DataType;
-  /** Older files then hold a float's shortest digits, which as a double are another number. */
+  /** If a float was widened, older bounds hold its shortest digits, which parse as a different double. */
   readonly wasFloat: boolean;
 }
 
@@ -51,8 +51,8 @@ export function recordCount(stats: string | null | undefined): number | undefine
 }
 
 /**
- * States only what stays true under any deletion vector. A member is read when it is asked for, as
- * one bound settles most files.
+ * Gives only the statistics that stay true whichever rows a deletion vector removes. Each member is
+ * parsed on demand, because one bound is enough to prune most files.
  */
 export class StoredBounds implements ColumnBounds {
   readonly #add: AddAction;

@@ -67,7 +67,7 @@ function fromJson(stats: string, type: DataType, path: readonly string[]): Scala
   const text = statisticAt(stats, section, storedPath);
   if (text === undefined) return null;
   if (type.kind === "string") return text;
-  // A timestamp stays as it was cut: readers raise a maximum themselves.
+  // Timestamps stay truncated to milliseconds, because readers widen the maximum themselves.
   const raise = section === "maxValues" && type.kind === "decimal";
   const bound = parseBound(type, text, raise ? "max" : "min") ?? null;
   const fits =

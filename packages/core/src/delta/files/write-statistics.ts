@@ -24,7 +24,7 @@ export function encodeStatistics(file: WrittenParquet, columns: readonly Indexed
   return stringifyExactJson({ numRecords: file.rowCount, minValues, maxValues, nullCount });
 }
 
-/** Bounds cannot say that a file holds no NaN, and without that a float maximum rules nothing out. */
+/** Tags a file that holds no NaN. Bounds cannot say so, and a float maximum prunes only if it is known. */
 export function nanTags(file: WrittenParquet, fields: Schema): StringMap | undefined {
   const floats = leafColumns(fields).filter(({ type }) => isFloating(type));
   const clean = file.columns.filter(({ nanCount }) => nanCount === 0);

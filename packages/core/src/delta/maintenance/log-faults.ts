@@ -1,4 +1,4 @@
-/** Replays the whole log, and holds each checkpoint against the commits that led to it. */
+/** Replays the whole log, and compares each checkpoint with the commits that led to it. */
 import { isDeepStrictEqual } from "node:util";
 import type { Folder, RequestOptions } from "#storage";
 import { faultOf, type Fault } from "../../format/fault.js";
@@ -17,7 +17,7 @@ import { commitPath } from "../log/log-paths.js";
 import { advance, ReplayBuilder, type Replay } from "../log/replay.js";
 import { schemaFromJson } from "../metadata/schema-json.js";
 
-/** Each costs a read of all the table's file actions, so only a deep check takes more. */
+/** Each checkpoint costs a read of all the table's file actions, so only a deep check takes more. */
 const NEWEST_CHECKPOINTS = 10;
 
 export async function* logFaults(

@@ -6,7 +6,7 @@ import { corruptLog } from "../log/log-errors.js";
 import { LOG_FOLDER } from "../log/log-paths.js";
 
 export const CLUSTERING = "delta.clustering";
-/** Our name on the files that we cluster. */
+/** The `clusteringProvider` of the files that Varve clusters. */
 export const CLUSTERING_PROVIDER = "varve";
 export const ROW_TRACKING = "delta.rowTracking";
 
@@ -28,7 +28,7 @@ const isLong = (value: unknown): value is number | bigint =>
 const isPathList = (value: unknown): value is (string | string[])[] =>
   Array.isArray(value) && value.flat().every((name) => typeof name === "string");
 
-/** By stored names. The protocol gives each column as a name, and Spark as a list of names. */
+/** Columns have their physical names. The protocol gives each column as a name, and Spark as a list of names. */
 export function clusteringPaths(action: DomainAction | undefined): FieldPath[] {
   return action ? member(action, "clusteringColumns", isPathList).map((path) => [path].flat()) : [];
 }

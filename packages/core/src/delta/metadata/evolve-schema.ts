@@ -18,7 +18,7 @@ export function invalidColumn(path: FieldPath, problem: string): VarveError {
   return new VarveError("INVALID_SCHEMA", `Column ${column} ${problem}`, { details: { column } });
 }
 
-/** Without whatever tied the fields to another table or file. */
+/** Strips the ids and physical names that fields bring from another table or file. */
 export function asNewFields(fields: Schema, parent: FieldPath = []): Field[] {
   const fresh = (field: Field, path: FieldPath): Field => {
     const { kind } = field.type;

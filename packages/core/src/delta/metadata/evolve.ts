@@ -1,4 +1,4 @@
-/** From a definition that a user wants to the metadata and protocol that hold it. */
+/** Turns the definition that a user wants into Delta metadata and a protocol. */
 import { randomUUID } from "node:crypto";
 import { VarveError } from "#errors";
 import type { TableDefinition } from "../../format/table-state.js";
@@ -69,7 +69,7 @@ function mappedSchema(
   return assigned.schema;
 }
 
-/** To ask for a widening is to ask for the feature, unless the table has turned it off. */
+/** Widening a column enables type widening, unless the table has explicitly turned it off. */
 function allowWidening(old: Schema, schema: Schema, properties: Record<string, string>): void {
   const { key } = PROPERTIES.typeWidening;
   if ([...recordedChanges(schema)].length <= [...recordedChanges(old)].length) return;

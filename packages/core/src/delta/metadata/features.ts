@@ -8,14 +8,14 @@ import { typeChangesOf } from "./type-changes.js";
 
 export interface Feature {
   readonly name: string;
-  /** Whether readers must know it too. */
+  /** Whether it is a reader feature as well as a writer feature. */
   readonly forReaders?: boolean;
-  /** The writer version below 7 that brings it without naming it. */
+  /** The legacy writer version (below 7) that implies the feature. */
   readonly sinceWriter?: number;
   /** The name that it had as a preview, which means the same. */
   readonly previewName?: string;
   readonly requires?: readonly string[];
-  /** Whether a table so defined needs it. Absent where it is only ever asked for by name. */
+  /** Whether a table definition needs the feature. Absent if it is only enabled explicitly. */
   readonly isUsed?: Usage;
 }
 

@@ -1,7 +1,7 @@
 /** The kinds of value that table properties hold. */
 
 export interface ValueKind<T> {
-  /** Completes "must be ...". */
+  /** The words that complete the message "must be ...". */
   readonly expected: string;
   /** `undefined` if the text is not of this kind. */
   parse(text: string): T | undefined;
@@ -9,7 +9,7 @@ export interface ValueKind<T> {
 
 export const TEXT: ValueKind<string> = { expected: "text", parse: (text) => text };
 
-/** Whatever the case. */
+/** Accepts one of the choices, in upper or lower case. */
 export function oneOf<const T>(values: Record<string, T>): ValueKind<T> {
   return {
     expected: `one of ${Object.keys(values).join(", ")}`,

@@ -7,7 +7,7 @@ export const LISTING_READER = 3;
 export const LISTING_WRITER = 7;
 const MAPPING_READER = 2;
 
-/** What a new table starts from. It has no history, so none of these versions' features was used. */
+/** The protocol that a new table starts from. Its implied features need not be listed on an upgrade. */
 export const NO_PROTOCOL: ProtocolAction = { minReaderVersion: 1, minWriterVersion: 1 };
 
 /** The features that a protocol supports, listed or implied, under their final names. */

@@ -11,7 +11,7 @@ const TYPE_CHANGES = "delta.typeChanges";
 export interface TypeChange {
   readonly fromType: string;
   readonly toType: string;
-  /** Leads through `element`, `key` and `value`, where the change is not of the field itself. */
+  /** For a change inside an array or map, the path to it, made of `element`, `key` and `value`. */
   readonly fieldPath?: string;
 }
 

@@ -37,7 +37,11 @@ export async function decodeBitmap(
   const bitmap = new (await loadRoaring())();
   try {
     bitmap.deserialize(bytes.subarray(HEADER_BYTES), "portable");
-    return bitmap.size === cardinality ? bitmap.toUint32Array() : undefined;
+    if (bitmap.size !== cardinality) return undefined;
+    const positions = bitmap.toUint32Array();
+    // Roaring believes the counts and the order that it reads, and an inline vector has no checksum.
+    const ascends = positions.every((row, at) => at === 0 || row > positions[at - 1]);
+    return ascends && positions.length === cardinality ? positions : undefined;
   } catch {
     return undefined;
   } finally {

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { crc32 } from "node:zlib";
 import { VarveError } from "#errors";
 import type { Folder, RequestOptions } from "#storage";
-import type { RowPositions } from "../../format/data-file.js";
+import type { DataFile, RowPositions } from "../../format/data-file.js";
 import { encodeLogPath, resolveLogPath } from "../files/file-paths.js";
 import type { VectorDescriptor } from "../log/actions.js";
 import { corruptLog } from "../log/log-errors.js";
@@ -30,11 +30,11 @@ function fileName(uuid: string): string {
   return `deletion_vector_${uuid}.bin`;
 }
 
-/** `dataPath` names the file that the vector belongs to, for messages. */
+/** Reads the positions that `vector` deletes from a data file. */
 export async function readVector(
   folder: Folder,
   vector: VectorDescriptor,
-  dataPath: string,
+  { path: dataPath, rowCount = Infinity }: Pick<DataFile, "path" | "rowCount">,
   options?: RequestOptions,
 ): Promise<RowPositions> {
   const path = vectorPath(folder, vector);
@@ -45,6 +45,8 @@ export async function readVector(
       { details: { path: path ?? dataPath } },
     );
   const { sizeInBytes: size, cardinality } = vector;
+  // A few bytes of runs can stand for billions of positions, so the file's rows are the bound.
+  if (cardinality > rowCount) throw damaged(`deletes ${cardinality} rows of only ${rowCount}`);
   let bytes: Buffer | undefined;
   if (path === undefined) {
     bytes = decodeZ85(vector.pathOrInlineDv)?.subarray(0, size);
@@ -83,7 +85,7 @@ export class VectorWriter {
     this.#folder = folder;
   }
 
-  /** The descriptor is good once `flush` has resolved. */
+  /** The vector can be read through the descriptor only after `flush` has resolved. */
   async add(positions: RowPositions, options?: RequestOptions): Promise<VectorDescriptor> {
     if (this.#size >= FULL_FILE_BYTES) await this.flush(options);
     const bitmap = await encodeBitmap(positions);

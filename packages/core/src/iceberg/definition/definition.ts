@@ -1,4 +1,4 @@
-/** A table's definition, from its metadata and back into updates of it. */
+/** Reads a table's definition from its metadata, and turns a new definition into metadata updates. */
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { VarveError } from "#errors";
@@ -45,7 +45,7 @@ export function creationUpdates(location: string, definition: TableDefinition): 
   ];
 }
 
-/** `isNew` lifts the limits that protect the rows of a table that exists. */
+/** With `isNew`, changes that would be unsafe for existing rows are allowed. */
 export function definitionUpdates(
   shape: TableShape | undefined,
   definition: TableDefinition,

@@ -44,7 +44,7 @@ export function propertyUpdates(
   return updates;
 }
 
-/** A metrics mode names its column, so it follows a rename and goes with a drop. */
+/** Renames or removes the metrics properties of columns that were renamed or dropped. */
 export function followColumns(
   properties: Readonly<Record<string, string>>,
   before: Schema,

@@ -12,7 +12,7 @@ import { schemaToJson } from "../metadata/schema-json.js";
 import type { SchemaJson } from "../metadata/table-metadata.js";
 import type { TableShape } from "../table-shape.js";
 
-/** A field is the one that it was if it keeps its id and its parent. Every other field is new. */
+/** A field counts as existing if it has the same id and parent as before. Any other field is new. */
 export function schemaUpdates(
   shape: TableShape | undefined,
   wanted: Schema,

@@ -31,7 +31,7 @@ export function newSpec(metadata: TableMetadata, fields: SpecJson["fields"]): Sp
   return { "spec-id": Math.max(-1, ...ids) + 1, fields };
 }
 
-/** A field that an earlier spec had comes back with its id and its name. */
+/** A partition field that an earlier spec had keeps the id and name that it had there. */
 function partitionFields(shape: TableShape, partitionBy: readonly string[]): PartitionFieldJson[] {
   const known = shape.metadata["partition-specs"].flatMap((spec) => spec.fields).reverse();
   const columns = columnIdsByName(shape);
@@ -68,7 +68,7 @@ function usualName({ source, transform }: PartitionTerm): string {
   return `${column}_${transform.replace(/\[.*/, "").replace("truncate", "trunc")}`;
 }
 
-/** V1 knows partition fields by position, so a dropped one stays behind as void. */
+/** V1 identifies partition fields by position, so a dropped field stays, with the `void` transform. */
 function inTheirPlaces(
   current: readonly PartitionFieldJson[],
   wanted: readonly PartitionFieldJson[],

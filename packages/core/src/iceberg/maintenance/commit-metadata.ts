@@ -70,7 +70,7 @@ export async function commitMetadata(
   );
 }
 
-/** That the ref is still where `metadata` has it, or still absent. */
+/** Requires that the ref is still where `metadata` has it, or is still absent. */
 export function refUnmoved(metadata: TableMetadata, ref: string): Requirement {
   const id = findRef(metadata, ref)?.["snapshot-id"] ?? null;
   return { type: "assert-ref-snapshot-id", ref, "snapshot-id": id };

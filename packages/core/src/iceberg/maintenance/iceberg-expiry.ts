@@ -54,7 +54,7 @@ export function icebergExpiry(
   };
 }
 
-/** Of the `candidates`, those expire that neither the retention, a ref nor a pin keeps. */
+/** Plans the expiry of each of the `candidates` that the retention, refs and pins do not keep. */
 export async function planVacuum(
   { catalog, files, uuid, archive }: Table,
   candidates: ReadonlySet<bigint>,
@@ -153,7 +153,7 @@ function removal(
   };
 }
 
-/** A snapshot whose own files are partly gone can still expire. What it hid becomes orphans. */
+/** The files that only expiring snapshots need. If a manifest is missing, its files become orphans. */
 async function releasedFiles(
   files: TableFiles,
   shape: TableShape,

@@ -51,7 +51,7 @@ export async function* metadataFaults(
   }
 }
 
-/** Readers skip a manifest whose list says that it has no live file. */
+/** Compares a manifest with the count in its list, because readers skip it if that count is 0. */
 async function countFault(
   files: TableFiles,
   shape: TableShape,

@@ -1,10 +1,17 @@
-import type { ObjectMeta, RequestOptions } from "#storage";
+/**
+ * Deletes a table's earlier metadata files, after a commit and during vacuum. Numbered files go
+ * oldest first. A gap above a file that is still there would look like the end of the table to an
+ * idle writer, which would then commit into it.
+ */
+import type { Folder, ObjectMeta, RequestOptions } from "#storage";
 import { UNCOMMITTED_FILE_AGE_MS } from "../../engine/commit.js";
 import type { Retention } from "../../format/table-maintenance.js";
 import { mapOrdered } from "../../runtime/concurrency.js";
 import type { LoadedMetadata } from "../catalog.js";
-import { versionOfPath } from "../metadata/metadata-files.js";
+import { listMetadataFiles, versionOfPath, versionPath } from "../metadata/metadata-files.js";
 import { decodeMetadata } from "../metadata/metadata-json.js";
+import { DELETE_AFTER_COMMIT } from "../metadata/properties.js";
+import { booleanProperty, type TableMetadata } from "../metadata/table-metadata.js";
 import { CONCURRENT_REQUESTS } from "../table-files.js";
 import type { TablePaths } from "../table-paths.js";
 
@@ -62,14 +69,44 @@ export async function oldMetadata(
     const other = stored && decodeMetadata(stored.bytes, folder.urlOf(file.path));
     if (!other) return [];
     const isOurs = other["table-uuid"] === metadata["table-uuid"];
-    // So is a later state of this table, which another catalog has taken over.
-    const isSettled = isOlder(UNCOMMITTED_FILE_AGE_MS, file);
-    if (!isOurs || (isSettled && other["last-updated-ms"] > metadata["last-updated-ms"])) {
+    // A later state of this table also counts as foreign: another catalog has taken the table over.
+    const isPastCommitting = isOlder(UNCOMMITTED_FILE_AGE_MS, file);
+    if (!isOurs || (isPastCommitting && other["last-updated-ms"] > metadata["last-updated-ms"])) {
       foreign ??= file.path;
       return [];
     }
-    return isSettled && hasExpired(file) ? [file] : [];
+    return isPastCommitting && hasExpired(file) ? [file] : [];
   };
   for await (const found of mapOrdered(named, CONCURRENT_REQUESTS, examine)) expired.push(...found);
   return { expired, foreign };
+}
+
+/** A longer backlog is left to the commits that follow. */
+const MAX_DELETES = 100;
+
+/**
+ * Deletes the metadata files that a commit dropped from the metadata log. If an earlier writer
+ * failed to delete older ones, those are deleted first.
+ */
+export async function deleteUnlogged(
+  folder: Folder,
+  before: TableMetadata,
+  after: TableMetadata,
+): Promise<void> {
+  if (!booleanProperty(after, DELETE_AFTER_COMMIT, false)) return;
+  const logged = new Set(after["metadata-log"].map((entry) => entry["metadata-file"]));
+  let paths = before["metadata-log"]
+    .filter((entry) => !logged.has(entry["metadata-file"]))
+    .map((entry) => folder.locate(entry["metadata-file"]))
+    .filter((path) => versionOfPath(path) !== undefined);
+  if (paths.length === 0) return;
+
+  const version = (path: string) => versionOfPath(path) ?? Infinity;
+  if (await folder.head(versionPath(version(paths[0]) - 1, paths[0].includes(".gz")))) {
+    const last = version(paths.at(-1)!);
+    paths = (await listMetadataFiles(folder, "v"))
+      .filter((path) => version(path) <= last)
+      .sort((a, b) => version(a) - version(b));
+  }
+  for (const path of paths.slice(0, MAX_DELETES)) await folder.delete([path]);
 }

@@ -14,7 +14,7 @@ export class SnapshotFiles {
   readonly #files: TableFiles;
   readonly #known: ReadonlySet<string>;
 
-  /** What is `known` is left out, and a manifest among it is not read. */
+  /** Paths in `known` are left out, and manifests in `known` are not read. */
   constructor(files: TableFiles, known: ReadonlySet<string> = new Set()) {
     this.#files = files;
     this.#known = known;

@@ -78,7 +78,7 @@ export async function decodeManifest(
   return { entries, decodedSize };
 }
 
-/** For manifests that no manifest list describes. */
+/** Reads the spec id from a manifest's header, for early V1 snapshots that have no manifest list. */
 export async function specIdOfManifest(bytes: Uint8Array, name: string): Promise<number> {
   const { header } = await decodeAvro(bytes, MANIFEST_LAYOUT, name);
   return Number(header.get("partition-spec-id") ?? 0);

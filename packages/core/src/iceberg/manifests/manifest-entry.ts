@@ -22,7 +22,7 @@ export interface FileMetrics {
 /** A data file or a delete file. */
 export interface ContentFile {
   readonly content: typeof DATA | typeof POSITION_DELETES | typeof EQUALITY_DELETES;
-  /** As recorded, which is how position deletes name it. */
+  /** The path exactly as the manifest records it, because position deletes match on that text. */
   readonly path: string;
   readonly format: string;
   readonly specId: number;
@@ -31,7 +31,7 @@ export interface ContentFile {
   readonly size: number;
   readonly equalityIds?: readonly number[];
   readonly referencedDataFile?: string;
-  /** Decodes them on each call: kept as objects, they would take most of a plan's memory. */
+  /** Decodes the metrics on each call, because as objects they would take most of a plan's memory. */
   readonly metrics: () => FileMetrics;
 }
 

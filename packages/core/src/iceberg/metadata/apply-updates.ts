@@ -1,4 +1,4 @@
-/** What a REST catalog does with a commit, for tables that have no such catalog. */
+/** Checks a commit's requirements and applies its updates, as a REST catalog does on its server. */
 import type { Requirement, Update } from "../catalog.js";
 import { nextVersion } from "./snapshots.js";
 import {
@@ -10,7 +10,7 @@ import {
 
 export const LAST_ADDED = -1;
 
-/** What the updates that create a table are applied to. */
+/** The empty metadata that a new table starts from. */
 export const NO_METADATA: TableMetadata = {
   "format-version": 1,
   location: "",
@@ -77,7 +77,7 @@ function changedMembers(metadata: TableMetadata, update: Update): Partial<TableM
     case "assign-uuid":
       return { "table-uuid": update.uuid };
     case "upgrade-format-version":
-      // So that other writers' sequence numbers also go on from V1's versions.
+      // Setting the last sequence number makes other writers continue from V1's versions too.
       return {
         "format-version": update["format-version"],
         "last-sequence-number": nextVersion(metadata) - 1,

@@ -129,7 +129,7 @@ export function encodeMetadata(metadata: TableMetadata): Uint8Array {
   return Buffer.from(`${stringifyExactJson(json).slice(0, -1)}${lists.join("")}}`);
 }
 
-/** Each commit writes every snapshot out again, which would take most of its time. */
+/** Caches the JSON of snapshots and log entries, because every commit writes them all again. */
 function itemText(item: object): string {
   let text = itemTexts.get(item);
   if (text === undefined) itemTexts.set(item, (text = stringifyExactJson(item)));

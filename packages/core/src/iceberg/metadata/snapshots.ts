@@ -74,7 +74,7 @@ export function* ancestorsOf(
   metadata: TableMetadata,
   head: Snapshot | undefined,
 ): Generator<Snapshot> {
-  // Counted, so that parents that form a circle cannot hang a reader.
+  // The walk is limited, so that damaged parent ids that form a cycle cannot hang a reader.
   let remaining = metadata.snapshots.length;
   for (let snapshot = head; snapshot && remaining-- > 0;) {
     yield snapshot;

@@ -30,7 +30,7 @@ const rowsOf =
   (file) =>
     file.content === content ? file.rowCount : 0;
 
-/** Each has the keys `added-NAME` and `total-NAME`, and one that starts with its own verb. */
+/** Each count is stored under three keys: `added-NAME`, `VERB-NAME` for removals, and `total-NAME`. */
 const COUNTS: [name: string, verb: string, count: Count][] = [
   ["data-files", "deleted", (file) => Number(file.content === DATA)],
   ["records", "deleted", rowsOf(DATA)],

@@ -101,7 +101,7 @@ export interface TableMetadata {
   readonly "default-sort-order-id": number;
   readonly "sort-orders": readonly SortOrderJson[];
   readonly properties: Readonly<Record<string, string>>;
-  /** The branch `main` stands for the JSON's `current-snapshot-id` too. */
+  /** The JSON's `current-snapshot-id` is kept here too, as the branch `main`. */
   readonly refs: Readonly<Record<string, SnapshotRef>>;
   readonly snapshots: readonly Snapshot[];
   readonly statistics?: readonly StatisticsFile[];

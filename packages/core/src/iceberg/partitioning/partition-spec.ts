@@ -10,7 +10,7 @@ import { acceptsSource, parseTransform, resultType, type Transform } from "./tra
 export interface LocatedField {
   readonly path: FieldPath;
   readonly field: Field;
-  /** The last schema to have it, if the one that is being read does not. */
+  /** For a dropped field, the last schema that had it. */
   readonly droppedFrom?: Schema;
 }
 

@@ -16,7 +16,7 @@ const MINIMUMS: Partial<Record<DataType["kind"], Scalar>> = {
 };
 
 export function projectCondition(condition: ColumnCondition, spec: PartitionSpec): ColumnCondition {
-  // Not the same object, which can stand for a question about the columns of the table.
+  // The original object may refer to the table's columns, so it is replaced by a neutral one.
   if (condition.kind === "opaque") return OPAQUE;
   if (condition.kind !== "test") {
     const operands = condition.operands.map((operand) => projectCondition(operand, spec));

@@ -11,12 +11,13 @@ import { openDataFile } from "../../format/file-formats.js";
 import { collect, mapConcurrently } from "../../runtime/concurrency.js";
 import { settings } from "../../runtime/settings.js";
 import { LONG, STRING } from "../../schema/data-types.js";
+import { fieldAt } from "../../schema/lookup.js";
 import type { Field, Schema } from "../../schema/types.js";
 import { BoundedCache } from "../bounded-cache.js";
 import { type ContentFile, POSITION_DELETES } from "../manifests/manifest-entry.js";
+import { missing } from "../metadata/table-metadata.js";
 import type { TablePaths } from "../table-paths.js";
 import type { TableShape } from "../table-shape.js";
-import { keyFields } from "./key-fields.js";
 
 function reserved(id: number, name: string, type: Field["type"]) {
   return { id, name, type, nullable: false, mappedNames: [name] };
@@ -63,7 +64,7 @@ export class DeleteReader {
     return { ...(positions && { positions }), ...(batches.length > 0 && { keys: batches }) };
   }
 
-  /** By the recorded path of each data file. */
+  /** The positions in a delete file, keyed by each data file's recorded path. */
   positionsIn(file: ContentFile): Promise<ReadonlyMap<string, RowPositions>> {
     return this.#positions.get(file.path, async () => {
       const byPath = new Map<string, number[]>();
@@ -109,4 +110,27 @@ function corrupt({ path }: ContentFile, reason: string): VarveError {
     `The delete file ${path} is damaged: ${reason}. Restore it, or read an earlier snapshot.`,
     { details: { path } },
   );
+}
+
+/** The key columns of an equality delete file, with each struct cut down to the keys inside it. */
+function keyFields(shape: TableShape, ids: readonly number[]): Schema {
+  const chains = ids.map((id) => {
+    const { path, droppedFrom } = shape.findField(id) ?? missing(`the key column with id ${id}`);
+    return path.map((_, depth) => {
+      const field = fieldAt(droppedFrom ?? shape.schema, path.slice(0, depth + 1))!;
+      const current = shape.findField(field.id!)!;
+      // A dropped column's name may have been given to a new one.
+      return current.droppedFrom ? { ...field, name: `${field.name}#${field.id}` } : current.field;
+    });
+  });
+  return nest(chains);
+}
+
+function nest(chains: readonly Field[][]): Field[] {
+  const tops = new Map(chains.map(([top]) => [top.id, top]));
+  return [...tops.values()].map((top) => {
+    const below = chains.filter((chain) => chain[0].id === top.id && chain.length > 1);
+    if (below.length === 0) return top;
+    return { ...top, type: { kind: "struct", fields: nest(below.map((chain) => chain.slice(1))) } };
+  });
 }

@@ -9,7 +9,7 @@ import type { TablePaths } from "../table-paths.js";
 import type { TableShape } from "../table-shape.js";
 import { type DeleteIndex, onlyTargetOf } from "./delete-index.js";
 
-/** Ends the names of our position delete files, which are known to name no row twice. */
+/** This suffix marks our own position delete files, which never list a row twice. */
 export const POSITION_FILE_SUFFIX = "-positions.parquet";
 
 /** What the files of one snapshot share. */

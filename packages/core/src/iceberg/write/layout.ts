@@ -69,7 +69,7 @@ function folderName([name, value]: [string, unknown]): string {
   return `${nameInFolders(name)}=${plain(String(text), /[^\w.-]|\.$|^$/g)}`;
 }
 
-/** How our folders spell a partition field. */
+/** A partition field's name as it appears in our folder names. */
 export function nameInFolders(name: string): string {
   return plain(name, /\W|^(?=\d)/g);
 }

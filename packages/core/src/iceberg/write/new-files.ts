@@ -11,7 +11,7 @@ import type { SnapshotWriter } from "./snapshot-writer.js";
 
 const CONCURRENT_FILES = 8;
 
-/** What a commit adds. It inherits its sequence number, so it serves on whichever base wins. */
+/** The files that a commit adds. They inherit their sequence number, so a retry can reuse them. */
 export interface NewFiles {
   readonly data: readonly NewEntry[];
   readonly deletes: readonly ContentFile[];

@@ -20,7 +20,7 @@ export function ownDeletes(file: IcebergFile): ContentFile[] {
   return file.deletes.filter((deletes) => onlyTargetOf(deletes) !== undefined);
 }
 
-/** One delete file that takes the place of the data file's `ownDeletes`, so that they never pile up. */
+/** Writes one delete file with the new positions and the file's earlier ones, which it replaces. */
 export async function extendDeletes(
   writer: SnapshotWriter,
   { file, positions }: PositionDelete,

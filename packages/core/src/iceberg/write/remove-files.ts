@@ -23,15 +23,15 @@ import { CONCURRENT_REQUESTS } from "../table-files.js";
 import type { SnapshotWriter } from "./snapshot-writer.js";
 
 export interface Removal {
-  /** Each must still be live. */
+  /** The data files to remove. If one is already gone, the commit conflicts. */
   readonly data: readonly ManifestEntry[];
   /** The recorded paths of delete files, which may be gone already. */
   readonly deletes: ReadonlySet<string>;
-  /** Where rows only move: the files that they move to, which later deletes must still reach. */
+  /** A compaction's new files. Equality deletes that apply to them must be kept. */
   readonly rewrittenTo?: readonly NewEntry[];
 }
 
-/** Delete files that are left with no rows to delete go too. */
+/** Also removes the delete files that apply to none of the remaining data files. */
 export async function removeFiles(
   writer: SnapshotWriter,
   manifests: readonly ManifestFile[],
@@ -42,7 +42,7 @@ export async function removeFiles(
   }
   const { files, shape, options, snapshotId } = writer;
   const data = await findAgain(writer, manifests, removal.data);
-  const gone = [...data, ...(await spentDeletes(writer, manifests, removal))];
+  const gone = [...data, ...(await obsoleteDeletes(writer, manifests, removal))];
   const gonePaths = new Set(gone.map(({ file }) => file.path));
   const affected = new Set(gone.map((entry) => entry.manifestPath));
   const rewritten = await mapConcurrently(manifests, CONCURRENT_REQUESTS, async (manifest) => {
@@ -59,7 +59,7 @@ export async function removeFiles(
   return { manifests: rewritten.flat(), removed: gone.map(({ file }) => file) };
 }
 
-/** Looks first in the manifests that the entries were read from, which a winner may have merged. */
+/** Finds the entries in the current manifests. A concurrent commit may have merged them elsewhere. */
 async function findAgain(
   { files, shape, options }: SnapshotWriter,
   manifests: readonly ManifestFile[],
@@ -80,7 +80,7 @@ async function findAgain(
   );
 }
 
-async function spentDeletes(
+async function obsoleteDeletes(
   { files, shape, options }: SnapshotWriter,
   manifests: readonly ManifestFile[],
   { data, deletes: replaced, rewrittenTo }: Removal,
@@ -110,7 +110,7 @@ async function spentDeletes(
   return deletes.filter(({ file }) => replaced.has(file.path) || !needed.has(file));
 }
 
-/** Bounds are values from the rows, which must not outlive them. Those of delete files name their targets. */
+/** Drops a removed file's bounds, as they hold row values. Those of position deletes hold only paths. */
 function withoutValues(file: ContentFile): ContentFile {
   return file.content === POSITION_DELETES ? file : { ...file, metrics: () => ({}) };
 }

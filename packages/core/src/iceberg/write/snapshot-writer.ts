@@ -26,10 +26,10 @@ export function newSnapshotId(): bigint {
   return randomBytes(8).readBigUInt64LE() >> 1n || 1n;
 }
 
-/** Stores the files of a snapshot to be, and can delete them again. */
+/** Writes the files of a new snapshot, and can delete them if it is never committed. */
 export class SnapshotWriter {
   readonly files: TableFiles;
-  /** The table as the snapshot finds it. */
+  /** The table's metadata and schema just before the snapshot is added. */
   readonly shape: TableShape;
   readonly snapshotId: bigint;
   readonly options: RequestOptions;
@@ -60,7 +60,7 @@ export class SnapshotWriter {
     }
   }
 
-  /** As many manifests as the entries' specs, contents and number call for. */
+  /** Writes manifests for the entries. Each holds one partition spec, and either data or deletes. */
   writeManifests(entries: readonly NewEntry[]): Promise<NewManifest[]> {
     const groups: NewEntry[][] = [];
     const open = new Map<string, NewEntry[]>();
@@ -114,7 +114,7 @@ export class SnapshotWriter {
     if (this.#stored.length > 0) await this.files.paths.folder.delete(this.#stored.splice(0));
   }
 
-  /** V2 requires what early V1 writers left out. */
+  /** Fills in the counts that early V1 writers left out, because V2 requires them. */
   async #withCounts(manifest: ManifestFile): Promise<ManifestFile> {
     if (manifest.added_snapshot_id != null && manifest.added_rows_count != null) return manifest;
     const entries = await this.files.entriesOf(manifest, this.shape, this.options);

@@ -14,7 +14,7 @@ import { faultOf, type Fault } from "../../format/fault.js";
 import { pathToString } from "../../schema/lookup.js";
 import type { FieldPath, Schema } from "../../schema/types.js";
 
-/** Holds live rows to their file's statistics and the table's constraints. Faults show no values. */
+/** Checks live rows against their file's statistics and the table's constraints. Faults show no values. */
 export class RowVerifier {
   rowsRead = 0;
   readonly #view: TableView;
