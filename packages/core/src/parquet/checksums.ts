@@ -10,16 +10,28 @@ import { concatBytes } from "./bytes.js";
 import type { Chunk, Thrift } from "./footer/footer.js";
 import { check } from "./footer/parse-footer.js";
 
+/** Zstandard cannot shrink a page by more than this. Brotli can, so any page may reach the minimum. */
+const MAX_COMPRESSION_RATIO = 32_768;
+const MIN_PAGE_LIMIT = 16 * 2 ** 20;
+
 interface Page {
   readonly header: Thrift;
   readonly start: number;
   readonly body: Uint8Array;
 }
 
-/** Checks each page of some whole column chunks. A page without a checksum is accepted. */
-export function verifyChecksums(pages: Uint8Array): void {
+/**
+ * Checks each page of some whole column chunks. A page without a checksum is accepted. No checksum
+ * covers a page's header, so the sizes in it are bounded before the decoder allocates for them.
+ */
+export function verifyPages(pages: Uint8Array): void {
   for (const { header, body } of pagesIn(pages)) {
     check(!header.field_4 || header.field_4 === (crc32(body) | 0), "a page fails its checksum");
+    const size = header.field_2 as number;
+    const limit = Math.max(MIN_PAGE_LIMIT, body.length * MAX_COMPRESSION_RATIO);
+    check(size >= 0 && size <= limit, "a page claims an impossible size");
+    const entries = ((header.field_7 as Thrift | undefined)?.field_1 ?? 0) as number;
+    check(entries >= 0 && entries <= size * 8, "a dictionary claims more values than it can hold");
   }
 }
 

@@ -1,5 +1,7 @@
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
+import { ByteWriter } from "hyparquet-writer/src/bytewriter.js";
+import { serializeTCompactProtocol } from "hyparquet-writer/src/thrift.js";
 import { MemoryStore } from "#storage";
 import { openParquet } from "../../src/parquet/parquet-file.js";
 import { withWasm } from "../../src/parquet/wasm.js";
@@ -106,6 +108,38 @@ test("a flipped bit in a value fails its page's checksum", async () => {
   const damaged = Buffer.from(bytes);
   damaged[damaged.indexOf("Ada")] ^= 1;
   await expect(readAll(damaged)).rejects.toThrow(/part\.parquet is damaged.*checksum/);
+});
+
+test.each([
+  ["impossible size", { field_2: 2 ** 31 - 1 }],
+  ["impossible size", { field_2: -1 }],
+  ["more values than it can hold", { field_7: { field_1: 2 ** 31 - 1, field_2: 0 } }],
+])("a page header that claims %s is refused before it is decoded", async (reason, claim) => {
+  const bytes = Buffer.from(await bytesOf("name string", [[{ name: "Ada".repeat(30) }]]));
+  const header = new ByteWriter();
+  serializeTCompactProtocol(header, { field_1: 2, field_2: 8, field_3: 0, ...claim });
+  bytes.set(header.getBytes(), "PAR1".length);
+  await expect(readAll(bytes)).rejects.toMatchObject({
+    code: "CORRUPT_FILE",
+    message: expect.stringContaining(reason),
+  });
+});
+
+test("a huge count anywhere in a footer is refused, or changes no row count", async () => {
+  const bytes = await bytesOf("id long, name string", [[{ id: 1n, name: "Ada" }]]);
+  const start = bytes.length - 8 - Buffer.from(bytes).readUInt32LE(bytes.length - 8);
+  let refused = 0;
+  for (let at = start; at < bytes.length - 13; at++) {
+    const damaged = Buffer.from(bytes);
+    damaged.write("feffffff07", at, "hex");
+    const outcome = await readAll(damaged).catch((error) => error);
+    if (Array.isArray(outcome)) expect(outcome.map(({ length }) => length)).toEqual([1]);
+    else {
+      refused++;
+      expect(CODES).toContain(outcome.code);
+    }
+  }
+  expect(refused).toBeGreaterThan(100);
 });
 
 test("a worker reports a damaged file, and goes on to the next", async () => {

@@ -1,5 +1,8 @@
 /**
- * What a Delta table keeps. A version and all later ones need the head's live files, and the files
+ * Plans the vacuum of a Delta table: which files it needs, which it has released, which unknown
+ * files may be deleted as orphans, and how much of the log can go.
+ *
+ * A version and all later ones need the head's live files, and the files
  * that the commits after that version name. Retention keeps them for the version that was
  * current when the retention period began, and a consumer's pin for the version that it has read.
  */
@@ -8,19 +11,30 @@ import type { Folder, RequestOptions } from "#storage";
 import { UNCOMMITTED_FILE_AGE_MS } from "../../engine/commit.js";
 import { OWN_FOLDER } from "../../format/table-maintenance.js";
 import type { Expiry, Pin, Ref, Retention, VacuumPlan } from "../../format/table-maintenance.js";
+import type { TableState } from "../../format/table-state.js";
+import { isVisiblePath } from "../../format/visible-path.js";
 import type { DeltaFormat } from "../delta-format.js";
 import type { DeltaState } from "../delta-state.js";
+import { resolveLogPath } from "../files/file-paths.js";
+import type { FileAction } from "../log/actions.js";
+import { missingCommit, readCommits, versionsBetween, type Commit } from "../log/commit-file.js";
 import { versionAtTime } from "../log/commit-times.js";
 import { listLog, type LogListing } from "../log/listing.js";
 import { loadReplay } from "../log/load-replay.js";
 import { tableReplaced } from "../log/log-errors.js";
 import { LOG_FOLDER } from "../log/log-paths.js";
-import { filesBehind } from "./action-files.js";
-import { minVersionsOf } from "./min-versions.js";
+import { invalidProperty } from "../metadata/properties.js";
+import { storedName } from "../metadata/schema-json.js";
+import { vectorPath } from "../vectors/vector-files.js";
 import { logFilesBefore, startLogAt, unusedSidecars } from "./log-expiry.js";
-import { ICEBERG_FOLDER, orphanTest, sharedWith } from "./orphans.js";
-import { survivingCommits } from "./surviving-commits.js";
 
+const MIN_VERSIONS = "varve.vacuum.minVersions";
+/** Where UniForm, and converters like it, keep Iceberg metadata. */
+const ICEBERG_FOLDER = "metadata/";
+const CHANGE_FOLDER = /^_change_data\//;
+/** A Parquet file, a vector file, or a file of Trino's, which has no extension. */
+const WRITERS_FILE =
+  /\.parquet$|(?:^|\/)(?:deletion_vector_[^/]+\.bin|\d{8}_\d{6}_\d{5}_\w{5}[-_][\da-f-]{36})$/;
 /** No action can make vacuum delete from these. */
 const RESERVED_FOLDERS = [LOG_FOLDER, OWN_FOLDER, ICEBERG_FOLDER];
 
@@ -31,7 +45,7 @@ interface Limits {
   readonly filesFrom: number;
   /** The oldest version whose log stays. */
   readonly logFrom: number;
-  /** Files of the commits after this one are too young to go as orphans, so the log must vouch. */
+  /** Files of later commits are too young to be deleted as orphans, so those commits are read. */
   readonly recentAfter: number;
   readonly oldestCommit: number;
 }
@@ -198,4 +212,61 @@ async function filesAt(folder: Folder, version: number, options?: RequestOptions
     if (isVarveError(error, "VERSION_NOT_FOUND")) return undefined;
     throw error;
   }
+}
+
+/** The files that actions refer to, with those of their deletion vectors. */
+export function* filesBehind(folder: Folder, actions: Iterable<FileAction>): Generator<string> {
+  for (const { path, deletionVector } of actions) {
+    yield resolveLogPath(folder, path);
+    const vectorFile = deletionVector && vectorPath(folder, deletionVector);
+    if (vectorFile) yield vectorFile;
+  }
+}
+
+function minVersionsOf({ definition }: TableState): number {
+  const text = definition.properties[MIN_VERSIONS] ?? "1";
+  if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
+  throw invalidProperty(
+    MIN_VERSIONS,
+    `must be a whole number from 1, not ${JSON.stringify(text)}.`,
+  );
+}
+
+/** Commits `first` to `last`, less those that a clean-up has deleted. Any other gap is damage. */
+async function* survivingCommits(
+  folder: Folder,
+  first: number,
+  last: number,
+  options?: RequestOptions,
+): AsyncGenerator<Commit> {
+  let oldest = first;
+  for await (const commit of readCommits(folder, versionsBetween(first, last), options)) {
+    if (typeof commit !== "number") yield commit;
+    else if (commit >= oldest) {
+      oldest = (await listLog(folder, 0, options)).commits[0]?.version ?? Infinity;
+      if (commit > oldest) throw missingCommit(commit);
+    }
+  }
+}
+
+/** Tells which files may be orphans. Any other file in the folder is the user's own, and stays. */
+function orphanTest({ config }: DeltaState): (path: string) => boolean {
+  const partitionNames = config.partitionFields.map(storedName);
+  return (path) =>
+    WRITERS_FILE.test(path) &&
+    !path.startsWith(ICEBERG_FOLDER) &&
+    isVisiblePath(path.replace(CHANGE_FOLDER, ""), partitionNames);
+}
+
+/** Iceberg metadata that does not follow this table's log may name files that the log does not. */
+async function sharedWith(
+  folder: Folder,
+  { definition }: DeltaState,
+  options?: RequestOptions,
+): Promise<string | undefined> {
+  if (/iceberg/i.test(definition.properties["delta.universalFormat.enabledFormats"] ?? "")) return;
+  for await (const { path } of folder.list(ICEBERG_FOLDER, { ...options, shallow: true })) {
+    if (path.includes(".metadata.json")) return ICEBERG_FOLDER;
+  }
+  return undefined;
 }

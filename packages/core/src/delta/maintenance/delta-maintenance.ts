@@ -9,8 +9,7 @@ import { asDeltaState } from "../delta-state.js";
 import { listLog } from "../log/listing.js";
 import { invalidProperty, PROPERTIES } from "../metadata/properties.js";
 import { createTag, deleteTag, isOwnTag, listTags, readTag, type Tag } from "../tags.js";
-import { filesBehind } from "./action-files.js";
-import { deltaExpiry } from "./delta-expiry.js";
+import { deltaExpiry, filesBehind } from "./delta-expiry.js";
 import { logFaults } from "./log-faults.js";
 
 export class DeltaMaintenance implements TableMaintenance {

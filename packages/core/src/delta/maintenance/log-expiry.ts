@@ -42,7 +42,7 @@ export async function logFilesBefore(
   return files.sort((a, b) => a.version - b.version || +a.isCommit - +b.isCommit);
 }
 
-/** Those that no checkpoint from version `first` on uses, and no writer can be about to use. */
+/** The sidecars that no checkpoint from version `first` on uses, and that are too old to be in flight. */
 export async function unusedSidecars(
   folder: Folder,
   first: number,
@@ -70,7 +70,7 @@ export async function startLogAt(
 ): Promise<void> {
   const { folder } = format;
   const listing = await listLog(folder, 0, options);
-  // Then an earlier clean-up has gone further, and what is left before `version` loads nothing.
+  // An earlier clean-up has already gone past `version`, so there is nothing to checkpoint.
   if (version < (earliestVersion(listing) ?? 0)) return;
   const isAtVersion = (checkpoint: { version: number }) => checkpoint.version === version;
   let listed = listing.checkpoints.findLast(isAtVersion);

@@ -16,7 +16,7 @@ import type { Column } from "../../columns/column.js";
 import { constantColumn } from "../../columns/scalars.js";
 import { missingFile, type FileName } from "../../data-files/file-errors.js";
 import { scratchBytes, concatBytes } from "../bytes.js";
-import { verifyChecksums } from "../checksums.js";
+import { verifyPages } from "../checksums.js";
 import { encodeFooter } from "../footer/encode-footer.js";
 import {
   CONVERTED,
@@ -130,7 +130,7 @@ export const BATCH_ROWS = 65_536;
 
 /** Decodes a subset file into batches of `BATCH_ROWS` rows, each with one column for each plan. */
 export function decodeSubset(bytes: Uint8Array, plans: readonly ColumnPlan[]): Column[][] {
-  verifyChecksums(bytes.subarray(MAGIC.length, -footerSize(bytes)));
+  verifyPages(bytes.subarray(MAGIC.length, -footerSize(bytes)));
   return withWasm((wasm) => {
     const stream = wasm.readParquet(bytes, { batchSize: BATCH_ROWS }).intoFFI();
     const addresses = stream.arrayAddrs();
