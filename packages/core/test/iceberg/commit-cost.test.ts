@@ -154,6 +154,7 @@ describe("snapshots past the retention", () => {
     const { snapshotId } = await table.snapshot({ version: 5 });
     const [list] = await pathsOf(table, new RegExp(`snap-${snapshotId}`));
     await table.storage.delete([`table/${list}`]);
+    expect((await table.verify()).faults).toMatchObject([{ kind: "log", path: list }]);
     await table.vacuum({ retainMs: 30 * DAY });
     expect(await codeOf(table.snapshot({ version: 5 }))).toBe("VERSION_NOT_FOUND");
     expect(await idsOf(table, { version: 6 })).toEqual(range(1, 6));

@@ -2,9 +2,9 @@
  * Plans the vacuum of a Delta table: which files it needs, which it has released, which unknown
  * files may be deleted as orphans, and how much of the log can go.
  *
- * A version and all later ones need the head's live files, and the files
- * that the commits after that version name. Retention keeps them for the version that was
- * current when the retention period began, and a consumer's pin for the version that it has read.
+ * A version and all later ones need the head's live files, and the files that the commits after
+ * that version name. Retention keeps them for the version that was current when the retention
+ * period began, and a consumer's pin for the version that it has read.
  */
 import { isVarveError } from "#errors";
 import type { Folder, RequestOptions } from "#storage";

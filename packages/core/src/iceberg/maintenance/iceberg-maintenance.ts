@@ -9,6 +9,7 @@ import type { IcebergState } from "../iceberg-state.js";
 import { findSnapshot } from "../metadata/snapshots.js";
 import { booleanProperty, type Snapshot } from "../metadata/table-metadata.js";
 import { TableFiles } from "../table-files.js";
+import { TableShape } from "../table-shape.js";
 import { loadTable } from "./commit-metadata.js";
 import { icebergExpiry } from "./iceberg-expiry.js";
 import { checkRef, createRef, dropRef, fastForward, refsOf } from "./iceberg-refs.js";
@@ -54,17 +55,23 @@ export class IcebergMaintenance implements TableMaintenance {
     return paths;
   }
 
-  faults(head: TableState, { signal }: RequestOptions): AsyncIterable<Fault> {
-    const { files, shape, snapshot } = head as IcebergState;
-    const hasExpired = async (each: Snapshot) =>
-      !findSnapshot(await this.#metadata({ signal }), each["snapshot-id"]);
+  async *faults(head: TableState, { signal }: RequestOptions): AsyncIterable<Fault> {
+    const { files, loaded, snapshot } = head as IcebergState;
+    const { archive, catalog } = this.#format;
+    async function hasExpired(each: Snapshot) {
+      const latest = await loadTable(catalog, undefined, { signal });
+      const { metadata } = await archive.complete(latest, { signal });
+      return !findSnapshot(metadata, each["snapshot-id"]);
+    }
+    const shape = new TableShape((await archive.complete(loaded!, { signal })).metadata);
     // The handle's own cache would hide damage to a file that it has already read.
-    return metadataFaults(new TableFiles(files.paths), shape, snapshot, hasExpired, { signal });
+    yield* metadataFaults(new TableFiles(files.paths), shape, snapshot, hasExpired, { signal });
   }
 
   async logFacts(state: TableState, options?: RequestOptions): Promise<LogFacts> {
-    const { files, metadata, snapshot } = state as IcebergState;
+    const { files, loaded, snapshot } = state as IcebergState;
     const manifests = await files.manifestsOf(snapshot, options);
+    const { metadata } = await this.#format.archive.complete(loaded!, options);
     return { logLength: metadata.snapshots.length, manifests: manifests.length };
   }
 
