@@ -29,6 +29,8 @@ export async function simulate(options: Options): Promise<boolean> {
   }
   configure({ workers: 0, memoryLimit: 2 ** 30 });
   await warmUp();
+  // Injected errors are many, and a stack is slow to take.
+  if (!options.trace) Error.stackTraceLimit = 0;
   const counts: Counts = { seeds: {}, faults: {}, writes: {} };
   let simulation: Simulation;
   // Node turns an unhandled rejection into an uncaught exception too.

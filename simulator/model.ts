@@ -13,6 +13,8 @@ export interface Row {
 export interface State {
   readonly version: number;
   readonly rows: readonly Row[];
+  /** The versions that made these rows. A restore takes out those that it undoes. */
+  readonly lineage: readonly number[];
   /** The last `txn` version of each application. */
   readonly txns: Readonly<Record<string, number>>;
 }
@@ -39,7 +41,7 @@ export function check(holds: unknown, problem: string): asserts holds {
 
 export class Model {
   /** Every state that has been the latest, in order. A rollback brings an earlier version back. */
-  readonly timeline: State[] = [{ version: 0, rows: [], txns: {} }];
+  readonly timeline: State[] = [{ version: 0, rows: [], lineage: [0], txns: {} }];
 
   get head(): State {
     return this.timeline.at(-1)!;
@@ -57,16 +59,22 @@ export class Model {
     return state;
   }
 
+  /** Whether that commit is part of the table. Once a restore has undone it, it is as if it lost. */
+  holds(version: number | undefined): boolean {
+    return version !== undefined && this.head.lineage.includes(version);
+  }
+
   land(write: Write | undefined, landing: Landing): void {
     const { version } = landing;
     check(write, `Version ${version} was committed by a call that should change nothing.`);
     check(!write.isRefused, `${write.name} was refused, but then landed as version ${version}.`);
     check(
-      write.landedAt === undefined || write.commitsOften,
+      !this.holds(write.landedAt) || write.commitsOften,
       `${write.name} landed twice, as versions ${write.landedAt} and ${version}.`,
     );
     write.landedAt = version;
-    this.timeline.push({ ...this.head, ...write.apply(this.head, landing), version });
+    const next = { ...this.head, ...write.apply(this.head, landing) };
+    this.timeline.push({ ...next, version, lineage: [...next.lineage, version] });
   }
 }
 

@@ -50,7 +50,8 @@ export class Simulation {
   async create(): Promise<void> {
     const storage = this.#storage;
     this.writes.set(this.scheduler.system, { name: "create", apply: () => ({}) });
-    const options = this.kind.options(this.random);
+    const partitionBy = this.random.chance(0.1) ? ["key"] : [];
+    const options = { ...this.kind.options(this.random), partitionBy };
     this.trace.note(`creates ${JSON.stringify(options)}`);
     await Table.create(`memory://${FOLDER}`, {
       ...options,

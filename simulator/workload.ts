@@ -23,7 +23,7 @@ export async function runWorkload(simulation: Simulation): Promise<void> {
 
   const writes = [
     append,
-    ...Object.values(writerSteps(simulation)).filter(() => random.chance(0.7)),
+    ...Object.values(writerSteps(simulation)).filter(() => random.chance(0.6)),
   ];
   for (let writers = 2 + random.below(3); writers > 0; writers--)
     add(`writer-${writers}`, 5, writes);

@@ -1,6 +1,6 @@
 import { check, Violation, type Row, type Write } from "../model.js";
 import type { Simulation } from "../simulation.js";
-import { isVarveError, type ErrorCode, type Table } from "../varve.js";
+import { isVarveError, type ErrorCode, type RequestOptions, type Table } from "../varve.js";
 import { Process } from "../world/scheduler.js";
 import { INJECTED } from "../world/store.js";
 
@@ -14,6 +14,7 @@ const USUAL_CODES: ErrorCode[] = [
   "CATALOG_UNAVAILABLE",
   "COMMIT_CONFLICT",
   "COMMIT_OUTCOME_UNKNOWN",
+  "ABORTED",
 ];
 
 /** A program that keeps a table open, makes one call at a time, and is restarted after a crash. */
@@ -49,20 +50,20 @@ export class Client {
   /** Makes a call that may commit, and checks what it reports against what landed. */
   async write(
     write: Write,
-    call: () => Promise<{ committed: boolean; version: number }>,
+    call: (options: RequestOptions) => Promise<{ committed: boolean; version: number }>,
     ...expectedCodes: ErrorCode[]
   ): Promise<boolean> {
-    const { model, trace } = this.simulation;
+    const { model, trace, network } = this.simulation;
     const statesSince = model.watch();
     let result;
     try {
-      result = await this.during(write, call);
+      result = await this.during(write, () => call({ signal: network.maybeAbort() }));
     } catch (error) {
       this.tolerate(error, ...expectedCodes);
       write.isRefused = !isVarveError(error, "COMMIT_OUTCOME_UNKNOWN");
       trace.count("writes", write.isRefused ? "refused" : "unknown");
       check(
-        !write.isRefused || write.landedAt === undefined || write.commitsOften,
+        !write.isRefused || !model.holds(write.landedAt) || write.commitsOften,
         `${write.name} landed as version ${write.landedAt}, but was refused: ${error}`,
       );
       return false;

@@ -9,7 +9,7 @@ export const optimize: Step = async (client, table) => {
     maySkip: () => true,
     commitsOften: true,
   };
-  await client.write(write, () => table.optimize());
+  await client.write(write, (options) => table.optimize(options));
 };
 
 export const vacuum: Step = async ({ simulation }, table) => {
@@ -36,7 +36,11 @@ export const restore: Step = async (client, table) => {
     apply: () => target,
     maySkip: ({ rows }) => rows.length === target.rows.length,
   };
-  await client.write(write, () => table.restore({ version: target.version }), "VERSION_NOT_FOUND");
+  await client.write(
+    write,
+    (options) => table.restore({ ...options, version: target.version }),
+    "VERSION_NOT_FOUND",
+  );
 };
 
 export const publish: Step = async ({ simulation }, table) => {

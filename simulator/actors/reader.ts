@@ -49,12 +49,12 @@ export class Follower {
     try {
       await table.consume(this.name, (batch) => this.#take(batch), options);
     } catch (error) {
+      const states = this.#statesSinceStart();
+      const wasRolledBack = states.some(({ version }, at) => version < states[at - 1]?.version);
       if (isVarveError(error, "CHANGES_ROLLED_BACK")) {
-        const states = this.#statesSinceStart();
-        const wasRolledBack = states.some(({ version }, at) => version < states[at - 1]?.version);
         check(wasRolledBack, `${this.name} got CHANGES_ROLLED_BACK, but nothing was rolled back.`);
       } else if (isVarveError(error, "CHANGES_EXPIRED")) {
-        const isHeld = this.#isSaved && kind.can.includes("keep history");
+        const isHeld = this.#isSaved && !wasRolledBack && kind.can.includes("keep history");
         check(!isHeld, `Changes that ${this.name} had yet to read expired: ${error.message}`);
       } else return client.tolerate(error, "CONSUMER_FENCED");
       trace.note(`must start again: ${error}`);

@@ -9,7 +9,9 @@ const show = (rows: readonly Row[]) => `[${rows.map(showRow)}]`;
 export const append: Step = async (client, table) => {
   const rows = client.simulation.newRows();
   const apply = (state: State) => ({ rows: [...state.rows, ...rows] });
-  await client.write({ name: `append ${show(rows)}`, apply }, () => table.append(rows));
+  await client.write({ name: `append ${show(rows)}`, apply }, (options) =>
+    table.append(rows, options),
+  );
 };
 
 const upsert: Step = async (client, table) => {
@@ -26,7 +28,9 @@ const upsert: Step = async (client, table) => {
     return { rows: [...others, ...written] };
   };
   const name = `upsert ${show(rows)}${equalityDeletes ? " with equality deletes" : ""}`;
-  await client.write({ name, apply }, () => table.upsert(rows, { on: ["key"], equalityDeletes }));
+  await client.write({ name, apply }, (options) =>
+    table.upsert(rows, { ...options, on: ["key"], equalityDeletes }),
+  );
 };
 
 const deleteKey: Step = async (client, table) => {
@@ -36,7 +40,33 @@ const deleteKey: Step = async (client, table) => {
     apply: (state) => ({ rows: state.rows.filter((row) => row.key !== key) }),
     maySkip: (state) => state.rows.every((row) => row.key !== key),
   };
-  await client.write(write, () => table.delete({ where: `key = ${key}` }));
+  await client.write(write, (options) => table.delete({ ...options, where: `key = ${key}` }));
+};
+
+const moveRows: Step = async (client, table) => {
+  const [from, to] = [client.simulation.newKey(), client.simulation.newKey()];
+  const write: Write = {
+    name: `update of key ${from} to ${to}`,
+    apply: (state) => ({
+      rows: state.rows.map((row) => (row.key === from ? { ...row, key: to } : row)),
+    }),
+    maySkip: (state) => from === to || state.rows.every((row) => row.key !== from),
+  };
+  const spec = { set: { key: to }, where: `key = ${from}` };
+  await client.write(write, (options) => table.update({ ...options, ...spec }));
+};
+
+/** Appends a row only if its key is free, which is safe only if `basedOn` is serializable. */
+const appendIfAbsent: Step = async (client, table) => {
+  const [row] = client.simulation.newRows();
+  const basedOn = await table.snapshot();
+  if ((await basedOn.scan({ where: `key = ${row.key}` }).count()) > 0) return;
+  const name = `append of ${showRow(row)} with basedOn`;
+  const apply = ({ rows }: State) => {
+    check(!rows.some(({ key }) => key === row.key), `${name} landed, though the key was taken.`);
+    return { rows: [...rows, row] };
+  };
+  await client.write({ name, apply }, (options) => table.append([row], { ...options, basedOn }));
 };
 
 /** An append that must be in the table once, however many calls send it. */
@@ -54,32 +84,36 @@ function appendOnce(name: string, rows: readonly Row[], appId: string, version: 
 
 const bufferedWriter: Step = async (client, table) => {
   const { simulation } = client;
-  const { random, scheduler, trace } = simulation;
+  const { model, random, scheduler, trace } = simulation;
   // A writer commits its rows in order, so a commit's row count tells which rows it holds.
-  const waiting: Row[] = [];
+  let unacknowledged: Row[] = [];
+  const landedAt = new Map<Row, number>();
   const refused = new Set<Row>();
-  const apply: Write["apply"] = (state, { rowsAdded }) => {
-    const rows = waiting.splice(0, rowsAdded);
+  const apply: Write["apply"] = (state, { version, rowsAdded }) => {
+    const rows = unacknowledged.slice(0, rowsAdded);
     check(rows.length === rowsAdded, "A buffered writer committed more rows than it was given.");
     check(!rows.some((row) => refused.has(row)), `${show(rows)} landed after a refusal.`);
+    check(!model.holds(landedAt.get(rows[0])), `${show(rows)} landed twice.`);
+    for (const row of rows) landedAt.set(row, version);
     return { rows: [...state.rows, ...rows] };
   };
   const writer = table.writer({ maxRows: 4, maxDelayMs: 100 });
   const writeDurably = async (rows: Row[]) => {
-    waiting.push(...rows);
+    unacknowledged.push(...rows);
     try {
       await writer.writeDurably(rows);
     } catch (error) {
-      client.tolerate(error);
+      client.tolerate(error, "WRITER_CLOSED");
       const isUnknown = isVarveError(error, "COMMIT_OUTCOME_UNKNOWN");
       trace.count("writes", isUnknown ? "unknown" : "refused");
       if (isUnknown) return;
-      check(waiting.includes(rows[0]), `${show(rows)} landed, but was refused: ${error}`);
+      check(!model.holds(landedAt.get(rows[0])), `${show(rows)} landed, but was refused: ${error}`);
       for (const row of rows) refused.add(row);
       return;
     }
     trace.count("writes", "acknowledged");
-    check(!waiting.includes(rows.at(-1)!), `${show(rows)} was acknowledged, but did not land.`);
+    check(landedAt.has(rows.at(-1)!), `${show(rows)} was acknowledged, but did not land.`);
+    unacknowledged = unacknowledged.filter((row) => !rows.includes(row));
   };
   await client.during({ name: "a buffered writer", apply, commitsOften: true }, async () => {
     const calls = [];
@@ -102,7 +136,11 @@ export function writerSteps(simulation: Simulation) {
     const { version, rows } = batch;
     const txn = { appId: "source", version: BigInt(version) };
     const write = appendOnce(`txn ${version}`, rows, txn.appId, version);
-    const isDone = await client.write(write, () => table.append(rows, { txn }), "TXN_MISMATCH");
+    const isDone = await client.write(
+      write,
+      (options) => table.append(rows, { ...options, txn }),
+      "TXN_MISMATCH",
+    );
     // A source does not always hear that its batch is done, and then sends it again.
     if (isDone && batch.version === version && random.chance(0.7)) {
       batch = { version: version + 1, rows: simulation.newRows() };
@@ -116,9 +154,23 @@ export function writerSteps(simulation: Simulation) {
       message = { id: `staged ${rows[0].serial}`, rows, json };
     }
     const { id, rows, json } = message;
-    const call = () => table.commitStaged(JSON.parse(json) as StagedFiles);
-    await client.write(appendOnce("commitStaged", rows, id, 1), call, "STAGED_FILES_EXPIRED");
+    const write = appendOnce("commitStaged", rows, id, 1);
+    const staged = JSON.parse(json) as StagedFiles;
+    await client.write(
+      write,
+      (options) => table.commitStaged(staged, options),
+      "STAGED_FILES_EXPIRED",
+    );
   };
 
-  return { append, upsert, deleteKey, appendWithTxn, commitStaged, bufferedWriter };
+  return {
+    append,
+    upsert,
+    deleteKey,
+    moveRows,
+    appendIfAbsent,
+    appendWithTxn,
+    commitStaged,
+    bufferedWriter,
+  };
 }

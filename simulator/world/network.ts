@@ -8,6 +8,7 @@ const MINUTE_MS = 60_000;
 const MAX_SKEW_MS = 9 * MINUTE_MS;
 /** Longer than a lease stands, and shorter than the hour by which files outlive their commit's limit. */
 const LONG_PAUSE_MS = 40 * MINUTE_MS;
+const ABORT_CHANCE = 0.08;
 
 /** Each fault, with its usual weight. */
 const FAULTS = {
@@ -101,6 +102,12 @@ export class Network {
     if (fault === "crash after") sender.crash();
     await scheduler.sleep(this.#latency(), sender);
     return fault === "lost reply" ? request.fail(true) : reply;
+  }
+
+  /** Now and then, a signal that fires in the middle of the call that is given it. */
+  maybeAbort(): AbortSignal | undefined {
+    if (!this.isFaulty || !this.random.chance(ABORT_CHANCE)) return undefined;
+    return AbortSignal.timeout(this.random.duration(20, 1000));
   }
 
   #chooseFault({ isCommit }: Request<unknown>): Fault | undefined {
