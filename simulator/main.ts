@@ -36,13 +36,12 @@ export async function simulate(options: Options): Promise<boolean> {
   // Node turns an unhandled rejection into an uncaught exception too.
   process.on("uncaughtException", (error) => simulation.scheduler.fail(error));
 
+  let isInterrupted = false;
+  process.once("SIGINT", () => (isInterrupted = true));
+
   let hasFailed = false;
-  const endSeed = options.firstSeed + options.seeds;
-  for (
-    let seed = options.firstSeed;
-    seed < endSeed && total(counts.faults) < options.faults;
-    seed++
-  ) {
+  for (let seed = options.firstSeed; seed < options.firstSeed + options.seeds; seed++) {
+    if (isInterrupted || total(counts.faults) >= options.faults) break;
     const kind = options.kind ?? kinds[seed % kinds.length];
     simulation = new Simulation(TABLE_KINDS[kind], seed, counts, options.trace ?? false);
     simulation.trace.count("seeds", kind);
@@ -58,7 +57,7 @@ export async function simulate(options: Options): Promise<boolean> {
     if (hasFailed && !options.keepGoing) break;
   }
   printCounts(counts);
-  return !hasFailed;
+  return !hasFailed && !isInterrupted;
 }
 
 function total(counts: Record<string, number>): number {

@@ -9,21 +9,23 @@ const MAX_SKEW_MS = 9 * MINUTE_MS;
 /** Longer than a lease stands, and shorter than the hour by which files outlive their commit's limit. */
 const LONG_PAUSE_MS = 40 * MINUTE_MS;
 const ABORT_CHANCE = 0.08;
+const OUTAGE_CHANCE = 0.3;
+const MAX_OUTAGE_REQUESTS = 40;
 
 /** Each fault, with its usual weight. */
 const FAULTS = {
   /** The request fails and has no effect. */
-  "error before": 3,
+  "error before": 1.5,
   /** The request takes effect, and then fails. */
-  "lost reply": 3,
+  "lost reply": 1.5,
   /** The request fails, and takes effect some time after that. */
-  "late effect": 2,
+  "late effect": 1,
   /** The request takes effect, the reply is lost, and a layer below Varve sends it again. */
   resend: 24,
   "pause before": 16,
   "pause after": 16,
-  "crash before": 0.25,
-  "crash after": 0.25,
+  "crash before": 0.15,
+  "crash after": 0.15,
   "clock jump": 8,
 };
 export type Fault = keyof typeof FAULTS;
@@ -50,6 +52,8 @@ export interface Request<Reply> {
 export class Network {
   /** While this is false, requests only take time. */
   isFaulty = false;
+  /** How many more requests of a process fail, after it was cut off in the middle of a commit. */
+  readonly #outages = new Map<Process, number>();
   readonly #rate: number;
   readonly #commitRate: number;
   readonly #weights: Record<Fault, number>;
@@ -60,8 +64,8 @@ export class Network {
     private readonly random: Random,
     private readonly trace: Trace,
   ) {
-    this.#rate = random.pick([0.05, 0.25, 0.4, 0.5]);
-    this.#commitRate = random.pick([0.2, 0.4, 0.6]);
+    this.#rate = random.pick([0.1, 0.45, 0.6, 0.7]);
+    this.#commitRate = random.pick([0.3, 0.5, 0.7]);
     // Each run leans on other faults, as an even mix seldom gives several of a kind in a row.
     this.#weights = { ...FAULTS };
     this.#commitWeights = { ...FAULTS, ...COMMIT_FAULTS };
@@ -77,7 +81,9 @@ export class Network {
     const sender = scheduler.current;
     // The checks run as the system, and so see storage as it is at one instant.
     if (sender === scheduler.system) return request.apply();
-    const fault = this.#chooseFault(request);
+    const fault = this.#chooseFault(request, sender);
+    if (fault) this.trace.count("faults", fault);
+    if (fault && request.isCommit) this.trace.count("requests", "commits with a fault");
     this.trace.count("requests", "sent");
     this.trace.note(fault ? `${request.name} [${fault}]` : request.name);
 
@@ -110,12 +116,20 @@ export class Network {
     return AbortSignal.timeout(this.random.duration(20, 1000));
   }
 
-  #chooseFault({ isCommit }: Request<unknown>): Fault | undefined {
-    if (!this.isFaulty || this.scheduler.current.isDead) return undefined;
-    if (!this.random.chance(isCommit ? this.#commitRate : this.#rate)) return undefined;
-    const fault = this.random.weighted(isCommit ? this.#commitWeights : this.#weights);
-    this.trace.count("faults", fault);
-    if (isCommit) this.trace.count("requests", "commits with a fault");
+  #chooseFault({ isCommit }: Request<unknown>, sender: Process): Fault | undefined {
+    const { random } = this;
+    if (!this.isFaulty || sender.isDead) return undefined;
+    const outage = this.#outages.get(sender);
+    if (outage) {
+      this.#outages.set(sender, outage - 1);
+      return "error before";
+    }
+    if (!random.chance(isCommit ? this.#commitRate : this.#rate)) return undefined;
+    const fault = random.weighted(isCommit ? this.#commitWeights : this.#weights);
+    const isUnanswered = isCommit && (fault === "lost reply" || fault === "late effect");
+    if (isUnanswered && random.chance(OUTAGE_CHANCE)) {
+      this.#outages.set(sender, random.below(MAX_OUTAGE_REQUESTS));
+    }
     return fault;
   }
 
