@@ -32,6 +32,16 @@ function resendCommit(storage, between) {
   });
 }
 
+/** Fails the `nth` call from now, with a plain error and STORAGE_FAILED in turn. */
+function failCall(storage, moment, nth, onReached) {
+  const [, error] = ERRORS[nth % 2];
+  const action = () => {
+    onReached();
+    throw error();
+  };
+  storage[moment]({}, action, { nth });
+}
+
 afterEach(() => jest.restoreAllMocks());
 
 describe.each(FLAVOURS.slice(1))("%s", (_, options) => {
@@ -48,8 +58,7 @@ describe.each(FLAVOURS.slice(1))("%s", (_, options) => {
       const competitor = await table.reopen({ storage: table.storage.inner });
       table.storage.before(COMMIT, () => competitor.append(withIds(3)));
       reached = false;
-      const [, error] = ERRORS[nth % 2];
-      table.storage[moment]({}, () => (reached = true) && fail(error)(), { nth });
+      failCall(table.storage, moment, nth, () => (reached = true));
       const outcome = await outcomeOf(table.upsert(withIds(2, 4), { on: ["id"] }));
       table.storage.heal();
       const ids = (await idsOf(await table.reopen())).filter((id) => id !== 3);
@@ -146,7 +155,7 @@ test.each(["before", "after"])("publish survives an error %s each call in turn",
     await table.publish();
     await table.append(withIds(3));
     reached = false;
-    table.storage[moment]({}, () => (reached = true) && fail(ERRORS[nth % 2][1])(), { nth });
+    failCall(table.storage, moment, nth, () => (reached = true));
     const outcome = await outcomeOf(table.publish());
     table.storage.heal();
     const published = await Table.open(`${table.url}/_varve/iceberg`, { storage: table.storage });

@@ -21,8 +21,8 @@ export class RatifiedLog {
       list: (prefix, options) => this.#list(prefix, options),
     };
     this.folder = new Proxy(store, {
-      get(target, key: keyof Folder) {
-        const member = view[key] ?? target[key];
+      get(target, key): unknown {
+        const member: unknown = Reflect.get(view, key) ?? Reflect.get(target, key);
         return typeof member === "function" ? member.bind(target) : member;
       },
     });
@@ -66,7 +66,10 @@ export class RatifiedLog {
   }
 
   async *#list(prefix: string, options?: ListOptions): AsyncIterable<ObjectMeta> {
-    if (prefix !== LOG_FOLDER) return yield* this.#store.list(prefix, options);
+    if (prefix !== LOG_FOLDER) {
+      yield* this.#store.list(prefix, options);
+      return;
+    }
     const [staged, latestVersion] = [new Map(this.#staged), this.#latestVersion];
     for await (const file of this.#store.list(prefix, options)) {
       const name = parseLogPath(file.path);
