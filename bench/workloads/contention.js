@@ -2,7 +2,7 @@
 import { median } from "../harness/statistics.js";
 
 const RUNS = 3;
-const PAUSE_MS = Number(process.env.PAUSE ?? 20);
+const PAUSE_MS = 10;
 const WITH_VECTORS = { properties: { "delta.enableDeletionVectors": "true" } };
 const TABLES = [
   ["Delta", {}],

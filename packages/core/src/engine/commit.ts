@@ -20,12 +20,24 @@ import { rebase, type LostRace, type Reads, type Rebased } from "./conflicts.js"
 import type { Scratch } from "./scratch.js";
 
 const MAX_ATTEMPTS = 500;
+/**
+ * A commit that read rows has to check every winner, so a wait only puts it further behind. Its best
+ * chance is straight after a winner, and it waits only after this many losses in a row.
+ */
+const ATTEMPTS_PER_BURST = 4;
+const MAX_CATCH_UP_ROUNDS = 8;
 
 const HOUR_MS = 3_600_000;
 /** Vacuum leaves a file that was never committed alone for this long, whatever the retention. */
 export const UNCOMMITTED_FILE_AGE_MS = 24 * HOUR_MS;
 /** Files must be committed an hour earlier, to allow for clock skew and for a slow commit. */
 const COMMITTABLE_AGE_MS = UNCOMMITTED_FILE_AGE_MS - HOUR_MS;
+
+interface Followed {
+  readonly kind: "rebased";
+  readonly head: TableState;
+  readonly changes: ChangeSet;
+}
 
 interface Conflict {
   readonly kind: "conflict";
@@ -73,8 +85,15 @@ export async function commit(
         if (outcome.kind === "refused") throw outcome.error;
       }
       // Wait before reading the head, so that it is still fresh when the next attempt is sent.
-      await backOff(attempts, backOffAfter(performance.now() - started), signal);
-      const next = await followWinners({ ...proposal, changes }, base, { forCommit: true, signal });
+      const burst = changes.blindAppend ? 1 : ATTEMPTS_PER_BURST;
+      if ((attempts + 1) % burst === 0) {
+        await backOff(
+          Math.floor(attempts / burst),
+          backOffAfter(performance.now() - started),
+          signal,
+        );
+      }
+      const next = await catchUp({ ...proposal, changes }, base, signal);
       if (next.kind === "conflict") return next;
       if (next.changes !== changes) {
         await pending.discard().catch(() => undefined);
@@ -117,12 +136,30 @@ export async function conflictSince(
   return next.kind === "conflict" ? next.reason : undefined;
 }
 
+/**
+ * Checking many winners takes long enough for more to land, and an attempt on that head would be
+ * sure to lose. So this follows the table until it is at most one commit behind.
+ */
+async function catchUp(
+  proposal: Proposal,
+  base: TableState,
+  signal: AbortSignal | undefined,
+): Promise<Conflict | Followed> {
+  for (let round = 1; ; round++) {
+    const next = await followWinners(proposal, base, { forCommit: true, signal });
+    if (next.kind === "conflict" || next.changes.blindAppend) return next;
+    if (next.head.version - base.version <= 1 || round === MAX_CATCH_UP_ROUNDS) return next;
+    proposal = { ...proposal, changes: next.changes };
+    base = next.head;
+  }
+}
+
 /** Reads the commits after `base`, and gives the changes that can follow them. */
 async function followWinners(
   proposal: Proposal,
   base: TableState,
   options: LatestOptions,
-): Promise<Conflict | { kind: "rebased"; head: TableState; changes: ChangeSet }> {
+): Promise<Conflict | Followed> {
   const { format, changes, reads } = proposal;
   const head = await format.latest(options);
   if (base.version >= 0 && head.tableId !== base.tableId) {

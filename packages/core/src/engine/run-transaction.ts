@@ -215,6 +215,7 @@ async function runUntilSettled(
     }
     if (options.base || run === MAX_RUNS) throw conflict(operation, outcome.reason);
     searches = [...reads.searches.values()];
-    await backOff(run - 1, rerunBackOff, signal);
+    // The winner has finished, so only a second conflict shows that writers need spreading out.
+    if (run > 1) await backOff(run - 2, rerunBackOff, signal);
   }
 }

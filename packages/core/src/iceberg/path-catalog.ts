@@ -11,6 +11,7 @@ import { gzipSync } from "node:zlib";
 import { VarveError } from "#errors";
 import type { Folder, RequestOptions, StoredObject } from "#storage";
 import { compareCommitFile, putCommitFile } from "../format/put-commit.js";
+import type { LatestOptions } from "../format/table-format.js";
 import type { CatalogOutcome, LoadedMetadata, MetadataCommit, TableCatalog } from "./catalog.js";
 import { deleteUnlogged } from "./maintenance/old-metadata.js";
 import { applyUpdates, meetsRequirement, NO_METADATA } from "./metadata/apply-updates.js";
@@ -29,6 +30,8 @@ import { isGzipped, nextMetadata } from "./metadata/next-metadata.js";
 import type { TableMetadata } from "./metadata/table-metadata.js";
 
 const LISTING_TRUSTED_MS = 60_000;
+/** A writer that waited longer than this after a lost race looks for the head again. */
+const JUST_LOST_MS = 5;
 /** Past this many new versions, one listing is cheaper than asking for each. */
 const MAX_PROBES = 8;
 /** If commits keep coming after this many writes of the hint, their own writers update it. */
@@ -49,12 +52,19 @@ export class PathCatalog implements TableCatalog {
   /** When the table was last searched for, and when that was last done by a listing. */
   #searchedAt = -Infinity;
   #listedAt = -Infinity;
+  /** When a commit last found that its base was not the head. */
+  #lostAt = -Infinity;
 
   constructor(folder: Folder) {
     this.#folder = folder;
   }
 
-  async load(options?: RequestOptions): Promise<LoadedMetadata | undefined> {
+  async load(options?: LatestOptions): Promise<LoadedMetadata | undefined> {
+    // The attempt that just lost has read the head, and the next attempt checks it again.
+    if (options?.forCommit && performance.now() - this.#lostAt < JUST_LOST_MS && this.#current) {
+      this.#lostAt = -Infinity;
+      return this.#current;
+    }
     return this.#load(false, options);
   }
 
@@ -70,7 +80,10 @@ export class PathCatalog implements TableCatalog {
       current?.file === base?.file &&
       current?.etag === base?.etag &&
       commit.requirements.every((each) => meetsRequirement(current?.metadata, each));
-    if (!isCurrent && !this.#sent.has(commit)) return LOST;
+    if (!isCurrent && !this.#sent.has(commit)) {
+      this.#lostAt = performance.now();
+      return LOST;
+    }
     if (base?.readOnly)
       return { kind: "refused", error: new VarveError("READ_ONLY", base.readOnly) };
 

@@ -80,7 +80,8 @@ describe.each(FLAVOURS.filter(([name]) => name !== "Iceberg V1"))(
       return searched;
     }
 
-    describe.each(WRITES)("%s", (kind, write) => {
+    // Every kind of write shares the code for each format, so one format runs them all.
+    describe.each(name.endsWith("vectors") ? WRITES : WRITES.slice(0, 1))("%s", (kind, write) => {
       const once = kind.endsWith("BySource") ? 2 : 3;
 
       test("runs once beside appends that hold none of its rows", async () => {

@@ -55,7 +55,8 @@ export class IcebergCommit implements PendingCommit {
   async attemptOn(state: TableState): Promise<CommitAttempt<Committed> | undefined> {
     const base = state as IcebergState;
     const { catalog } = this.#target;
-    await this.#forThisBase?.discard().catch(() => undefined);
+    // The lost attempt is deleted meanwhile, because every wait gives other writers time to win.
+    const discarded = this.#forThisBase?.discard().catch(() => undefined);
     let commit: MetadataCommit;
     try {
       commit = await this.#build(base);
@@ -63,6 +64,8 @@ export class IcebergCommit implements PendingCommit {
       const expired = isVarveError(error, "FILE_NOT_FOUND");
       if (expired && (await catalog.load())?.file !== base.loaded?.file) return undefined;
       throw error;
+    } finally {
+      await discarded;
     }
     const { id } = this.#changes;
     const sent = { catalog, files: base.files, base: base.loaded, commit, id };
