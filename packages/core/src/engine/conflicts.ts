@@ -63,7 +63,7 @@ export async function rebase(changes: ChangeSet, reads: Reads, race: LostRace): 
 
 /** Whether files that were written for `base` may be wrong for `head`. */
 export function isRedefined(
-  { base, head }: LostRace,
+  { base, head }: Pick<LostRace, "base" | "head">,
   { ignoreHighWaterMarks }: { ignoreHighWaterMarks: boolean },
 ): boolean {
   const [before, after] = [base, head].map(({ definition }) =>
@@ -89,9 +89,8 @@ async function stateConflict(
   race: LostRace,
 ): Promise<string | undefined> {
   if (race.base.version < 0) return "another writer created the table";
-  // The identity values that others handed out matter to a commit that hands some out itself. They
-  // also matter to one that read rows, because Delta lists no added files once the definition differs.
-  const ignoreHighWaterMarks = !redefines && reads.filters.length === 0;
+  // The identity values that others handed out matter only to a commit that hands some out itself.
+  const ignoreHighWaterMarks = !redefines;
   if (isRedefined(race, { ignoreHighWaterMarks })) return "the table's definition changed";
   for (const [appId, version] of reads.apps) {
     if ((await race.head.txnVersion(appId)) !== version) return `app "${appId}" committed`;

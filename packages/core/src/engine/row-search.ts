@@ -80,9 +80,10 @@ export class RowSearch {
     if (!earlier) return this.planned;
     // Otherwise each run would keep all those before it in memory.
     this.#earlier = undefined;
-    const searched = new Map(
-      earlier.planned.filter(({ drop }) => !drop).map(({ file }) => [file.path, file]),
-    );
+    // A delete drops a file unread if all of its rows match, and so reports none of them.
+    const wasRead = ({ file, drop }: FileRows) =>
+      !drop && !earlier.condition.pruning.allMatch(file.statistics);
+    const searched = new Map(earlier.planned.filter(wasRead).map(({ file }) => [file.path, file]));
     const narrowed = await mapConcurrently(this.planned, CONCURRENT_FILES, async (rows) => {
       const before = searched.get(rows.file.path);
       if (!before || (await this.#mayHaveRegainedRows(before, rows.file))) return [rows];

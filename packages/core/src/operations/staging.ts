@@ -61,23 +61,19 @@ export async function stage(
   }
 }
 
-export interface StagedCommit extends Operation {
-  /** Staged files whose rows the last run rewrote. They can be deleted once it has committed. */
-  readonly superseded: string[];
-}
-
+/**
+ * A staged file whose rows had to be rewritten is left to vacuum, because an undone version or
+ * another branch may name it.
+ */
 export function commitStaged(
   context: TableContext,
   descriptions: readonly StagedFiles[],
-): StagedCommit {
+): Operation {
   const all = descriptions.map(decodeStaged).filter(({ files }) => files.length > 0);
   const parts = [...new Map(all.map((part) => [part.files[0].path, part])).values()];
-  const superseded: string[] = [];
   return {
     ...APPEND,
-    superseded,
     async run(transaction) {
-      superseded.length = 0;
       if (parts.some(({ tableId }) => tableId !== transaction.base.tableId)) {
         throw new VarveError("TABLE_REPLACED", "These files were staged for another table.");
       }
@@ -90,7 +86,6 @@ export function commitStaged(
         }
         transaction.insertStaged(await validateAgain(transaction, part));
         transaction.carry([rewriteTxn(part)]);
-        superseded.push(...part.files.map(({ path }) => path));
       }
     },
   };

@@ -432,11 +432,7 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
     options: CommitOptions = {},
   ): Promise<WriteResult> {
     const operation = commitStaged(this.#context, [staged].flat());
-    const result = await this.#write("commitStaged", options, [], () => operation);
-    // What cannot be deleted is an orphan, which vacuum removes.
-    if (result.committed)
-      await this.#context.format.folder.delete(operation.superseded).catch(() => undefined);
-    return result;
+    return this.#write("commitStaged", options, [], () => operation);
   }
 
   /**

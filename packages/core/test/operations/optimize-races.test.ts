@@ -189,3 +189,19 @@ describe.each([...CARRYING, ...COPY_ON_WRITE])(
     });
   },
 );
+
+test("a restored row is not lost when a winner has also taken identity values", async () => {
+  const schema = `${SCHEMA}, n long generated always as identity`;
+  const [table, other] = await tableOf({ schema, properties: VECTORS }, [
+    rowsFrom(0, 3),
+    rowsFrom(3, 3),
+  ]);
+  const { version } = await table.snapshot();
+  await table.delete({ where: "id = 3" });
+  beforeNextCommit(table, async () => {
+    await other.append(rowsFrom(9, 1));
+    await other.restore({ version });
+  });
+  await table.optimize();
+  expect((await rowsOf(table)).map(({ id }) => id)).toEqual(range(6));
+});

@@ -47,6 +47,16 @@ describe.each(FORMATS)("commitStaged on %s", (_, format) => {
     expect(await idsOf(table)).toEqual([1, 2]);
   });
 
+  test("leaves whole the undone version whose file it rewrites", async () => {
+    const { table, staged } = await setUp();
+    const { version } = await table.commitStaged(staged);
+    await table.restore({ version: 1 });
+    await table.alter({ addColumns: "extra int" });
+    await table.commitStaged(staged);
+    await table.restore({ version });
+    expect(await idsOf(await table.reopen())).toEqual([1, 2]);
+  });
+
   test("never doubles compacted rows whose history has expired", async () => {
     const { table, staged } = await setUp();
     const unsent = await table.stage([{ id: 4 }]);

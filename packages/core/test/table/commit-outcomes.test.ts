@@ -106,6 +106,22 @@ describe.each(FLAVOURS.slice(1))("%s", (_, options) => {
     });
   });
 
+  test.each([{}, { retainLogMs: 0 }])(
+    "a commit that was undone and vacuumed, with %j, is not made again from its deleted files",
+    async (more) => {
+      const table = await newTable(options);
+      const other = await table.reopen({ storage: table.storage.inner });
+      const { version } = await table.snapshot();
+      jest.spyOn(Math, "random").mockReturnValue(0);
+      resendCommit(table.storage, async () => {
+        await other.restore({ version });
+        await other.vacuum({ ...NOW, ...more });
+      });
+      expect(["committed", "unknown"]).toContain(await outcomeOf(table.append(withIds(3))));
+      expect(await idsOf(await table.reopen())).toEqual([1, 2]);
+    },
+  );
+
   test.each(["before", "after"])("an abort %s each call reports the outcome", async (moment) => {
     for (let nth = 1, signal; signal?.aborted ?? true; nth++) {
       const table = await newTable(options);

@@ -1,6 +1,6 @@
-import { isDeepStrictEqual } from "node:util";
 import { VarveError } from "#errors";
 import type { Folder, RequestOptions } from "#storage";
+import { isRedefined } from "../../engine/conflicts.js";
 import type { WinningCommit } from "../../format/table-format.js";
 import { mapOrdered } from "../../runtime/concurrency.js";
 import type { DeltaLog } from "../delta-log.js";
@@ -20,8 +20,7 @@ export async function* readWinningCommits(
   const { folder } = log;
   // Files that were written under another schema cannot be compared, but that change is a conflict
   // anyway.
-  const comparable =
-    base.config === head.config || isDeepStrictEqual(base.definition, head.definition);
+  const comparable = !isRedefined({ base, head }, { ignoreHighWaterMarks: true });
   const read = async (version: number) =>
     log.head.recent(version, head.replay)?.commit ?? (await readCommit(folder, version, options));
   const versions = versionsBetween(base.version + 1, head.version);

@@ -6,6 +6,7 @@
  * manifests do for as long as its files are live. It did not land if another snapshot has its
  * sequence number, or if all history since its base is there to see and it is not in it.
  */
+import { isDeepStrictEqual } from "node:util";
 import type { Proof } from "../../format/commit-outcome.js";
 import type { LoadedMetadata, MetadataCommit, TableCatalog } from "../catalog.js";
 import { isLive } from "../manifests/manifest-entry.js";
@@ -64,11 +65,33 @@ async function hasLanded(
   if (namesSnapshot(head, ours["snapshot-id"])) return true;
   const number = sequenceNumberOf(ours);
   if (number > 0 && head.snapshots.some((each) => sequenceNumberOf(each) === number)) return false;
-  // A rollback can make the requirements hold again, but a sequence number stays used.
-  const numberIsUsed = number > 0 && head["last-sequence-number"] >= number;
-  const neverCanLand = baseIsPast || numberIsUsed || (isOutdated && !mayArriveLate);
-  if (await showsAllHistorySince(base, head, files)) return neverCanLand ? false : undefined;
-  return searchManifests(ours, head, files);
+  if (
+    (await mayHaveExpired(ours, base, head, files)) ||
+    !(await showsAllHistorySince(base, head, files))
+  ) {
+    return searchManifests(ours, head, files);
+  }
+  return baseIsPast || (isOutdated && !mayArriveLate) ? false : undefined;
+}
+
+/**
+ * A snapshot that was rolled back and then expired is no ancestor of any other, and vacuum has taken
+ * its files. It leaves only a used sequence number or, in V1, a cut in the snapshot log.
+ */
+async function mayHaveExpired(
+  ours: Snapshot,
+  base: TableMetadata,
+  head: TableMetadata,
+  { paths }: TableFiles,
+): Promise<boolean> {
+  const number = sequenceNumberOf(ours);
+  if (number > 0) return head["last-sequence-number"] >= number;
+  const last = base["snapshot-log"].at(-1);
+  const isLogCut =
+    last !== undefined &&
+    findSnapshot(head, last["snapshot-id"]) !== undefined &&
+    !head["snapshot-log"].some((entry) => isDeepStrictEqual(entry, last));
+  return isLogCut || !(await paths.folder.head(paths.resolve(ours["manifest-list"]!)));
 }
 
 function namesSnapshot(head: TableMetadata, id: bigint): boolean {
