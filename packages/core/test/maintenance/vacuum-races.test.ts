@@ -233,3 +233,25 @@ describe("where the store denies leases", () => {
     expect(await idsOf(await table.reopen())).toEqual([4]);
   });
 });
+
+describe("a stale Delta writer's commit in the gap that log clean-up left", () => {
+  test.each([2, 3])("at version %i neither stops vacuum nor costs its file", async (version) => {
+    const table = await replacedTable({}, 4);
+    await table.vacuum(ALL);
+    await putFile(table, "pending.parquet");
+    await commitActions(table, version, addAction("pending.parquet", 1));
+    await table.vacuum(ALL);
+    expect(await pathsOf(table, /pending/)).toEqual(["pending.parquet"]);
+    expect(await idsOf(await table.reopen())).toEqual([4]);
+  });
+
+  test("keeps its file from a vacuum that listed the log before the clean-up", async () => {
+    const table = await replacedTable({}, 4);
+    const finish = await pausedVacuum(table, FLOOR);
+    await table.vacuum(ALL);
+    await putFile(table, "pending.parquet");
+    await commitActions(table, 3, addAction("pending.parquet", 1));
+    await finish();
+    expect(await pathsOf(table, /pending/)).toEqual(["pending.parquet"]);
+  });
+});

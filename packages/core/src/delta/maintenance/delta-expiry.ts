@@ -19,7 +19,7 @@ import { resolveLogPath } from "../files/file-paths.js";
 import type { FileAction } from "../log/actions.js";
 import { missingCommit, readCommits, versionsBetween, type Commit } from "../log/commit-file.js";
 import { versionAtTime } from "../log/commit-times.js";
-import { listLog, type LogListing } from "../log/listing.js";
+import { earliestVersion, listLog, type LogListing } from "../log/listing.js";
 import { loadReplay } from "../log/load-replay.js";
 import { tableReplaced } from "../log/log-errors.js";
 import { LOG_FOLDER } from "../log/log-paths.js";
@@ -74,7 +74,7 @@ export async function deltaExpiry(
     filesFrom: Math.max(-1, Math.min(await versionAged(retention.retainMs), mustKeep)),
     logFrom: retainLogMs === undefined ? -1 : Math.min(await versionAged(retainLogMs), mustKeep),
     recentAfter: await versionAged(UNCOMMITTED_FILE_AGE_MS),
-    oldestCommit: listing.commits[0]?.version ?? head.version + 1,
+    oldestCommit: oldestCommitOf(listing) ?? head.version + 1,
   };
   return {
     floor: Math.max(0, limits.filesFrom, limits.logFrom),
@@ -200,7 +200,21 @@ async function namedFiles(
       }
     }
   }
+  // If another vacuum cut the log meanwhile, what was read below the cut may be a stale writer's.
+  const oldest = oldestCommitOf(await listLog(folder, 0, options)) ?? Infinity;
+  for (const [path, version] of lastNamedBy) {
+    if (version >= first && version < oldest) lastNamedBy.delete(path);
+  }
   return { needed, lastNamedBy };
+}
+
+/**
+ * A commit file below the oldest checkpoint does not count. A stale writer may have put it where
+ * clean-up left a gap, and may yet commit the files that it names as a later version.
+ */
+function oldestCommitOf(listing: LogListing): number | undefined {
+  const earliest = earliestVersion(listing) ?? 0;
+  return listing.commits.find(({ version }) => version >= earliest)?.version;
 }
 
 /** `undefined` where another engine has cleaned the version from the log. */
@@ -243,7 +257,7 @@ async function* survivingCommits(
   for await (const commit of readCommits(folder, versionsBetween(first, last), options)) {
     if (typeof commit !== "number") yield commit;
     else if (commit >= oldest) {
-      oldest = (await listLog(folder, 0, options)).commits[0]?.version ?? Infinity;
+      oldest = oldestCommitOf(await listLog(folder, 0, options)) ?? Infinity;
       if (commit > oldest) throw missingCommit(commit);
     }
   }
