@@ -41,7 +41,7 @@ const layerRules = LAYERS.map((layer, depth) => {
   return restrictImports(
     [`packages/core/src/${layer}/**/*.ts`],
     `^(\\.\\./)+(${forbidden})/`,
-    "Imports point down the layers in docs/architecture.md.",
+    "Imports point down the layers in docs/internals/architecture.md.",
   );
 });
 

@@ -28,7 +28,8 @@ export default {
   maxWorkers: 2,
   workerIdleMemoryLimit: "1GB",
   projects: [
-    project("unit", "packages/*/test", "test"),
+    { ...project("unit", "packages/*/test", "test"), testPathIgnorePatterns: ["/test/slow/"] },
+    project("slow", "test/slow"),
     project("interop", "interop/libraries"),
     project("engines", "interop/engines"),
   ],

@@ -1,4 +1,4 @@
-// Writes the tables and the chart of docs/performance.md from a results file.
+// Writes the tables and the chart of docs/internals/performance.md from a results file.
 // Usage: node bench/report.js [RESULTS]
 import { readFileSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
@@ -7,7 +7,7 @@ import { ratioChart } from "./report/chart.js";
 import { sections } from "./report/sections.js";
 
 const inProject = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
-const PAGE = inProject("docs/performance.md");
+const PAGE = inProject("docs/internals/performance.md");
 
 const report = JSON.parse(readFileSync(process.argv[2] ?? inProject("bench/results.json"), "utf8"));
 const unfit = report.results.find(({ scale, peer, figures }) => scale !== 1 || !(peer ?? figures));
@@ -23,6 +23,6 @@ const page = readFileSync(PAGE, "utf8").replace(
 );
 writeFileSync(PAGE, await format(page, { filepath: PAGE }));
 writeFileSync(
-  inProject("docs/performance.svg"),
+  inProject("docs/internals/performance.svg"),
   ratioChart(report.results.filter(({ target }) => target)),
 );

@@ -8,7 +8,7 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { delimiter, dirname, join, resolve } from "node:path";
+import { delimiter, dirname, join, relative, resolve } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "@jest/globals";
 import { transformSync } from "esbuild";
@@ -17,7 +17,7 @@ import { temporaryFolder } from "../packages/core/test/support/tables.js";
 const run = promisify(execFile);
 const PAGES = [
   "README.md",
-  ...readdirSync("docs")
+  ...readdirSync("docs", { recursive: true })
     .filter((name) => name.endsWith(".md"))
     .map((name) => `docs/${name}`),
 ];
@@ -68,12 +68,14 @@ describe("the examples run", () => {
   );
 });
 
-test("every link leads somewhere, and the README lists every page", () => {
+test("every link leads somewhere, and the contents list every page", () => {
   const broken = PAGES.flatMap((page) =>
     [...textOf(page).matchAll(/\]\((?!https?:|#)([^)#\s]+)(?:#[^)]*)?\)/g)]
       .filter(([, target]) => !existsSync(join(dirname(page), target)))
       .map(([, target]) => `${page}: ${target}`),
   );
   expect(broken).toEqual([]);
-  expect(PAGES.slice(1).filter((page) => !textOf("README.md").includes(`(${page})`))).toEqual([]);
+  const contents = textOf("docs/README.md");
+  const topics = PAGES.filter((page) => !page.endsWith("README.md"));
+  expect(topics.filter((page) => !contents.includes(`(${relative("docs", page)})`))).toEqual([]);
 });

@@ -1,4 +1,4 @@
-/** The parts of docs/performance.md that follow from a results file, by the name of their marker. */
+/** The parts of docs/internals/performance.md that follow from a results file, by the name of their marker. */
 import { amount, isMet, megabytes, number, seconds, targetOf } from "./format.js";
 
 const NAMES = {

@@ -13,7 +13,7 @@ import org.apache.hadoop.fs.Path;
  * Lets Spark commit to a Delta table on local disk while other processes do.
  *
  * <p>Spark's default checks that a commit is absent and then renames onto its name, which replaces
- * a commit that arrived in between. A hard link fails instead. See docs/engines.md.
+ * a commit that arrived in between. A hard link fails instead. See docs/guides/engines.md.
  */
 public class LinkLogStore extends HDFSLogStore {
   public LinkLogStore(Configuration configuration) {

@@ -1,4 +1,4 @@
-/** Runs the recipe of docs/erasure.md, and then searches all that is left. */
+/** Runs the recipe of docs/guides/erasure.md, and then searches all that is left. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { inspect } from "node:util";

@@ -1,4 +1,4 @@
-/** Reads a column as the JavaScript values that docs/types.md lists. */
+/** Reads a column as the JavaScript values that docs/reference/types.md lists. */
 import { VarveError } from "#errors";
 import type { DecimalType, Schema, StructType } from "../../schema/types.js";
 import { wordsOf, getSafeInteger } from "../buffers.js";
