@@ -52,6 +52,22 @@ export function installTrino() {
   return condaEnvironment("trino", ["trino-server=434"]);
 }
 
+/** Returns the folder of PostgreSQL's programs. */
+export async function installPostgres() {
+  return join(await condaEnvironment("postgres", ["postgresql=18.6"]), "bin");
+}
+
+/** Returns the server's executable. */
+export async function installMysql() {
+  return join(await condaEnvironment("mysql", ["mysql-server=9.6.0"]), "bin/mysqld");
+}
+
+/** Returns the folder of a Kafka broker's jars. */
+export async function installKafka() {
+  await runTool("java", ["-version"]);
+  return mavenJars("kafka", ["org.apache.kafka:kafka_2.13:4.4.0"]);
+}
+
 /** Returns the `weed` executable. */
 export async function installSeaweed() {
   return join(await condaEnvironment("seaweedfs", ["seaweedfs=4.18"]), "bin/weed");
