@@ -126,3 +126,16 @@ export function throwIfAborted(signal: AbortSignal | undefined): void {
     throw new VarveError("ABORTED", "The operation was aborted.", { cause: signal.reason });
   }
 }
+
+/**
+ * The error for an optional package that could not be loaded. `part` names what needs it, such as
+ * "A table on S3".
+ */
+export function missingDependency(part: string, name: string, cause: unknown): VarveError {
+  const [reason] = messageOf(cause).split("\n");
+  return new VarveError(
+    "MISSING_DEPENDENCY",
+    `${part} needs a package that could not be loaded (${reason}). Add it with: npm install ${name}`,
+    { cause, details: { package: name } },
+  );
+}

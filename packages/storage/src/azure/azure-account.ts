@@ -1,10 +1,11 @@
-import { BlobServiceClient, StorageSharedKeyCredential } from "@azure/storage-blob";
+import type { BlobServiceClient } from "@azure/storage-blob";
 import {
   checkEndpoint,
   fromEnvironment,
   invalidOption,
   refuseConflictingCredentials,
 } from "../cloud/check-options.js";
+import { loadAzure, loadAzureIdentity } from "../cloud/load-sdks.js";
 import type { Location } from "../location.js";
 import type { AzureOptions } from "../options.js";
 
@@ -32,7 +33,7 @@ export async function openAccount(location: Location, given: AzureOptions): Prom
   refuseConflictingCredentials("azure", given, [...CREDENTIALS]);
   const options = CREDENTIALS.some((name) => given[name]) ? given : withEnvironment(given);
   const account = options.connectionString
-    ? fromConnectionString(options.connectionString, options)
+    ? await fromConnectionString(options.connectionString, options)
     : await fromParts(location, options);
   for (const wanted of [location.account, given.accountName?.toLowerCase()]) {
     if (wanted && account.name && wanted !== account.name) {
@@ -55,12 +56,16 @@ function withEnvironment(options: AzureOptions): AzureOptions {
   };
 }
 
-function fromConnectionString(text: string, { endpoint }: AzureOptions): AzureAccount {
+async function fromConnectionString(
+  text: string,
+  { endpoint }: AzureOptions,
+): Promise<AzureAccount> {
   if (endpoint) throw invalidOption("Give the endpoint as BlobEndpoint in the connection string.");
   const field = (name: string) => new RegExp(`(?:^|;)\\s*${name}=([^;]*)`).exec(text)?.[1];
+  const azure = await loadAzure();
   let service: BlobServiceClient;
   try {
-    service = BlobServiceClient.fromConnectionString(text.trim(), PIPELINE);
+    service = azure.BlobServiceClient.fromConnectionString(text.trim(), PIPELINE);
   } catch {
     // The SDK's error is dropped, because it can quote the connection string and its key.
     throw invalidOption(
@@ -80,17 +85,18 @@ function fixedAccount(
   return { name, endpoint, service: async () => service, secrets: () => secrets };
 }
 
-function sasAccount(
+async function sasAccount(
   name: string | undefined,
   endpoint: string,
   sasToken: NonNullable<AzureOptions["sasToken"]>,
-): AzureAccount {
+): Promise<AzureAccount> {
+  const azure = await loadAzure();
   let current: { sas: string; service: BlobServiceClient } | undefined;
   async function service(): Promise<BlobServiceClient> {
     const sas = typeof sasToken === "string" ? sasToken : await sasToken();
     if (current?.sas !== sas) {
       const url = `${endpoint}?${sas.replace(/^\?/, "")}`;
-      current = { sas, service: new BlobServiceClient(url, undefined, PIPELINE) };
+      current = { sas, service: new azure.BlobServiceClient(url, undefined, PIPELINE) };
     }
     return current.service;
   }
@@ -106,18 +112,19 @@ async function fromParts(location: Location, options: AzureOptions): Promise<Azu
   )?.toLowerCase();
   const given = options.endpoint ?? fromEnvironment("AZURE_STORAGE_SERVICE_ENDPOINT");
   const endpoint = checkEndpoint("Azure", given ?? defaultEndpoint(location, name));
+  const azure = await loadAzure();
   if (accountKey) {
-    const key = new StorageSharedKeyCredential(requireName(name), accountKey);
-    return fixedAccount(name, new BlobServiceClient(endpoint, key, PIPELINE), [accountKey]);
+    const key = new azure.StorageSharedKeyCredential(requireName(name), accountKey);
+    return fixedAccount(name, new azure.BlobServiceClient(endpoint, key, PIPELINE), [accountKey]);
   }
   if (sasToken) return sasAccount(name, endpoint, sasToken);
-  if (anonymous) return fixedAccount(name, new BlobServiceClient(endpoint, undefined, PIPELINE));
+  if (anonymous)
+    return fixedAccount(name, new azure.BlobServiceClient(endpoint, undefined, PIPELINE));
   if (!endpoint.startsWith("https:")) {
     throw invalidOption("Entra tokens need an https: endpoint. Give a key or a SAS for this one.");
   }
-  const credential =
-    options.credential ?? new (await import("@azure/identity")).DefaultAzureCredential();
-  return fixedAccount(name, new BlobServiceClient(endpoint, credential, PIPELINE));
+  const credential = options.credential ?? new (await loadAzureIdentity()).DefaultAzureCredential();
+  return fixedAccount(name, new azure.BlobServiceClient(endpoint, credential, PIPELINE));
 }
 
 function defaultEndpoint({ origin }: Location, name: string | undefined): string {

@@ -1,11 +1,12 @@
 import { readFile } from "node:fs/promises";
-import { Storage } from "@google-cloud/storage";
+import type { Storage } from "@google-cloud/storage";
 import {
   checkEndpoint,
   fromEnvironment,
   invalidOption,
   refuseConflictingCredentials,
 } from "../cloud/check-options.js";
+import { loadGcs } from "../cloud/load-sdks.js";
 import type { GcsOptions } from "../options.js";
 
 /**
@@ -48,7 +49,8 @@ export async function connectGcs(options: GcsOptions): Promise<GcsConnection> {
   const isNamed = Boolean(options.credentials ?? options.keyFilename ?? accessToken);
   const anonymous = options.anonymous ?? (emulator !== undefined && !isNamed);
   const credentials = anonymous ? undefined : await credentialsOf(options);
-  const storage = new Storage({
+  const gcs = await loadGcs();
+  const storage = new gcs.Storage({
     apiEndpoint: endpoint ?? (anonymous ? PUBLIC_ENDPOINT : undefined),
     useAuthWithCustomEndpoint: !anonymous,
     credentials,

@@ -1,13 +1,4 @@
-import {
-  DeleteObjectCommand,
-  DeleteObjectsCommand,
-  GetObjectCommand,
-  HeadObjectCommand,
-  ListObjectsV2Command,
-  PutObjectCommand,
-  type S3Client as Sdk,
-  type S3ServiceException,
-} from "@aws-sdk/client-s3";
+import type { S3ServiceException } from "@aws-sdk/client-s3";
 import { messageOf } from "#errors";
 import type {
   BucketClient,
@@ -43,26 +34,28 @@ export class S3Client implements BucketClient {
   readonly identity: string;
   readonly keysPerDelete = 1000;
   readonly secrets: S3Connection["secrets"];
-  readonly #sdk: Sdk;
+  readonly #aws: S3Connection["aws"];
+  readonly #sdk: S3Connection["sdk"];
   readonly #bucket: string;
 
-  constructor({ sdk, origin, secrets }: S3Connection, bucket: string) {
+  constructor({ aws, sdk, origin, secrets }: S3Connection, bucket: string) {
     this.identity = `${origin} ${bucket}`;
     this.secrets = secrets;
+    this.#aws = aws;
     this.#sdk = sdk;
     this.#bucket = bucket;
   }
 
   async download(Key: string, range: ByteRange | undefined, abortSignal: AbortSignal) {
     const Range = range && `bytes=${range.start}-${range.end - 1}`;
-    const command = new GetObjectCommand({ Bucket: this.#bucket, Key, Range });
+    const command = new this.#aws.GetObjectCommand({ Bucket: this.#bucket, Key, Range });
     const reply = await this.#sdk.send(command, { abortSignal });
     const { start, size } = extentOf(reply.ContentRange, reply.ContentLength);
     return { meta: metaOf(Key, size, reply), start, body: reply.Body as AsyncIterable<Uint8Array> };
   }
 
   async head(Key: string, abortSignal: AbortSignal): Promise<ObjectMeta> {
-    const command = new HeadObjectCommand({ Bucket: this.#bucket, Key });
+    const command = new this.#aws.HeadObjectCommand({ Bucket: this.#bucket, Key });
     const reply = await this.#sdk.send(command, { abortSignal });
     return metaOf(Key, reply.ContentLength!, reply);
   }
@@ -71,7 +64,7 @@ export class S3Client implements BucketClient {
     const { prefix, startAfter, shallow, token } = request;
     // A directory bucket lists only whole folders, from their start.
     const wholeFolder = this.#bucket.endsWith("--x-s3");
-    const command = new ListObjectsV2Command({
+    const command = new this.#aws.ListObjectsV2Command({
       Bucket: this.#bucket,
       Prefix: wholeFolder ? prefix.slice(0, prefix.lastIndexOf("/") + 1) : prefix,
       StartAfter: !wholeFolder && startAfter?.startsWith(prefix) ? startAfter : undefined,
@@ -90,22 +83,33 @@ export class S3Client implements BucketClient {
 
   async put(Key: string, Body: Buffer, ifAbsent: boolean, abortSignal: AbortSignal) {
     const IfNoneMatch = ifAbsent ? "*" : undefined;
-    const command = new PutObjectCommand({ Bucket: this.#bucket, Key, Body, IfNoneMatch });
+    const command = new this.#aws.PutObjectCommand({
+      Bucket: this.#bucket,
+      Key,
+      Body,
+      IfNoneMatch,
+    });
     return bareEtag((await this.#sdk.send(command, { abortSignal })).ETag);
   }
 
   startUpload(Key: string, signal: AbortSignal): Promise<Upload> {
-    return startMultipart(this.#sdk, { Bucket: this.#bucket, Key }, signal);
+    return startMultipart(
+      { aws: this.#aws, sdk: this.#sdk },
+      { Bucket: this.#bucket, Key },
+      signal,
+    );
   }
 
   async delete(keys: readonly string[], abortSignal: AbortSignal): Promise<void> {
     const Bucket = this.#bucket;
     if (keys.length === 1) {
-      await this.#sdk.send(new DeleteObjectCommand({ Bucket, Key: keys[0] }), { abortSignal });
+      await this.#sdk.send(new this.#aws.DeleteObjectCommand({ Bucket, Key: keys[0] }), {
+        abortSignal,
+      });
       return;
     }
     const Delete = { Objects: keys.map((Key) => ({ Key })), Quiet: true };
-    const reply = await this.#sdk.send(new DeleteObjectsCommand({ Bucket, Delete }), {
+    const reply = await this.#sdk.send(new this.#aws.DeleteObjectsCommand({ Bucket, Delete }), {
       abortSignal,
     });
     const failed = reply.Errors?.find(({ Code }) => Code !== "NoSuchKey");

@@ -1,17 +1,19 @@
-import { S3Client, type S3ClientConfig } from "@aws-sdk/client-s3";
+import type * as Aws from "@aws-sdk/client-s3";
 import {
   checkEndpoint,
   fromEnvironment,
   invalidOption,
   refuseConflictingCredentials,
 } from "../cloud/check-options.js";
+import { loadS3 } from "../cloud/load-sdks.js";
 import type { S3Options } from "../options.js";
 
 /** With no region configured, the first reply redirects to the bucket's. */
 const FIRST_REGION = "us-east-1";
 
 export interface S3Connection {
-  readonly sdk: S3Client;
+  readonly aws: typeof Aws;
+  readonly sdk: Aws.S3Client;
   /** Identifies the endpoint: its URL, or else the profile that determines it. */
   readonly origin: string;
   readonly secrets: () => (string | undefined)[];
@@ -29,7 +31,7 @@ export async function connectS3(options: S3Options): Promise<S3Connection> {
   const given = options.endpoint ?? fromEnvironment("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL");
   const endpoint = given && checkEndpoint("S3", given);
   let keys = typeof credentials === "object" ? credentials : undefined;
-  const config: S3ClientConfig = {
+  const config: Aws.S3ClientConfig = {
     endpoint,
     profile,
     region: options.region ?? fromEnvironment("AWS_REGION", "AWS_DEFAULT_REGION"),
@@ -51,10 +53,12 @@ export async function connectS3(options: S3Options): Promise<S3Connection> {
   };
   // This warning tells users to upgrade Node for future SDK releases, which Varve does not use.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
-  const sdk = new S3Client(config);
+  const aws = await loadS3();
+  const sdk = new aws.S3Client(config);
   const region = await sdk.config.region().catch(() => undefined);
   return {
-    sdk: region ? sdk : new S3Client({ ...config, region: FIRST_REGION }),
+    aws,
+    sdk: region ? sdk : new aws.S3Client({ ...config, region: FIRST_REGION }),
     origin: endpoint ?? `profile ${profile ?? process.env.AWS_PROFILE ?? ""}`,
     secrets: () => [
       keys?.secretAccessKey,

@@ -3,7 +3,8 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type * as Api from "@duckdb/node-api";
 import type Bindings from "@duckdb/node-bindings";
-import { messageOf, VarveError } from "#errors";
+import { missingDependency } from "#errors";
+import { requireNative } from "../../runtime/require-native.js";
 import { settings } from "../../runtime/settings.js";
 
 export type DuckApi = typeof Api;
@@ -26,18 +27,20 @@ export function loadDuckDb(): Promise<DuckDb> {
   return loaded.duckDb;
 }
 
+function requireDuckDb(): Pick<DuckDb, "api" | "bindings"> {
+  try {
+    return {
+      api: requireNative("@duckdb/node-api"),
+      bindings: requireNative("@duckdb/node-bindings"),
+    };
+  } catch (cause) {
+    throw missingDependency("A SQL query", "@duckdb/node-api", cause);
+  }
+}
+
 async function open(): Promise<DuckDb> {
   const { memoryLimit, tempDir } = settings();
-  const [api, { default: bindings }] = await Promise.all([
-    import("@duckdb/node-api"),
-    import("@duckdb/node-bindings"),
-  ]).catch((cause: unknown) => {
-    throw new VarveError(
-      "MISSING_DEPENDENCY",
-      `Queries need DuckDB, which could not be loaded. Get it with: npm install @duckdb/node-api (${messageOf(cause).split("\n")[0]})`,
-      { cause },
-    );
-  });
+  const { api, bindings } = requireDuckDb();
   const spillFolder = join(tempDir, `varve-duckdb-${randomUUID()}`);
   process.once("exit", () => rmSync(spillFolder, { recursive: true, force: true }));
   const instance = await api.DuckDBInstance.create(":memory:", {
