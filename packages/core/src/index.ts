@@ -52,7 +52,7 @@ export type { InputOptions } from "./operations/store-rows.js";
 export type { UpdateSpec } from "./operations/update.js";
 export type { UpsertSpec } from "./operations/upsert.js";
 export type { WriteGroup } from "./table/write-group.js";
-export type { CommitOptions } from "./table/write-options.js";
+export type { CommitOptions, RowChangeOptions } from "./table/write-options.js";
 export type {
   BufferedWriter,
   DurableWrite,

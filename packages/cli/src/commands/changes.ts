@@ -76,7 +76,7 @@ export const changes: CommandSpec<Flags> = {
   ],
   examples: [
     "varve changes orders --from-version 10 --to-version 20",
-    "varve changes orders --from-time 2026-03-01 --net-by id --format csv",
+    "varve changes orders --from-time 2026-03-01T00:00Z --net-by id --format csv",
     "varve changes orders --consumer audit --format jsonl >> audit.jsonl",
     "varve changes orders --consumer search --follow --exec ./index.sh",
   ],

@@ -1,17 +1,17 @@
 import { Option } from "commander";
 import { TABLE_ARGUMENT, type CommandSpec } from "../framework/command.js";
-import { branchOption } from "../framework/common-options.js";
+import { branchOption, dryRunOption } from "../framework/common-options.js";
 import { FILE_HELP, inputOptions, type InputFlags } from "../framework/input-options.js";
 import { commaList } from "../framework/values.js";
 import {
   commitOf,
   commitOptions,
   mergeSchemaOption,
-  type CommitFlags,
+  type RowChangeFlags,
 } from "../framework/write-options.js";
 import { writeSummary } from "../output/write-summary.js";
 
-interface Flags extends InputFlags, CommitFlags {
+interface Flags extends InputFlags, RowChangeFlags {
   on: string[];
   deleteWhen?: string;
   sequenceBy?: string;
@@ -34,6 +34,7 @@ export const merge: CommandSpec<Flags> = {
     ).conflicts("sequenceBy"),
     mergeSchemaOption,
     branchOption,
+    dryRunOption,
     ...inputOptions,
     ...commitOptions,
   ],
@@ -44,7 +45,7 @@ export const merge: CommandSpec<Flags> = {
   async run(session, [url, ...paths], flags) {
     const { on, deleteWhen, sequenceBy, equalityDeletes, mergeSchema, epochUnit } = flags;
     const spec = { on, deleteWhen, sequenceBy, equalityDeletes, mergeSchema, epochUnit };
-    const options = { ...spec, ...commitOf(session, flags) };
+    const options = { ...spec, dryRun: flags.dryRun, ...commitOf(session, flags) };
     const { withFiles } = await import("../ingest/with-files.js");
     const table = await session.open(url);
     const result = await withFiles(session, paths, flags, (files) => table.upsert(files, options));

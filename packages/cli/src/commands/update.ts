@@ -1,11 +1,11 @@
 import { Option } from "commander";
 import { TABLE_ARGUMENT, type CommandSpec } from "../framework/command.js";
-import { branchOption, whereOption } from "../framework/common-options.js";
+import { branchOption, dryRunOption, whereOption } from "../framework/common-options.js";
 import { keyValues } from "../framework/values.js";
-import { commitOf, commitOptions, type CommitFlags } from "../framework/write-options.js";
+import { commitOf, commitOptions, type RowChangeFlags } from "../framework/write-options.js";
 import { writeSummary } from "../output/write-summary.js";
 
-interface Flags extends CommitFlags {
+interface Flags extends RowChangeFlags {
   set: Record<string, string>;
   where?: string;
 }
@@ -20,6 +20,7 @@ export const update: CommandSpec<Flags> = {
       .makeOptionMandatory(),
     whereOption("only the rows that match"),
     branchOption,
+    dryRunOption,
     ...commitOptions,
   ],
   examples: [
@@ -30,7 +31,7 @@ export const update: CommandSpec<Flags> = {
     const set = Object.fromEntries(
       Object.entries(flags.set).map(([column, sql]) => [column, expr.raw(sql)]),
     );
-    const options = { set, where: flags.where, ...commitOf(session, flags) };
+    const options = { set, where: flags.where, dryRun: flags.dryRun, ...commitOf(session, flags) };
     const result = await (await session.open(url)).update(options);
     await session.printResult(result, writeSummary(result));
   },

@@ -82,7 +82,7 @@ const WHEN = ["atVersion", "atTime", "ref", "snapshot"];
 
 export const whenOptions = inGroup("Version (at most one):", [
   new Option("--at-version <n>", "a version number").argParser(wholeNumber),
-  new Option("--at-time <iso>", "the version in force then; UTC unless it has a zone"),
+  new Option("--at-time <iso>", "the version in force then, such as 2026-01-31T12:00Z"),
   new Option("--ref <name>", "a tag or a branch"),
   new Option("--snapshot <id>", "an Iceberg snapshot id").argParser(bigInteger),
 ]).map((option) => option.conflicts(WHEN.filter((name) => name !== option.attributeName())));

@@ -40,6 +40,11 @@ export function commitOf(session: Session, flags: CommitFlags): Omit<CommitOptio
   return { ...session.long, txn, user, userMetadata };
 }
 
+/** For the commands that change rows, which can also be tried out. */
+export interface RowChangeFlags extends CommitFlags {
+  dryRun?: boolean;
+}
+
 export const mergeSchemaOption = new Option("--merge-schema", "add the input's new columns");
 
 export const propertyOption = new Option(

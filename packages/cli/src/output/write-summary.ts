@@ -2,8 +2,9 @@ import type { WriteResult } from "#core";
 import { countOf, formatBytes } from "./units.js";
 
 /** Describes a write in one sentence. `what` describes a change that adds or removes no rows. */
-export function writeSummary({ version, committed, metrics }: WriteResult, what?: string): string {
-  if (!committed) return `Nothing changed. The table is at version ${version}.`;
+export function writeSummary(result: WriteResult, what?: string): string {
+  const { version, committed, dryRun, metrics } = result;
+  if (!committed && !dryRun) return `Nothing changed. The table is at version ${version}.`;
   const counts = [
     [metrics.rowsInserted, "row", "inserted"],
     [metrics.rowsUpdated, "row", "updated"],
@@ -14,5 +15,8 @@ export function writeSummary({ version, committed, metrics }: WriteResult, what?
   const parts = counts
     .filter(([count]) => count > 0)
     .map(([count, noun, verb]) => `${countOf(count, noun)} ${verb}`);
+  if (dryRun) {
+    return `Dry run on version ${version}: ${parts.join(", ") || "no row changed"}. Nothing was written.`;
+  }
   return `Version ${version}: ${[what, ...parts].filter(Boolean).join(", ") || "no row changed"}.`;
 }

@@ -3,14 +3,13 @@ import { VarveError } from "#errors";
 import { toScalar } from "../columns/values.js";
 import { TIMESTAMP } from "../schema/data-types.js";
 
-const DATE_ONLY = /^\d{4}-\d\d-\d\d$/;
-const WITHOUT_ZONE = /[T ][\d:.]+$/;
+const WITHOUT_ZONE = /^[+-]?\d+(?:-\d+){0,2}(?:[T ][\d:.]*)?$/i;
 
-/** An option that gives a time, in milliseconds since the epoch. Text without a zone is in UTC. */
+/** An option that gives a time, in milliseconds since the epoch. */
 export function parseInstant(name: string, time: Date | string, round?: "up"): number {
+  let micros: bigint;
   try {
-    const micros = toScalar(TIMESTAMP, types.isDate(time) ? time : zoned(time.trim())) as bigint;
-    return Number((round ? micros + 999n : micros) / 1000n);
+    micros = toScalar(TIMESTAMP, types.isDate(time) ? time : time.trim()) as bigint;
   } catch (cause) {
     throw new VarveError(
       "INVALID_ARGUMENT",
@@ -18,9 +17,22 @@ export function parseInstant(name: string, time: Date | string, round?: "up"): n
       { cause },
     );
   }
+  if (typeof time === "string") refuseAmbiguousTime(time, micros);
+  return Number((round ? micros + 999n : micros) / 1000n);
 }
 
-function zoned(text: string): string {
-  if (DATE_ONLY.test(text)) return `${text}T00:00:00Z`;
-  return WITHOUT_ZONE.test(text) ? `${text}Z` : text;
+/**
+ * Text without a zone could mean UTC or the machine's time, and a restore to the wrong one undoes
+ * hours of writes. So it is taken only where the two agree. `micros` is the text read as UTC.
+ */
+export function refuseAmbiguousTime(text: string, micros: bigint): void {
+  const asUtc = new Date(Number(micros / 1000n));
+  const minutes = -asUtc.getTimezoneOffset();
+  if (!minutes || !WITHOUT_ZONE.test(text.trim())) return;
+  const clock = asUtc.toISOString().replace(/(?:\.000)?Z$/, "");
+  const hoursAndMinutes = new Date(Math.abs(minutes) * 60_000).toISOString().slice(11, 16);
+  throw new VarveError(
+    "INVALID_ARGUMENT",
+    `The time ${text} has no zone, and this machine is not on UTC. Write ${clock}${minutes < 0 ? "-" : "+"}${hoursAndMinutes} for its local time, or ${clock}Z for UTC.`,
+  );
 }

@@ -1,14 +1,16 @@
 import { VarveError } from "#errors";
-import { columnNamed, withColumn } from "../columns/batch.js";
+import { columnAt, columnNamed, withColumn } from "../columns/batch.js";
 import type { Batch, Column } from "../columns/column.js";
 import { rowComparator } from "../columns/compare.js";
 import { concat } from "../columns/concat.js";
 import { convertColumn } from "../columns/convert.js";
+import { differingRows } from "../columns/differing-rows.js";
 import { columnOf, constantColumn, scalarsOf } from "../columns/scalars.js";
 import { take } from "../columns/take.js";
 import { bindAssignment } from "../expression/bind.js";
 import type { BoundExpression } from "../expression/bound.js";
 import { evaluate } from "../expression/evaluate.js";
+import { referencedPaths } from "../expression/references.js";
 import type { TableState } from "../format/table-state.js";
 import { updateField } from "../schema/evolve.js";
 import { findField } from "../schema/lookup.js";
@@ -101,7 +103,12 @@ export class RowRules {
       // As on insert, a null means that the table computes the value.
       return old;
     });
-    const after = this.#finish({ ...before, fields: this.#schema, columns }, given, numbering);
+    const after = this.#finish(
+      { ...before, fields: this.#schema, columns },
+      given,
+      numbering,
+      before,
+    );
     return { ...before, columns: [...after.columns, ...before.columns.slice(columns.length)] };
   }
 
@@ -130,10 +137,13 @@ export class RowRules {
     return bound;
   }
 
-  #finish(batch: Batch, given: GivenColumns, numbering: RowNumbering): Batch {
+  #finish(batch: Batch, given: GivenColumns, numbering: RowNumbering, before?: Batch): Batch {
     for (const field of this.#schema) {
       if (field.generated === undefined) continue;
-      const computed = evaluate(this.#formula(field, field.generated), batch);
+      const formula = this.#formula(field, field.generated);
+      const computed = before
+        ? regenerated(field, formula, before, batch)
+        : evaluate(formula, batch);
       const claimed = given.has(field.name) ? columnNamed(batch, field.name) : undefined;
       const row = claimed ? firstDifference(given.get(field.name)!.column, computed) : -1;
       if (row >= 0) {
@@ -178,6 +188,21 @@ export class RowRules {
     this.#highWaterMarks.set(name, next);
     return next;
   }
+}
+
+/**
+ * A generated column after an update. Another engine may have computed it in another time zone, so
+ * a row keeps its value unless the update changes the formula's inputs or assigns another value.
+ */
+function regenerated(field: Field, formula: BoundExpression, before: Batch, after: Batch): Column {
+  const [old, assigned] = [before, after].map((batch) => columnNamed(batch, field.name));
+  const paths = referencedPaths(formula);
+  const inputsOf = (batch: Batch) => paths.map((path) => columnAt(batch, path));
+  const isStale = differingRows(inputsOf(before), inputsOf(after), after.length);
+  differingRows([old], [assigned], after.length).forEach((differs, row) => {
+    if (differs && assigned.valid?.[row] !== 0) isStale[row] = 1;
+  });
+  return isStale.includes(1) ? choose(isStale, evaluate(formula, after), old) : old;
 }
 
 /** The first row in which `claimed` is neither null nor equal to `actual`, or -1. */

@@ -8,6 +8,7 @@ import type { LongCallOptions } from "../runtime/progress.js";
 import { backOff, backOffAfter } from "../runtime/sleep.js";
 import { commit, conflictSince } from "./commit.js";
 import type { LostRace, Rebased } from "./conflicts.js";
+import { discardingFolder } from "./dry-run.js";
 import { noMetrics, type WriteMetrics } from "./metrics.js";
 import type { RowSearch } from "./row-search.js";
 import { Scratch } from "./scratch.js";
@@ -51,6 +52,7 @@ export interface RunOptions extends LongCallOptions {
   readonly base?: TableState;
   /** The filters of the caller's own scans of `base`. A scan of every row has `undefined`. */
   readonly baseScans?: readonly (StatisticsFilter | undefined)[];
+  readonly dryRun?: boolean;
 }
 
 export interface WriteResult {
@@ -60,6 +62,8 @@ export interface WriteResult {
   snapshotId?: bigint;
   /** False if there was nothing to change, or the write's `txn` showed it to be a replay. */
   committed: boolean;
+  /** Set after a dry run, whose `metrics` tell what the write would change. */
+  dryRun?: true;
   metrics: WriteMetrics;
 }
 
@@ -81,6 +85,7 @@ export async function runTransaction(
   operation: Operation,
   options: RunOptions,
 ): Promise<WriteResult> {
+  if (options.dryRun) return dryRun(context.format, operation, options);
   context.assertWritable();
   const scratch = new Scratch(context.format.folder, options.signal);
   let done: Finished;
@@ -93,6 +98,24 @@ export async function runTransaction(
   await scratch.deleteAllBut(done.files ?? []);
   if (done.state) await context.afterCommit(done.state);
   return done.result;
+}
+
+async function dryRun(
+  format: TableFormat,
+  operation: Operation,
+  { base: given, txns = [], signal, onProgress }: RunOptions,
+): Promise<WriteResult> {
+  const base = given ?? (await format.latest({ signal }));
+  base.writeLayout();
+  const scratch = new Scratch(format.folder, signal, await discardingFolder());
+  const transaction = new Transaction(base, scratch, onProgress);
+  try {
+    if (!(await transaction.isReplay(txns))) await operation.run(transaction);
+  } finally {
+    await scratch.deleteAllBut([]);
+  }
+  transaction.countFiles();
+  return { ...writeResult(base), dryRun: true, metrics: transaction.metrics };
 }
 
 interface Finished {

@@ -12,6 +12,8 @@ export class Scratch {
   constructor(
     readonly folder: Folder,
     readonly signal: AbortSignal | undefined,
+    /** Where new files go. A dry run gives another place than the table's folder. */
+    private readonly output = folder,
   ) {}
 
   /** Call it before anything is stored at `path`. */
@@ -20,7 +22,7 @@ export class Scratch {
   }
 
   openSink(options: Omit<SinkOptions, "folder" | "onNewPath" | "signal">): FileSink {
-    const { folder, signal } = this;
+    const { output: folder, signal } = this;
     const sink = new FileSink({
       ...options,
       folder,
@@ -35,6 +37,6 @@ export class Scratch {
   async deleteAllBut(kept: readonly WrittenFile[]): Promise<void> {
     await Promise.all(this.#sinks.map((sink) => sink.abort()));
     for (const { path } of kept) this.#paths.delete(path);
-    if (this.#paths.size > 0) await this.folder.delete([...this.#paths]).catch(() => undefined);
+    if (this.#paths.size > 0) await this.output.delete([...this.#paths]).catch(() => undefined);
   }
 }

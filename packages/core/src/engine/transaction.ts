@@ -230,18 +230,21 @@ export class Transaction {
     );
   }
 
+  /** Adds the counts of data files to the metrics. */
+  countFiles(): void {
+    Object.assign(this.metrics, {
+      filesAdded: this.#added.size,
+      filesRemoved: this.#removed.size,
+      filesMasked: this.#positionDeletes.size,
+      bytesAdded: sumOf(this.#added.values(), ({ size }) => size),
+      bytesRemoved: sumOf(this.#removed.values(), ({ size }) => size),
+    });
+  }
+
   async toChangeSet(label: CommitLabel): Promise<ChangeSet> {
     const changeFiles = await this.changeLog.close();
-    const added = [...this.#added.values()];
-    const removed = [...this.#removed.values()];
-    Object.assign(this.metrics, {
-      filesAdded: added.length,
-      filesRemoved: removed.length,
-      filesMasked: this.#positionDeletes.size,
-      changeFilesAdded: changeFiles.length,
-      bytesAdded: sumOf(added, ({ size }) => size),
-      bytesRemoved: sumOf(removed, ({ size }) => size),
-    });
+    this.countFiles();
+    this.metrics.changeFilesAdded = changeFiles.length;
     const { filters, files } = this.#reads;
     return {
       id: randomUUID(),
@@ -250,8 +253,8 @@ export class Transaction {
       redefines: this.#redefines,
       dataChange: this.dataChange,
       blindAppend: filters.length + files.size + this.#keyDeletes.length === 0 && !this.#restore,
-      added,
-      removed,
+      added: [...this.#added.values()],
+      removed: [...this.#removed.values()],
       positionDeletes: [...this.#positionDeletes.values()],
       keyDeletes: this.#keyDeletes,
       changeFiles,

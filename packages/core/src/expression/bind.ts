@@ -9,6 +9,7 @@ import type { BoundExpression } from "./bound.js";
 import { isAssignable } from "./casts/coercion.js";
 import { invalid } from "./errors.js";
 import { intervalUnit, typeName } from "./intervals.js";
+import { refuseAmbiguousDay } from "./parameters.js";
 import { displayText, parse, type ExpressionInput } from "./sql.js";
 
 export { negate } from "./binding/nodes.js";
@@ -60,6 +61,7 @@ export function bindAssignment(
   options?: BindOptions,
 ): BoundExpression {
   return bindAs(input, { ...options, fields }, (bound) => {
+    refuseAmbiguousDay(bound, target.type);
     if (isAssignable(bound.type, target.type)) return coerce(bound, target.type, "store");
     const [from, to] = [bound.type, target.type].map(typeName);
     throw new VarveError(

@@ -17,6 +17,8 @@ export interface Literal extends Typed {
   readonly value: Scalar;
   /** Whether this is a string parameter, which may stand for an exact decimal. */
   readonly isParameter?: boolean;
+  /** It is a bound `Date` that is not midnight UTC, and so names no one day. */
+  readonly hasTimeOfDay?: boolean;
 }
 
 export interface ColumnReference extends Typed {

@@ -30,3 +30,7 @@ export function syntaxError(source: string, offset: number, problem: string): Va
     details: { position: offset + 1, line, column },
   });
 }
+
+/** Encoded as UTF-8, such text would turn into U+FFFD and match other values. */
+export const LONE_SURROGATE =
+  "The text holds half of a surrogate pair, which no stored string can. Was it cut short?";

@@ -3,12 +3,13 @@ import { types } from "node:util";
 import { VarveError } from "#errors";
 import type { Scalar } from "../columns/column.js";
 import { inferFields } from "../columns/infer.js";
+import { MILLIS_PER_DAY, NOT_A_DAY } from "../columns/js/coerce.js";
 import { asBuffer } from "../columns/text/bytes.js";
 import { toScalar } from "../columns/values.js";
 import { childFields, DOUBLE, STRING, VOID } from "../schema/data-types.js";
 import { printType } from "../schema/ddl-printer.js";
 import type { DataType } from "../schema/types.js";
-import { literal } from "./bound.js";
+import { literal, type BoundExpression } from "./bound.js";
 import { textFormatter } from "./casts/to-text.js";
 import { decimalLiteral, numberLiteral } from "./syntax/literals.js";
 import { checkDepth, isList, type Parameter } from "./syntax/tree.js";
@@ -41,7 +42,16 @@ export function toParameter(value: unknown, depth = 0): Parameter {
     return (!Number.isInteger(value) && decimalLiteral(String(value))) || literal(DOUBLE, value);
   }
   const [{ type }] = inferFields([{ value }]);
-  return literal(type, toScalar(type, value));
+  const bound = literal(type, toScalar(type, value));
+  const hasTimeOfDay = types.isDate(value) && value.getTime() % MILLIS_PER_DAY !== 0;
+  return hasTimeOfDay ? { ...bound, hasTimeOfDay } : bound;
+}
+
+/** Refuses a bound `Date` with a time of day where `type` asks for a day. */
+export function refuseAmbiguousDay(value: BoundExpression, type: DataType): void {
+  if (type.kind === "date" && value.kind === "literal" && value.hasTimeOfDay) {
+    throw new VarveError("INVALID_VALUE", NOT_A_DAY);
+  }
 }
 
 /** Spark SQL that gives the same value. */

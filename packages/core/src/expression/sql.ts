@@ -1,5 +1,5 @@
 import { VarveError } from "#errors";
-import { invalid, syntaxError } from "./errors.js";
+import { invalid, LONE_SURROGATE, syntaxError } from "./errors.js";
 import { parameterText, toParameter } from "./parameters.js";
 import { Cursor } from "./syntax/cursor.js";
 import { readExpression } from "./syntax/parser.js";
@@ -100,14 +100,32 @@ export function quoteName(name: string): string {
   return `\`${name.replaceAll("`", "``")}\``;
 }
 
-/** The SQL for messages and history, with `?` in place of each bound value. */
+/** The SQL for messages, with `?` in place of each bound value. */
 export function displayText(input: ExpressionInput): string {
-  if (typeof input === "string") return input;
-  if (input instanceof SqlExpression) return input.text;
-  throw new VarveError(
-    "INVALID_ARGUMENT",
-    "An expression must be SQL in a string, or come from expr.",
-  );
+  const text: unknown = input instanceof SqlExpression ? input.text : input;
+  if (typeof text !== "string") {
+    throw new VarveError(
+      "INVALID_ARGUMENT",
+      "An expression must be SQL in a string, or come from expr.",
+    );
+  }
+  if (!text.isWellFormed()) throw invalid(LONE_SURROGATE);
+  return text;
+}
+
+/**
+ * The SQL for a table's history, with `?` for every string and number, and no comments. History
+ * outlives the rows, so it must not hold a value such as the address that a delete erased.
+ */
+export function withoutValues(input: ExpressionInput): string {
+  const cursor = new Cursor(displayText(input));
+  let text = "";
+  while (!cursor.atEnd) {
+    if (text !== "" && cursor.token.start > cursor.consumedTo) text += " ";
+    const { kind, start, end } = cursor.next();
+    text += kind === "string" || kind === "number" ? "?" : cursor.source.slice(start, end);
+  }
+  return text;
 }
 
 /** The SQL to store in a table, as for a constraint, with bound values written as literals. */

@@ -101,7 +101,10 @@ export interface TableFormat {
   draft(definition: TableDefinition): TableState;
   /** Lists the table's commits, newest first, starting at `from`. */
   history(from: TableState, options?: RequestOptions): AsyncIterable<HistoryEntry>;
-  /** The version that added each live file of `state`, by path, as far as the log still tells. */
+  /**
+   * The version that wrote the rows of each live file of `state`, by path. It leaves out a file that
+   * may hold rows copied from others, and one whose commit the log no longer holds.
+   */
   fileVersions(state: TableState, options?: RequestOptions): Promise<ReadonlyMap<string, number>>;
 
   /**

@@ -29,6 +29,8 @@ export interface Capabilities {
   readonly columnMapping: boolean;
   /** Files of several partitionings can be in the table at once. */
   readonly partitionEvolution: boolean;
+  /** An empty string or binary value in a partition column is stored as null. */
+  readonly emptyPartitionIsNull?: boolean;
   readonly appendOnly: boolean;
   readonly isolation: "serializable" | "write-serializable";
   /** The columns that `optimize` clusters by when it is given none. */

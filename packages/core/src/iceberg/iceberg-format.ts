@@ -21,7 +21,7 @@ import { archiveSnapshots } from "./maintenance/archive-snapshots.js";
 import { applyUpdates, NO_METADATA } from "./metadata/apply-updates.js";
 import { SnapshotArchive } from "./metadata/snapshot-archive.js";
 import { ancestorsOf, findSnapshot, versionOf } from "./metadata/snapshots.js";
-import { historyEntry } from "./metadata/summary.js";
+import { historyEntry, mayCopyRows } from "./metadata/summary.js";
 import { MAIN_BRANCH, type Snapshot } from "./metadata/table-metadata.js";
 import { fixedFileCatalog, PathCatalog } from "./path-catalog.js";
 import { TableFiles } from "./table-files.js";
@@ -117,12 +117,13 @@ export class IcebergFormat implements TableFormat {
   }
 
   async fileVersions(state: TableState, options?: RequestOptions): Promise<Map<string, number>> {
-    const { metadata } = state as IcebergState;
+    const { metadata } = await this.archive.complete((state as IcebergState).loaded!, options);
     const { files } = await (state as IcebergState).planFiles(undefined, options);
     return new Map(
       files.flatMap(({ path, entry }) => {
-        const version = versionOf(metadata, entry.snapshotId) ?? entry.fileSequenceNumber;
-        return version ? [[path, version]] : [];
+        const snapshot = findSnapshot(metadata, entry.snapshotId);
+        if (!snapshot || mayCopyRows(snapshot)) return [];
+        return [[path, versionOf(metadata, entry.snapshotId)!]];
       }),
     );
   }

@@ -4,11 +4,11 @@ import { whereCondition } from "../engine/row-search.js";
 import type { Operation } from "../engine/run-transaction.js";
 import type { Transaction } from "../engine/transaction.js";
 import { bindPredicate } from "../expression/bind.js";
-import { displayText, type ExpressionInput } from "../expression/sql.js";
+import { withoutValues, type ExpressionInput } from "../expression/sql.js";
 import { RowEditor } from "./row-editor.js";
 
 export function predicateParameter(where: ExpressionInput | undefined): Record<string, string> {
-  return where === undefined ? {} : { predicate: JSON.stringify([displayText(where)]) };
+  return where === undefined ? {} : { predicate: JSON.stringify([withoutValues(where)]) };
 }
 
 export function deleteRows(where: ExpressionInput | undefined): Operation {

@@ -1,7 +1,8 @@
 import { withColumn } from "../columns/batch.js";
-import type { Batch, Column, Scalar } from "../columns/column.js";
+import type { Batch } from "../columns/column.js";
+import { differingRows } from "../columns/differing-rows.js";
 import { mergePositions, unionPositions } from "../columns/positions.js";
-import { constantColumn, scalarReader } from "../columns/scalars.js";
+import { constantColumn } from "../columns/scalars.js";
 import { selectedRows, takeBatch } from "../columns/take.js";
 import { NO_POSITIONS } from "../engine/deleted-rows.js";
 import type { FileSink } from "../engine/file-sink.js";
@@ -129,27 +130,4 @@ export class RowEditor {
     transaction.remove(file);
     return isWhole ? undefined : { file, drop: unionPositions(drop, positions) };
   }
-}
-
-/** 1 for each row in which any pair of columns is not the very same value. */
-export function differingRows(
-  before: readonly Column[],
-  after: readonly Column[],
-  length: number,
-): Uint8Array {
-  const differs = new Uint8Array(length);
-  before.forEach((column, index) => {
-    if (column === after[index] || !differs.includes(0)) return;
-    const [old, fresh] = [scalarReader(column), scalarReader(after[index])];
-    for (let row = 0; row < length; row++) {
-      if (!differs[row] && !isIdentical(old(row), fresh(row))) differs[row] = 1;
-    }
-  });
-  return differs;
-}
-
-/** Stricter than SQL's equality, which takes -0 for 0. */
-function isIdentical(a: Scalar, b: Scalar): boolean {
-  if (typeof a !== "object" || typeof b !== "object" || !a || !b) return Object.is(a, b);
-  return a.length === b.length && a.every((item: Scalar, index) => isIdentical(item, b[index]));
 }

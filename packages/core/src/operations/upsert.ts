@@ -11,6 +11,7 @@ import type { Transaction } from "../engine/transaction.js";
 import { bindPredicate } from "../expression/bind.js";
 import { matchingRows } from "../expression/evaluate.js";
 import { quoteName, type ExpressionInput } from "../expression/sql.js";
+import type { TableState } from "../format/table-state.js";
 import { checkNames } from "../runtime/options.js";
 import { BOOLEAN, field } from "../schema/data-types.js";
 import { findField, requireField } from "../schema/lookup.js";
@@ -20,6 +21,7 @@ import { addSourceColumns, merge, sourceLoader } from "./merge/merge.js";
 import { columnsRead, scopeOf, sideBySide } from "./merge/sides.js";
 import { takeSource, withTableTypes, type MergeSource } from "./merge/source.js";
 import type { InputOptions } from "./store-rows.js";
+import { refuseMissingKeys, refusePartialRows } from "./upsert-checks.js";
 
 export interface UpsertSpec extends InputOptions {
   /** The key columns. */
@@ -54,8 +56,8 @@ export function upsert(input: unknown, spec: UpsertSpec): Operation {
           whenMatched: [deletes, updates],
           whenNotMatched: { when: `NOT ${marker}`, insert: "*" as const },
         };
-  return merge(input, { on, ...clauses, ...options }, (source, schema) =>
-    oneRowPerKey(source, schema, spec),
+  return merge(input, { on, ...clauses, ...options }, (source, state) =>
+    oneRowPerKey(source, state, spec),
   );
 }
 
@@ -97,26 +99,20 @@ const columnOf = ({ batch }: MergeSource, name: string): Column =>
 const markersOf = (source: MergeSource, { deleteWhen }: UpsertSpec) =>
   deleteWhen === undefined ? undefined : (columnOf(source, IS_MARKER.name) as NumberColumn).values;
 
-function oneRowPerKey(read: MergeSource, schema: Schema, spec: UpsertSpec): MergeSource {
+function oneRowPerKey(read: MergeSource, state: TableState, spec: UpsertSpec): MergeSource {
   const { on, deleteWhen, sequenceBy } = spec;
+  const { schema } = state.definition;
+  refuseMissingKeys(read, on, state);
   const marked = deleteWhen === undefined ? read : withMarkers(read, schema, deleteWhen);
   const source = sequenceBy === undefined ? marked : withSequence(marked, schema, sequenceBy);
   const keys = on.map((name) => columnOf(source, name));
   const supersedes = precedence(source, keys, spec);
 
   const winners: number[] = [];
-  const withNullKey: number[] = [];
   new KeyIndex().add(keys).forEach((key, row) => {
-    if (keys.some(({ valid }) => valid?.[row] === 0)) withNullKey.push(row);
-    else if (winners[key] === undefined || supersedes(row, winners[key])) winners[key] = row;
+    if (winners[key] === undefined || supersedes(row, winners[key])) winners[key] = row;
   });
-  if (spec.equalityDeletes && withNullKey.length > 0) {
-    throw new VarveError("INVALID_VALUE", `Row ${withNullKey[0]} has a null key.`, {
-      details: { row: withNullKey[0] },
-    });
-  }
-  // A null key equals no other key, so every row that has one is kept.
-  return takeSource(source, Uint32Array.from([...winners.flat(), ...withNullKey]).sort());
+  return takeSource(source, Uint32Array.from(winners.flat()).sort());
 }
 
 /** Decides whether a row replaces an earlier one that has the same key. */
@@ -173,8 +169,10 @@ function upsertByEqualityDeletes(input: unknown, spec: UpsertSpec): Operation {
       }
       const read = await load(transaction);
       if (read.batch.length === 0) return;
-      const { schema } = transaction.state.definition;
-      const source = oneRowPerKey(withTableTypes(read, spec.on, schema), schema, spec);
+      const { state } = transaction;
+      const { schema } = state.definition;
+      const source = oneRowPerKey(withTableTypes(read, spec.on, schema), state, spec);
+      refusePartialRows(source, schema, markersOf(source, spec));
       if (spec.mergeSchema) addSourceColumns(transaction, source);
       await replaceKeys(transaction, source, spec);
     },

@@ -1,6 +1,7 @@
 /** `VERSION AS OF`, `TIMESTAMP AS OF` and their other spellings. */
 import { isVarveError } from "#errors";
 import { formatTimestamp } from "../columns/text/temporal.js";
+import { refuseAmbiguousTime } from "../engine/instant.js";
 import type { Literal } from "../expression/bound.js";
 import { caster, isDateOrTimestamp } from "../expression/casts/cast.js";
 import { invalid, unlessFailing } from "../expression/errors.js";
@@ -29,8 +30,13 @@ export function timeOf({ type, value }: Literal): string {
   const cast =
     type.kind === "string" || isDateOrTimestamp(type) ? caster(type, TIMESTAMP) : undefined;
   const micros = unlessFailing(() => cast?.(value), undefined);
-  if (typeof micros === "bigint") return formatTimestamp(micros, true);
-  throw invalid("Give the time as a timestamp, such as '2026-01-31 12:00:00'.");
+  if (typeof micros !== "bigint") {
+    throw invalid("Give the time as a timestamp, such as '2026-01-31 12:00:00Z'.");
+  }
+  if (type.kind !== "timestamp") {
+    refuseAmbiguousTime(typeof value === "string" ? value : formatTimestamp(micros, false), micros);
+  }
+  return formatTimestamp(micros, true);
 }
 
 export function versionOf({ type, value }: Literal): AsOf {

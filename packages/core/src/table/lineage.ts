@@ -27,7 +27,13 @@ export function withLineageFields(fields: Schema): Schema {
   );
 }
 
-/** The commit that wrote each row: its own under row tracking, and otherwise its file's. */
+/** The commits that give the existing rows their first tracked version, without writing them. */
+const ENABLES_TRACKING = /TBLPROPERTIES|BACKFILL|COLUMN/;
+
+/**
+ * The commit that inserted or last updated each row, or null where the table cannot tell. Without
+ * row tracking, it can tell only for a file that holds no copied rows.
+ */
 export class Lineage {
   /** To be read along with the rows. */
   readonly hiddenFields: Schema;
@@ -78,6 +84,7 @@ export class Lineage {
       if (!next.done) this.#commits.set(next.value.version, next.value);
     }
     const commit = this.#commits.get(version);
+    if (ENABLES_TRACKING.test(commit?.operation ?? "")) return [null, null, null];
     return [
       BigInt(version),
       commit ? BigInt(commit.timestamp) * 1000n : null,

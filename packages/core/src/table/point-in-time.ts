@@ -6,7 +6,7 @@ import { checkInteger, checkText } from "../runtime/options.js";
 /** A past state of a table. Give at most one. */
 export interface PointInTime {
   version?: number;
-  /** The last version at or before this time: a Date, or ISO text, which is in UTC if it has no zone. */
+  /** The last version at or before this time: a Date, or ISO text. Outside UTC, the text needs a zone. */
   time?: Date | string;
   /** A tag, or a branch of an Iceberg table. */
   ref?: string;

@@ -42,7 +42,12 @@ import {
 } from "./snapshot.js";
 import { MaintainedTable } from "./maintained-table.js";
 import { VERB_OPTIONS, WriteGroup } from "./write-group.js";
-import { checkInputOptions, runOptions, type CommitOptions } from "./write-options.js";
+import {
+  checkInputOptions,
+  runOptions,
+  type CommitOptions,
+  type RowChangeOptions,
+} from "./write-options.js";
 import { BufferedWriter, type WriterOptions } from "./writer/buffered-writer.js";
 
 export interface OpenOptions extends LocationOptions, AccessOptions {
@@ -305,8 +310,10 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * const { metrics } = await orders.delete({ where: expr`id = ${7}` });
    * ```
    */
-  delete(options: { where: ExpressionInput } & CommitOptions): Promise<WriteResult> {
-    return this.#write("delete", options, VERB_OPTIONS.delete, () => deleteRows(options.where));
+  delete(options: { where: ExpressionInput } & RowChangeOptions): Promise<WriteResult> {
+    return this.#write("delete", options, [...VERB_OPTIONS.delete, "dryRun"], () =>
+      deleteRows(options.where),
+    );
   }
 
   /**
@@ -318,8 +325,10 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * await stock.update({ set: { count: expr`count - 1`, note: "sold one" }, where: "id = 1" });
    * ```
    */
-  update(options: UpdateSpec & CommitOptions): Promise<WriteResult> {
-    return this.#write("update", options, VERB_OPTIONS.update, () => update(options));
+  update(options: UpdateSpec & RowChangeOptions): Promise<WriteResult> {
+    return this.#write("update", options, [...VERB_OPTIONS.update, "dryRun"], () =>
+      update(options),
+    );
   }
 
   /**
@@ -335,11 +344,16 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * });
    * ```
    */
-  merge(source: WriteInput | FileInput, options: MergeSpec & CommitOptions): Promise<WriteResult> {
+  merge(
+    source: WriteInput | FileInput,
+    options: MergeSpec & RowChangeOptions,
+  ): Promise<WriteResult> {
     if (source instanceof FileInput) {
       return writeFiles(this, source, "merge", options, (read) => this.merge(read, options));
     }
-    return this.#write("merge", options, VERB_OPTIONS.merge, () => merge(source, options));
+    return this.#write("merge", options, [...VERB_OPTIONS.merge, "dryRun"], () =>
+      merge(source, options),
+    );
   }
 
   /**
@@ -352,12 +366,12 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    */
   upsert(
     source: WriteInput | FileInput,
-    options: UpsertSpec & CommitOptions,
+    options: UpsertSpec & RowChangeOptions,
   ): Promise<WriteResult> {
     if (source instanceof FileInput) {
       return writeFiles(this, source, "upsert", options, (read) => this.upsert(read, options));
     }
-    const own = [...VERB_OPTIONS.upsert, "equalityDeletes"];
+    const own = [...VERB_OPTIONS.upsert, "equalityDeletes", "dryRun"];
     return this.#write("upsert", options, own, () => upsert(source, options));
   }
 

@@ -23,6 +23,12 @@ export interface CommitOptions extends LongCallOptions {
   basedOn?: Snapshot<unknown>;
 }
 
+/** What `delete`, `update`, `merge` and `upsert` take. */
+export interface RowChangeOptions extends CommitOptions {
+  /** Makes every check and counts what would change, but stores nothing. */
+  dryRun?: boolean;
+}
+
 export const COMMIT_OPTIONS = ["txn", "user", "userMetadata", "basedOn", "signal", "onProgress"];
 export const INPUT_OPTIONS = ["mergeSchema", "epochUnit"];
 
@@ -35,12 +41,13 @@ export function checkInputOptions({ mergeSchema, epochUnit }: InputOptions): voi
 export function runOptions(
   context: OpenTable,
   call: string,
-  options: CommitOptions & InputOptions,
+  options: RowChangeOptions & InputOptions,
   own: readonly string[],
 ): RunOptions {
   checkOptions(call, options, [...own, ...COMMIT_OPTIONS]);
   checkInputOptions(options);
-  const { txn, user, userMetadata, basedOn, signal, onProgress } = options;
+  const { txn, user, userMetadata, basedOn, dryRun, signal, onProgress } = options;
+  checkChoice("dryRun", dryRun, [true, false]);
   checkText("user", user);
   checkText("userMetadata", userMetadata);
   const isOurs = basedOn instanceof Snapshot && basedOn.context.format === context.format;
@@ -53,6 +60,7 @@ export function runOptions(
     userMetadata,
     base: basedOn?.state,
     baseScans: basedOn?.scanFilters(),
+    dryRun,
     signal,
     onProgress,
   };

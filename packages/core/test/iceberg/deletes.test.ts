@@ -5,6 +5,8 @@ import { COMMIT, icebergTable, idsOf, manifestsOf, metadataOf, withIds } from ".
 const byKey = { on: ["id"], equalityDeletes: true };
 const summaryOf = async (table) => (await metadataOf(table)).snapshots.at(-1).summary;
 
+const wholeRows = (...ids) => ids.map((id) => ({ id, name: null }));
+
 describe("position deletes", () => {
   test("one delete file for each data file replaces the one before it", async () => {
     const table = await icebergTable({ rows: withIds(1, 2, 3, 4) });
@@ -88,11 +90,11 @@ describe("equality deletes", () => {
       partitionBy: ["truncate(10, id)"],
       rows: withIds(1, 11, 21),
     });
-    await table.upsert(withIds(1, 11), byKey);
+    await table.upsert(wholeRows(1, 11), byKey);
     const partitions = async () => (await manifestsOf(table)).deletes.map((d) => d.file.partition);
     expect(await partitions()).toEqual([[0], [10]]);
     await table.alter({ partitionBy: ["bucket(2, id)"] });
-    await table.upsert(withIds(21), byKey);
+    await table.upsert(wholeRows(21), byKey);
     expect(await partitions()).toContainEqual([]);
     expect(await idsOf(await table.reopen())).toEqual([1, 11, 21]);
   });
@@ -131,7 +133,7 @@ describe("equality deletes", () => {
 
   test("go when an overwrite leaves them nothing to delete", async () => {
     const table = await icebergTable({ rows: withIds(1) });
-    await table.upsert(withIds(1), byKey);
+    await table.upsert(wholeRows(1), byKey);
     await table.overwrite(withIds(1));
     expect((await manifestsOf(table)).deletes).toEqual([]);
     expect(await summaryOf(table)).toMatchObject({ "total-equality-deletes": "0" });

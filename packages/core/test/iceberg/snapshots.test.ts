@@ -118,7 +118,13 @@ describe("changes", () => {
   test("tell deletes by position, by key and by file, and nothing of compaction", async () => {
     const table = await icebergTable({ rows: withIds(1, 2, 3) });
     await table.delete({ where: "id = 1" });
-    await table.upsert([{ id: 2, name: "x" }, { id: 1 }], { on: ["id"], equalityDeletes: true });
+    await table.upsert(
+      [
+        { id: 2, name: "x" },
+        { id: 1, name: null },
+      ],
+      { on: ["id"], equalityDeletes: true },
+    );
     await table.optimize({ rewriteAll: true });
     await table.delete({ where: "id = 3" });
     await table.overwrite(withIds(4));

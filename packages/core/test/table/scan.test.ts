@@ -91,7 +91,7 @@ describe.each(FLAVOURS)("scan: %s", (_, flavour) => {
 
 test.each([
   ["true", [0n, 1n]],
-  ["false", [2n, 2n]],
+  ["false", [null, null]],
 ])(
   "with row tracking %s, lineage after an update and a rewrite gives %p",
   async (tracking, versions) => {

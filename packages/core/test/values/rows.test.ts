@@ -38,7 +38,7 @@ describe("values that fit", () => {
     ["binary", "AQI=", bytes(1, 2)],
     ["fixed(2)", bytes(1, 2), bytes(1, 2)],
     ["uuid", UUID.toUpperCase(), UUID],
-    ["date", new Date("1969-12-31T23:59:59Z"), "1969-12-31"],
+    ["date", new Date("1969-12-31"), "1969-12-31"],
     ["time", "23:59:59.5", "23:59:59.500000"],
     ["timestamp", new Date("9999-12-31T23:59:59.999Z"), "9999-12-31T23:59:59.999000Z"],
     ["timestamp", "1969-12-31 23:59:59.999999", "1969-12-31T23:59:59.999999Z"],

@@ -16,8 +16,10 @@ export type Int64 = number | bigint;
 const DIGITS = /^[+-]?\d{1,40}$/;
 const NOT_FINITE = new Set<unknown>(["NaN", "Infinity", "-Infinity"]);
 const MICRO_DIGITS = { s: 6, ms: 3, us: 0 };
-const MILLIS_PER_DAY = 86_400_000;
+export const MILLIS_PER_DAY = 86_400_000;
 const UNSAFE_NUMBER = "A number past 2^53 may have lost digits. Pass a bigint or a string.";
+export const NOT_A_DAY =
+  "A Date that is not midnight UTC falls on different days in different time zones. Pass the day as YYYY-MM-DD.";
 
 function refuse(reason: string): never {
   throw new ValueError(reason);
@@ -92,9 +94,12 @@ function atScale(value: unknown, scale: number): bigint | undefined {
 }
 
 export function toDays(value: unknown): number {
-  if (types.isDate(value)) return Math.floor(millisOf(value) / MILLIS_PER_DAY);
+  if (types.isDate(value)) {
+    const millis = millisOf(value);
+    return millis % MILLIS_PER_DAY === 0 ? millis / MILLIS_PER_DAY : refuse(NOT_A_DAY);
+  }
   const days = typeof value === "string" ? parseDate(value) : undefined;
-  return days ?? refuse("Pass a Date, or a day that exists, written as YYYY-MM-DD.");
+  return days ?? refuse("Pass a day that exists, written as YYYY-MM-DD.");
 }
 
 export function toTime(value: unknown): Int64 {

@@ -12,6 +12,16 @@ const INTEGER = /^-?\d+$/;
 const FOUR_DIGIT_YEAR = /^(?!0000)\d{4}-/;
 const DOUBLE_DIGITS = 15;
 const LAST_MILLISECOND = 253_402_300_799_999_000n;
+const ZONE_OFFSET = /:[\d.]+[+-][\d:]+$/;
+const MINUTE = 60_000_000n;
+
+/**
+ * Spark prints a bound in its session's zone and cuts the offset to minutes. Historic offsets have
+ * seconds, such as Berlin's +00:53:28, so the text can be up to a minute off in either direction.
+ */
+export function withOffsetSlack(micros: bigint, side: Side): bigint {
+  return side === "max" ? micros + MINUTE : micros - MINUTE;
+}
 
 export function hasBounds({ kind }: DataType): boolean {
   return !["struct", "array", "map", "variant", "binary", "boolean", "void"].includes(kind);
@@ -47,7 +57,8 @@ export function parseBound(type: DataType, text: string, side: Side): Scalar | u
     case "timestamp_ntz": {
       const micros = parseTimestamp(text, true);
       if (micros === undefined) return undefined;
-      return side === "max" && micros % 1000n === 0n ? micros + 999n : micros;
+      const bound = side === "max" && micros % 1000n === 0n ? micros + 999n : micros;
+      return ZONE_OFFSET.test(text) ? withOffsetSlack(bound, side) : bound;
     }
     default:
       return undefined;

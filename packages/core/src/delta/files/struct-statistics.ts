@@ -7,8 +7,11 @@ import type { DataType, Field } from "../../schema/types.js";
 import type { AddAction } from "../log/actions.js";
 import type { IndexedColumn } from "../metadata/indexed-columns.js";
 import type { TableConfig } from "../metadata/table-config.js";
-import { formatBound, hasBounds, parseBound, type Side } from "./bound-values.js";
+import { formatBound, hasBounds, parseBound, withOffsetSlack, type Side } from "./bound-values.js";
 import { countAt, statisticAt } from "./read-statistics.js";
+
+/** The last zone whose offset had seconds, Monrovia's, gave it up in January 1972. */
+const WHOLE_MINUTE_OFFSETS_SINCE = BigInt(Date.UTC(1972, 1)) * 1000n;
 
 export function structStatisticsToJson(type: DataType, scalar: Scalar): string | undefined {
   return scalar === null ? undefined : stringifyExactJson(toJson(type, scalar, "min", true));
@@ -17,6 +20,10 @@ export function structStatisticsToJson(type: DataType, scalar: Scalar): string |
 function toJson(type: DataType, scalar: Scalar, side: Side, isRoot = false): unknown {
   if (scalar === null) return undefined;
   if (type.kind === "boolean") return scalar;
+  // A typed bound was parsed from such text too, and no longer shows that it had an offset.
+  if (type.kind === "timestamp" && (scalar as bigint) < WHOLE_MINUTE_OFFSETS_SINCE) {
+    return formatBound(type, withOffsetSlack(scalar as bigint, side), side);
+  }
   if (type.kind !== "struct") return formatBound(type, scalar, side);
   const members = type.fields.map(({ name, type: member }, index) => {
     const memberSide = isRoot && name === "maxValues" ? "max" : side;

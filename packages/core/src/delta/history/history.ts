@@ -1,11 +1,12 @@
 import type { Folder, RequestOptions } from "#storage";
+import { copiedNoRows } from "../../format/copied-rows.js";
 import type { HistoryEntry } from "../../format/table-format.js";
 import type { DeltaState } from "../delta-state.js";
 import { resolveLogPath } from "../files/file-paths.js";
 import { byResolvedPath } from "../files/file-set.js";
 import { changesData } from "../log/actions.js";
 import { inCommitTimestamp, infoObject, infoText, readCommits } from "../log/commit-file.js";
-import { versionsBetween } from "../log/commit-file.js";
+import { versionsBetween, type Commit } from "../log/commit-file.js";
 import { fileTimes } from "../log/commit-times.js";
 import { listLog } from "../log/listing.js";
 
@@ -54,12 +55,23 @@ export async function readFileVersions(
     const { adds, removes } = commit.actions;
     const removed = byResolvedPath(folder, removes);
     const restores = infoText(commit, "operation") === "RESTORE";
+    const added = byResolvedPath(folder, adds);
+    const dropsFiles = [...removed.keys()].some((path) => !added.has(path));
+    const mayCopy = dropsFiles && !replacesRows(commit);
     for (const add of adds) {
       const path = resolveLogPath(folder, add.path);
       // A file is added again for a new deletion vector, new statistics or row ids, and by a restore.
       const isNew = !removed.has(path) && !restores && (changesData(add) || removes.length > 0);
-      if (isNew && wanted.delete(path)) versions.set(path, commit.version);
+      if (!isNew || !wanted.delete(path)) continue;
+      if (changesData(add) && !mayCopy) versions.set(path, commit.version);
     }
   }
   return versions;
+}
+
+/** Whether a commit shows that it took no row over from the files that it dropped. */
+function replacesRows(commit: Commit): boolean {
+  const { mode, predicate } = infoObject(commit, "operationParameters");
+  const overwritesAll = mode === "Overwrite" && predicate == null;
+  return overwritesAll || copiedNoRows(infoObject(commit, "operationMetrics"));
 }

@@ -5,7 +5,7 @@ import { isNested } from "../../schema/data-types.js";
 import { findField, pathToString, walkFields } from "../../schema/lookup.js";
 import { typeToString } from "../../schema/type-text.js";
 import { invalidColumn } from "./evolve-schema.js";
-
+import { checkPublishable } from "./publishing-rules.js";
 import type { TableConfig } from "./table-config.js";
 import { isIcebergWidening, recordedChanges } from "./type-changes.js";
 
@@ -16,6 +16,7 @@ export function checkConfig(config: TableConfig, old: TableConfig | undefined): 
   checkColumns(config);
   checkPartitioning(config);
   checkIcebergCompatibility(config, old);
+  checkPublishable(config, old);
   if (old && config.capabilities.clusterBy.length < old.capabilities.clusterBy.length) {
     throw new VarveError(
       "INVALID_SCHEMA",

@@ -105,6 +105,7 @@ export class TableConfig {
     return {
       positionDeletes: settings.deletionVectors && features.has("deletionVectors"),
       keyDeletes: false,
+      emptyPartitionIsNull: true,
       changeFeed: settings.changeDataFeed,
       changeFiles: settings.changeDataFeed,
       columnMapping: this.mapping !== "none",

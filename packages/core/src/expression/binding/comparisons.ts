@@ -17,6 +17,7 @@ import { invalid } from "../errors.js";
 import { definitionOf } from "../functions/registry.js";
 import { typeName } from "../intervals.js";
 import { bitsOf } from "../numbers.js";
+import { refuseAmbiguousDay } from "../parameters.js";
 import { asOperatorOperands, connective, folded, inCommonType, isNull, negate } from "./nodes.js";
 
 const MIRRORED: Partial<Record<ComparisonOperator, ComparisonOperator>> = {
@@ -37,6 +38,8 @@ export function comparison(
   a: BoundExpression,
   b: BoundExpression,
 ): BoundExpression {
+  refuseAmbiguousDay(a, b.type);
+  refuseAmbiguousDay(b, a.type);
   const [left, right] = inCommonType(asOperatorOperands([a, b]));
   requireOrder(left.type);
   if (left.kind === "literal" && right.kind !== "literal") {
@@ -94,6 +97,7 @@ export function inList(
   list: readonly BoundExpression[],
 ): BoundExpression {
   if (list.length === 0) return literal(BOOLEAN, false);
+  for (const item of list) refuseAmbiguousDay(item, subject.type);
   const [operand, ...items] = inCommonType([subject, ...list]);
   requireOrder(operand.type);
   const constants = items.map(constantOf).filter((value) => value !== undefined);

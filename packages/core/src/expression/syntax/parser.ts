@@ -2,6 +2,7 @@
 import { BOOLEAN, STRING, VOID } from "../../schema/data-types.js";
 import type { Token } from "../../schema/sql-tokenizer.js";
 import { literal } from "../bound.js";
+import { LONE_SURROGATE } from "../errors.js";
 import { keyOf, type Cursor } from "./cursor.js";
 import { readInterval } from "./interval-literals.js";
 import { readKeywordCall } from "./keyword-calls.js";
@@ -155,6 +156,7 @@ class Parser {
     if (kind === "string") {
       let text = "";
       while (cursor.token.kind === "string") text += cursor.next().text;
+      if (!text.isWellFormed()) throw cursor.error(LONE_SURROGATE, start);
       return { kind: "value", value: literal(STRING, text), start };
     }
     if (cursor.at("(")) {

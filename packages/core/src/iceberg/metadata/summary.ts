@@ -1,5 +1,6 @@
 /** A snapshot's summary: the counts that every engine keeps, and what Varve's history adds. */
 import type { ChangeSet } from "../../format/change-set.js";
+import { copiedNoRows } from "../../format/copied-rows.js";
 import type { HistoryEntry } from "../../format/table-format.js";
 import {
   type ContentFile,
@@ -85,6 +86,15 @@ export function commitSummary({ id, operation }: ChangeSet): Record<string, stri
 /** Whether the snapshot only moves rows between files. */
 export function isRewrite(snapshot: Snapshot): boolean {
   return snapshot.summary?.operation === "replace";
+}
+
+/** Whether the snapshot's new files may hold rows that it only took over from other files. */
+export function mayCopyRows(snapshot: Snapshot): boolean {
+  const { summary } = snapshot;
+  if (!summary || isRewrite(snapshot)) return true;
+  if (summary.operation === "append") return false;
+  const dropsNoFile = "added-data-files" in summary && !Number(summary["deleted-data-files"]);
+  return !dropsNoFile && !copiedNoRows(objectIn(summary[METRICS]) ?? {});
 }
 
 export function historyEntry(metadata: TableMetadata, snapshot: Snapshot): HistoryEntry {

@@ -1,6 +1,7 @@
 import { VarveError } from "#errors";
 import { columnNamed } from "../../columns/batch.js";
 import type { Batch } from "../../columns/column.js";
+import { differingRows } from "../../columns/differing-rows.js";
 import { unionPositions } from "../../columns/positions.js";
 import { filterBatch, takeBatch } from "../../columns/take.js";
 import { NO_POSITIONS } from "../../engine/deleted-rows.js";
@@ -11,7 +12,7 @@ import { readWholeRows } from "../../engine/row-tracking.js";
 import type { Transaction } from "../../engine/transaction.js";
 import type { Field } from "../../schema/types.js";
 import { assignedColumns } from "../assignments.js";
-import { differingRows, RowEditor } from "../row-editor.js";
+import { RowEditor } from "../row-editor.js";
 import { recordIdentities } from "../store-rows.js";
 import { copiedColumns, dispatch, expressionsOf, type BoundClause } from "./clauses.js";
 import { PairsByFile, takePart, type PairedBatch } from "./file-pairs.js";

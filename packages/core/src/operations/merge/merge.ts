@@ -6,8 +6,9 @@ import { acceptInput } from "../../engine/write-input.js";
 import { bindPredicate } from "../../expression/bind.js";
 import { conditionFilter, statisticsFilter } from "../../expression/pruning.js";
 import { isDeterministic, withoutRelation } from "../../expression/references.js";
-import { displayText, quoteName, type ExpressionInput } from "../../expression/sql.js";
+import { quoteName, withoutValues, type ExpressionInput } from "../../expression/sql.js";
 import type { ColumnCondition, StatisticsFilter } from "../../expression/statistics.js";
+import type { TableState } from "../../format/table-state.js";
 import { checkNames } from "../../runtime/options.js";
 import { mergeSchemas } from "../../schema/evolve.js";
 import type { Schema } from "../../schema/types.js";
@@ -34,7 +35,7 @@ export function sourceLoader(
 export function merge(
   input: unknown,
   spec: MergeSpec,
-  prepare: (source: MergeSource, schema: Schema) => MergeSource = (source) => source,
+  prepare: (source: MergeSource, state: TableState) => MergeSource = (source) => source,
 ): Operation {
   const clauses = parseClauses(spec);
   const on = conditionOf(spec);
@@ -42,7 +43,7 @@ export function merge(
   return {
     name: "MERGE",
     parameters: {
-      predicate: JSON.stringify([displayText(on)]),
+      predicate: JSON.stringify([withoutValues(on)]),
       matchedPredicates: describe(clauses.matched),
       notMatchedPredicates: describe(clauses.notMatched),
       notMatchedBySourcePredicates: describe(clauses.notMatchedBySource),
@@ -51,7 +52,7 @@ export function merge(
       let source = await load(transaction);
       if (source.batch.length > 0) {
         const { schema } = transaction.state.definition;
-        source = prepare(withTableTypes(source, keysOf(spec), schema), schema);
+        source = prepare(withTableTypes(source, keysOf(spec), schema), transaction.state);
         if (spec.mergeSchema) addSourceColumns(transaction, source, clauses);
       }
       const { schema } = transaction.state.definition;
@@ -80,7 +81,7 @@ function conditionOf(spec: MergeSpec): ExpressionInput {
 function describe(clauses: readonly Clause[]): string {
   return JSON.stringify(
     clauses.map(({ action, when }) => ({
-      predicate: when && displayText(when),
+      predicate: when && withoutValues(when),
       actionType: action,
     })),
   );

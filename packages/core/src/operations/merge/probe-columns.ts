@@ -5,6 +5,7 @@
  * undecided, and reads whole rows only for those that are left.
  */
 import { batchBytes, columnNamed } from "../../columns/batch.js";
+import { differingRows } from "../../columns/differing-rows.js";
 import { takeBatch } from "../../columns/take.js";
 import { sumOf } from "../../engine/metrics.js";
 import { readFiles } from "../../engine/read-files.js";
@@ -12,7 +13,6 @@ import type { Transaction } from "../../engine/transaction.js";
 import { sameType } from "../../schema/data-types.js";
 import { findField } from "../../schema/lookup.js";
 import type { Field } from "../../schema/types.js";
-import { differingRows } from "../row-editor.js";
 import type { BoundClause } from "./clauses.js";
 import type { PairsByFile } from "./file-pairs.js";
 import type { MergeSource } from "./source.js";
@@ -29,8 +29,9 @@ function replacesWholeRows(
   clauses: readonly BoundClause[],
 ): boolean {
   const { changeFiles, rowTracking } = state.capabilities;
+  // Identity and generated values are taken from the old row.
   const isGiven = ({ name, generated, identity }: Field) =>
-    !identity && (generated !== undefined || findField(source.batch.fields, name));
+    !identity && generated === undefined && findField(source.batch.fields, name);
   const omitsValues = [...source.omitted.keys()].some((name) =>
     findField(state.definition.schema, name),
   );
