@@ -3,7 +3,12 @@ import type { Folder, RequestOptions } from "#storage";
 import type { StatisticsFilter } from "../expression/statistics.js";
 import { NO_TXN_VERSION, type AppTransaction } from "../format/change-set.js";
 import type { DataFile, FileDeletes } from "../format/data-file.js";
-import type { Capabilities, FilePlan, TableDefinition } from "../format/table-state.js";
+import type {
+  Capabilities,
+  FilePlan,
+  EvolveOptions,
+  TableDefinition,
+} from "../format/table-state.js";
 import type { TableState, WriteLayout } from "../format/table-state.js";
 import { actionOf, DataFiles } from "./files/data-files.js";
 import { deltaLayout } from "./files/write-layout.js";
@@ -111,9 +116,13 @@ export class DeltaState implements TableState {
     return (this.#shared.layout ??= deltaLayout(this.config, this.files));
   }
 
-  evolve(definition: TableDefinition): DeltaState {
+  evolve(definition: TableDefinition, options?: EvolveOptions): DeltaState {
     this.config.assertWritable();
-    return new DeltaState(this.#folder, this.replay, evolveConfig(this.config, definition));
+    return new DeltaState(
+      this.#folder,
+      this.replay,
+      evolveConfig(this.config, definition, options),
+    );
   }
 }
 

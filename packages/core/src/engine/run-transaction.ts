@@ -121,7 +121,7 @@ async function dryRun(
 interface Finished {
   readonly result: WriteResult;
   readonly state?: TableState;
-  readonly files?: readonly WrittenFile[];
+  readonly files?: readonly Pick<WrittenFile, "path">[];
 }
 
 async function baseFor(
@@ -233,7 +233,11 @@ async function runUntilSettled(
     const rebase = operation.rebase?.bind(operation);
     const outcome = await commit({ format, changes, reads, rebase }, base, scratch);
     if (outcome.kind === "committed") {
-      const files = [...outcome.changes.added, ...outcome.changes.changeFiles];
+      const files = [
+        ...outcome.changes.added,
+        ...outcome.changes.changeFiles,
+        ...transaction.sidecars,
+      ];
       return { result: writeResult(outcome, transaction.metrics), state: outcome.state, files };
     }
     if (options.base || run === MAX_RUNS) throw conflict(operation, outcome.reason);

@@ -13,7 +13,7 @@ export class Scratch {
     readonly folder: Folder,
     readonly signal: AbortSignal | undefined,
     /** Where new files go. A dry run gives another place than the table's folder. */
-    private readonly output = folder,
+    readonly output = folder,
   ) {}
 
   /** Call it before anything is stored at `path`. */
@@ -34,7 +34,7 @@ export class Scratch {
   }
 
   /** Never fails. A file that cannot be deleted is an orphan, which vacuum removes. */
-  async deleteAllBut(kept: readonly WrittenFile[]): Promise<void> {
+  async deleteAllBut(kept: readonly Pick<WrittenFile, "path">[]): Promise<void> {
     await Promise.all(this.#sinks.map((sink) => sink.abort()));
     for (const { path } of kept) this.#paths.delete(path);
     if (this.#paths.size > 0) await this.output.delete([...this.#paths]).catch(() => undefined);

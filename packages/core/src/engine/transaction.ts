@@ -11,7 +11,7 @@ import type {
   PositionDelete,
 } from "../format/change-set.js";
 import type { DataFile, RowPositions, WrittenFile } from "../format/data-file.js";
-import type { TableDefinition, TableState } from "../format/table-state.js";
+import type { EvolveOptions, TableDefinition, TableState } from "../format/table-state.js";
 import { withProgress, type LongCallOptions } from "../runtime/progress.js";
 import { isReplay } from "./app-transactions.js";
 import { ChangeLog } from "./change-log.js";
@@ -43,6 +43,9 @@ export class Transaction {
 
   /** The searches of the run that conflicted before this one, whose work need not be repeated. */
   earlierSearches: readonly RowSearch[] = [];
+
+  /** Files that stay if the transaction commits, although they are no data files. */
+  readonly sidecars: { readonly path: string }[] = [];
 
   #view: TableView;
   #restore: TableState | undefined;
@@ -100,8 +103,8 @@ export class Transaction {
     return this.state !== this.base || this.base.version < 0;
   }
 
-  redefine(changes: Partial<TableDefinition>): void {
-    const state = this.state.evolve({ ...this.state.definition, ...changes });
+  redefine(changes: Partial<TableDefinition>, options?: EvolveOptions): void {
+    const state = this.state.evolve({ ...this.state.definition, ...changes }, options);
     this.#view = { ...this.#view, state };
   }
 
@@ -173,6 +176,12 @@ export class Transaction {
 
   openSink(options: Partial<Parameters<Scratch["openSink"]>[0]> = {}): FileSink {
     return this.scratch.openSink({ layout: this.state.writeLayout(), content: "data", ...options });
+  }
+
+  /** Records a file of Varve's own that only this transaction's commit refers to. */
+  addSidecar(path: string): void {
+    this.scratch.track(path);
+    this.sidecars.push({ path });
   }
 
   /** Adds files. The caller must record their rows in the metrics and the change log. */

@@ -19,6 +19,9 @@ export interface AppTransaction {
  */
 export const NO_TXN_VERSION = -(2n ** 63n);
 
+/** Starts the app ids under which Varve commits state of its own. They never expire. */
+export const OWN_APP_PREFIX = "varve.";
+
 /** What history shows of a commit. */
 export interface OperationInfo {
   /** In Delta's vocabulary: WRITE, DELETE, UPDATE, MERGE, OPTIMIZE, RESTORE, CREATE TABLE... */

@@ -65,6 +65,11 @@ export interface FilePlan {
   readonly skippedByStatistics: number;
 }
 
+export interface EvolveOptions {
+  /** The same commit removes every file, so no column need stay readable in the old ones. */
+  readonly replacesAllRows?: boolean;
+}
+
 /** A table at one version. It never changes. */
 export interface TableState {
   /** -1 for a table that is still to be created. */
@@ -100,5 +105,5 @@ export interface TableState {
    * the protocol rises as far as needed. Refuses what the format cannot hold or change, such as a
    * type change that is no widening. A draft can be evolved again.
    */
-  evolve(definition: TableDefinition): TableState;
+  evolve(definition: TableDefinition, options?: EvolveOptions): TableState;
 }

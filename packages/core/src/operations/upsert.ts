@@ -1,7 +1,6 @@
 import { VarveError } from "#errors";
 import { columnNamed, withColumn } from "../columns/batch.js";
 import type { Batch, Column, NumberColumn } from "../columns/column.js";
-import { rowComparator } from "../columns/compare.js";
 import { KeyIndex } from "../columns/key-index.js";
 import { constantColumn } from "../columns/scalars.js";
 import { jsonEncoder } from "../columns/to-json.js";
@@ -18,6 +17,7 @@ import { findField, requireField } from "../schema/lookup.js";
 import type { Field, Schema } from "../schema/types.js";
 import { copiedColumns, refuseUnusedColumns } from "./merge/clauses.js";
 import { addSourceColumns, merge, sourceLoader } from "./merge/merge.js";
+import { netChanges } from "./merge/net-changes.js";
 import { columnsRead, scopeOf, sideBySide } from "./merge/sides.js";
 import { takeSource, withTableTypes, type MergeSource } from "./merge/source.js";
 import type { InputOptions } from "./store-rows.js";
@@ -28,7 +28,7 @@ export interface UpsertSpec extends InputOptions {
   on: readonly string[];
   /** Marks the source rows that delete their key. Such a row needs no other column. */
   deleteWhen?: ExpressionInput;
-  /** A column that orders the changes to a key. The newest wins, also against the table's row. */
+  /** A column that orders the changes to a key. The result does not depend on how they arrive. */
   sequenceBy?: string;
   /** Replaces keys without reading the table, through Iceberg's equality deletes. */
   equalityDeletes?: boolean;
@@ -36,7 +36,8 @@ export interface UpsertSpec extends InputOptions {
 
 const IS_MARKER = field("__varve_is_delete", BOOLEAN, false);
 
-export function upsert(input: unknown, spec: UpsertSpec): Operation {
+/** With `inOrder`, a key may have several rows, which apply one after another. */
+export function upsert(input: unknown, spec: UpsertSpec, { inOrder = false } = {}): Operation {
   const { on, deleteWhen, sequenceBy, equalityDeletes, ...options } = spec;
   checkNames("on", on);
   if (!on?.length) throw new VarveError("INVALID_ARGUMENT", "on must give the key columns.");
@@ -56,9 +57,13 @@ export function upsert(input: unknown, spec: UpsertSpec): Operation {
           whenMatched: [deletes, updates],
           whenNotMatched: { when: `NOT ${marker}`, insert: "*" as const },
         };
-  return merge(input, { on, ...clauses, ...options }, (source, state) =>
-    oneRowPerKey(source, state, spec),
-  );
+  return merge(input, { on, ...clauses, ...options }, async (read, transaction) => {
+    const source = asChanges(read, transaction.state, spec);
+    if (sequenceBy === undefined && !inOrder) return oneRowPerKey(source, spec);
+    if (spec.mergeSchema) addSourceColumns(transaction, source);
+    const marker = deleteWhen === undefined ? undefined : IS_MARKER;
+    return netChanges(transaction, source, { on, sequenceBy, marker });
+  });
 }
 
 const withNulls = (batch: Batch, column: Field): Batch =>
@@ -96,57 +101,35 @@ function withSequence(source: MergeSource, schema: Schema, name: string): MergeS
 const columnOf = ({ batch }: MergeSource, name: string): Column =>
   columnNamed(batch, requireField(batch.fields, name).name);
 
-const markersOf = (source: MergeSource, { deleteWhen }: UpsertSpec) =>
+export const markersOf = (source: MergeSource, { deleteWhen }: UpsertSpec) =>
   deleteWhen === undefined ? undefined : (columnOf(source, IS_MARKER.name) as NumberColumn).values;
 
-function oneRowPerKey(read: MergeSource, state: TableState, spec: UpsertSpec): MergeSource {
+/** Adds the delete markers and the sequence column that `spec` asks for. */
+export function asChanges(read: MergeSource, state: TableState, spec: UpsertSpec): MergeSource {
   const { on, deleteWhen, sequenceBy } = spec;
   const { schema } = state.definition;
   refuseMissingKeys(read, on, state);
   const marked = deleteWhen === undefined ? read : withMarkers(read, schema, deleteWhen);
-  const source = sequenceBy === undefined ? marked : withSequence(marked, schema, sequenceBy);
-  const keys = on.map((name) => columnOf(source, name));
-  const supersedes = precedence(source, keys, spec);
+  return sequenceBy === undefined ? marked : withSequence(marked, schema, sequenceBy);
+}
 
+function oneRowPerKey(source: MergeSource, spec: UpsertSpec): MergeSource {
+  const keys = spec.on.map((name) => columnOf(source, name));
   const winners: number[] = [];
   new KeyIndex().add(keys).forEach((key, row) => {
-    if (winners[key] === undefined || supersedes(row, winners[key])) winners[key] = row;
+    if (winners[key] === undefined || spec.equalityDeletes) winners[key] = row;
+    else throw repeatedKey(spec.on, keys, winners[key], row);
   });
   return takeSource(source, Uint32Array.from(winners.flat()).sort());
 }
 
-/** Decides whether a row replaces an earlier one that has the same key. */
-function precedence(
-  source: MergeSource,
-  keys: readonly Column[],
-  spec: UpsertSpec,
-): (row: number, earlier: number) => boolean {
-  if (spec.equalityDeletes) return () => true;
-  if (spec.sequenceBy === undefined) {
-    return (row, earlier) => {
-      const key = keys.map((column, i) => `${spec.on[i]} = ${jsonEncoder(column)(row)}`).join(", ");
-      throw new VarveError(
-        "AMBIGUOUS_MERGE",
-        `Source rows ${earlier} and ${row} have the same key (${key}). Keep one of them, or order them with sequenceBy (--sequence-by). Nothing was written.`,
-        { details: { row, rows: [earlier, row] } },
-      );
-    };
-  }
-  const sequence = columnOf(source, spec.sequenceBy);
-  const markers = markersOf(source, spec);
-  const row = sequence.valid?.findIndex((valid, index) => !valid && !markers?.[index]) ?? -1;
-  if (row >= 0) {
-    throw new VarveError(
-      "INVALID_VALUE",
-      `Row ${row} has no value for "${spec.sequenceBy}", which orders the changes.`,
-      {
-        details: { row, column: spec.sequenceBy },
-      },
-    );
-  }
-  const compare = rowComparator(sequence, sequence);
-  // Nulls sort first, but a delete marker with no sequence value wins over the rows before it.
-  return (later, earlier) => sequence.valid?.[later] === 0 || compare(later, earlier) >= 0;
+function repeatedKey(on: readonly string[], keys: readonly Column[], earlier: number, row: number) {
+  const key = keys.map((column, i) => `${on[i]} = ${jsonEncoder(column)(row)}`).join(", ");
+  return new VarveError(
+    "AMBIGUOUS_MERGE",
+    `Source rows ${earlier} and ${row} have the same key (${key}). Keep one of them, or order them with sequenceBy (--sequence-by). Nothing was written.`,
+    { details: { row, rows: [earlier, row] } },
+  );
 }
 
 function upsertByEqualityDeletes(input: unknown, spec: UpsertSpec): Operation {
@@ -171,7 +154,8 @@ function upsertByEqualityDeletes(input: unknown, spec: UpsertSpec): Operation {
       if (read.batch.length === 0) return;
       const { state } = transaction;
       const { schema } = state.definition;
-      const source = oneRowPerKey(withTableTypes(read, spec.on, schema), state, spec);
+      const changes = asChanges(withTableTypes(read, spec.on, schema), state, spec);
+      const source = oneRowPerKey(changes, spec);
       refusePartialRows(source, schema, markersOf(source, spec));
       if (spec.mergeSchema) addSourceColumns(transaction, source);
       await replaceKeys(transaction, source, spec);

@@ -7,6 +7,7 @@
  * digits of a binary counter, so groups stay few and each add is encoded only a few times.
  */
 import { MemoryStore, readRequired, type Folder, type RequestOptions } from "#storage";
+import { OWN_APP_PREFIX } from "../../format/change-set.js";
 import { openParquet, type ParquetFile } from "../../parquet/parquet-file.js";
 import { writeHint } from "../../format/hint-file.js";
 import { ParquetWriter } from "../../parquet/parquet-writer.js";
@@ -94,7 +95,10 @@ export class CheckpointWriter {
 
 function tableActions({ replay, config, version }: DeltaState, isV2: boolean): Action[] {
   const oldestTxn = Date.now() - config.settings.txnRetentionMs;
-  const txns = [...replay.txns.values()].filter((txn) => (txn.lastUpdated ?? Infinity) > oldestTxn);
+  const txns = [...replay.txns.values()].filter(
+    ({ appId, lastUpdated }) =>
+      appId.startsWith(OWN_APP_PREFIX) || (lastUpdated ?? Infinity) > oldestTxn,
+  );
   return [
     ...(isV2 ? [{ checkpointMetadata: { version } }] : []),
     { protocol: replay.protocol },

@@ -1,10 +1,11 @@
 /** Turns the definition that a user wants into Delta metadata and a protocol. */
 import { randomUUID } from "node:crypto";
 import { VarveError } from "#errors";
-import type { TableDefinition } from "../../format/table-state.js";
+import type { EvolveOptions, TableDefinition } from "../../format/table-state.js";
 import { resolveColumn } from "../../schema/column-path.js";
+import { sameType } from "../../schema/data-types.js";
 import { findField } from "../../schema/lookup.js";
-import type { Schema } from "../../schema/types.js";
+import type { Field, Schema } from "../../schema/types.js";
 import { validateSchema } from "../../schema/validate.js";
 import type { MetadataAction } from "../log/actions.js";
 import { checkConfig } from "./config-rules.js";
@@ -19,14 +20,21 @@ import { TableConfig } from "./table-config.js";
 import { recordedChanges } from "./type-changes.js";
 
 /** `old` is absent for a new table. */
-export function evolveConfig(old: TableConfig | undefined, wanted: TableDefinition): TableConfig {
+export function evolveConfig(
+  old: TableConfig | undefined,
+  wanted: TableDefinition,
+  { replacesAllRows }: EvolveOptions = {},
+): TableConfig {
   validateSchema(wanted.schema);
   const { properties, features, least } = evolveProperties(
     old?.definition.properties,
     wanted.properties,
   );
-  const schema = mappedSchema(old, wanted.schema, properties);
-  if (old) allowWidening(old.definition.schema, schema, properties);
+  const isUnchanged = ({ name, type }: Field) =>
+    wanted.schema.some((field) => field.name === name && sameType(field.type, type));
+  const before = (old?.definition.schema ?? []).filter((f) => !replacesAllRows || isUnchanged(f));
+  const schema = mappedSchema(old, before, wanted.schema, properties);
+  if (old) allowWidening(before, schema, properties);
   alignStatisticsColumns(properties, schema, old?.definition);
   nameTrackingColumns(properties);
 
@@ -48,6 +56,7 @@ export function evolveConfig(old: TableConfig | undefined, wanted: TableDefiniti
 
 function mappedSchema(
   old: TableConfig | undefined,
+  before: Schema,
   wanted: Schema,
   properties: Record<string, string>,
 ): Schema {
@@ -62,7 +71,7 @@ function mappedSchema(
     );
   }
   const mapping = { before: old?.mapping !== "none", after: mode !== "none" };
-  const schema = old ? evolveFields(old.definition.schema, wanted, mapping) : asNewFields(wanted);
+  const schema = old ? evolveFields(before, wanted, mapping) : asNewFields(wanted);
   if (!mapping.after) return schema;
   const assigned = assignMapping(schema, maxColumnId, icebergCompatV2);
   properties[PROPERTIES.maxColumnId.key] = String(assigned.maxColumnId);

@@ -5,6 +5,7 @@
 import { realpath } from "node:fs/promises";
 import { posix } from "node:path";
 import { isTemporaryPath, type Folder, type ObjectMeta } from "#storage";
+import { isExpiredTombstoneFile } from "../../engine/tombstones.js";
 import { OWN_FOLDER, type Pin, type VacuumPlan } from "../../format/table-maintenance.js";
 import type { LongCallOptions } from "../../runtime/progress.js";
 
@@ -52,7 +53,7 @@ export async function sweep(
   function consider({ path, size, lastModified }: ObjectMeta): void {
     const subject = subjectOf(path);
     if (isKept(subject)) return;
-    if (plan.released.has(subject)) {
+    if (plan.released.has(subject) || isExpiredTombstoneFile(path, limits.temporary)) {
       candidates.push({ path, size, reason: "expired" });
     } else if (isTemporaryPath(path)) {
       if (lastModified < limits.temporary) candidates.push({ path, size, reason: "temporary" });

@@ -8,7 +8,6 @@ import { conditionFilter, statisticsFilter } from "../../expression/pruning.js";
 import { isDeterministic, withoutRelation } from "../../expression/references.js";
 import { quoteName, withoutValues, type ExpressionInput } from "../../expression/sql.js";
 import type { ColumnCondition, StatisticsFilter } from "../../expression/statistics.js";
-import type { TableState } from "../../format/table-state.js";
 import { checkNames } from "../../runtime/options.js";
 import { mergeSchemas } from "../../schema/evolve.js";
 import type { Schema } from "../../schema/types.js";
@@ -35,7 +34,7 @@ export function sourceLoader(
 export function merge(
   input: unknown,
   spec: MergeSpec,
-  prepare: (source: MergeSource, state: TableState) => MergeSource = (source) => source,
+  prepare?: (source: MergeSource, transaction: Transaction) => Promise<MergeSource>,
 ): Operation {
   const clauses = parseClauses(spec);
   const on = conditionOf(spec);
@@ -52,7 +51,8 @@ export function merge(
       let source = await load(transaction);
       if (source.batch.length > 0) {
         const { schema } = transaction.state.definition;
-        source = prepare(withTableTypes(source, keysOf(spec), schema), transaction.state);
+        source = withTableTypes(source, keysOf(spec), schema);
+        if (prepare) source = await prepare(source, transaction);
         if (spec.mergeSchema) addSourceColumns(transaction, source, clauses);
       }
       const { schema } = transaction.state.definition;

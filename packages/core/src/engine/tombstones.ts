@@ -1,0 +1,265 @@
+/**
+ * Tombstones record the sequence value at which a key was deleted, so that an older change that
+ * comes late cannot bring the row back.
+ *
+ * They lie under `_varve/tombstones/`, where no engine takes them for rows. Parquet segments hold
+ * them, and a manifest lists the segments. A `txn` version names the manifest, so tombstones are
+ * committed with the rows, follow restores and branches, and make two writers that both change them
+ * conflict. No file is ever changed. A new segment takes in the ones before it that are not much
+ * larger, which keeps their number logarithmic.
+ *
+ * Each tombstone expires, and each file's name starts with the time at which all that it holds or
+ * lists has expired. Readers ignore a file after that time, and vacuum deletes it a day later. So
+ * vacuum need not know which versions still name a file.
+ */
+import { randomInt, randomUUID } from "node:crypto";
+import { isVarveError, VarveError } from "#errors";
+import { readRequired } from "#storage";
+import type { Batch, Column, Scalar } from "../columns/column.js";
+import { scalarComparator } from "../columns/compare.js";
+import { concatBatches } from "../columns/concat.js";
+import { KeyIndex } from "../columns/key-index.js";
+import { columnOf, constantColumn, scalarReader, scalarsOf } from "../columns/scalars.js";
+import { filterBatch } from "../columns/take.js";
+import { readBatches } from "../data-files/file-reader.js";
+import { OWN_APP_PREFIX } from "../format/change-set.js";
+import { decodeRecord, encodeRecord, type RecordFormat } from "../format/own-records.js";
+import { OWN_FOLDER } from "../format/table-maintenance.js";
+import { openParquet } from "../parquet/parquet-file.js";
+import { ParquetWriter } from "../parquet/parquet-writer.js";
+import { field, LONG, mapType, STRING } from "../schema/data-types.js";
+import { typeToString } from "../schema/type-text.js";
+import type { Field, Schema } from "../schema/types.js";
+import type { Transaction } from "./transaction.js";
+
+const FOLDER = `${OWN_FOLDER}tombstones/`;
+const RETENTION = "varve.tombstoneRetentionDays";
+const DEFAULT_DAYS = 7;
+const MAX_DAYS = 36_500;
+const DAY_SECONDS = 86_400;
+/** Bounds the memory that merging segments takes. */
+const MAX_SEGMENT_ROWS = 2 ** 20;
+/** A manifest's `txn` version is its expiry in seconds, followed by this many random bits. */
+const RANDOM_BITS = 28n;
+const REMEDY = `Restore it from a backup, or set the table property ${RETENTION} to 0 to go on without tombstones.`;
+
+/** What is known of a key beside its row. */
+export interface Tombstone {
+  /** The highest sequence value among the changes that this accounts for. */
+  readonly latest: Scalar;
+  /** The sequence value of the newest delete, or null. */
+  readonly deleted: Scalar;
+  /**
+   * The columns that the change at `latest` left out, by `columnId`, with the sequence value of the
+   * change that last set each. It is null for a column that none has set.
+   */
+  readonly olderColumns: ReadonlyMap<string, Scalar>;
+}
+
+interface Segment {
+  readonly name: string;
+  readonly rows: number;
+  /** The type and the text of the highest `latest`, unless that is of a type with no plain text. */
+  readonly highest?: readonly [type: string, value: string];
+}
+
+/** Segments are listed oldest first. */
+const MANIFEST: RecordFormat<{ segments: Segment[] }> = {
+  name: "list of tombstones",
+  versionKey: "formatVersion",
+  version: 1,
+  remedy: REMEDY,
+  isValid: ({ segments }) =>
+    Array.isArray(segments) &&
+    segments.every((segment: Segment) => /^\d+-[\w-]+\.parquet$/.test(segment?.name)),
+};
+
+const nowSeconds = () => Date.now() / 1000;
+const expiryOf = (name: string) => parseInt(name, 10);
+const manifestName = (version: bigint) => `${version >> RANDOM_BITS}-${version}.json`;
+
+/** Identifies a column across renames. */
+export const columnId = ({ physicalName, id, name }: Field): string =>
+  physicalName ?? (id === undefined ? name : `#${id}`);
+
+/** Whether `path` is a file of tombstones that had all expired by `time`, in milliseconds. */
+export function isExpiredTombstoneFile(path: string, time: number): boolean {
+  return path.startsWith(FOLDER) && expiryOf(path.slice(FOLDER.length)) * 1000 < time;
+}
+
+/** The tombstones of one key and sequence column, as one transaction sees them. */
+export class Tombstones {
+  readonly #transaction: Transaction;
+  readonly #appId: string;
+  readonly #sequence: Field;
+  /** For each stored key column, its index among the caller's, whose order may differ. */
+  readonly #keyOrder: number[];
+  readonly #fields: Schema;
+  readonly #retentionSeconds: number;
+  #loaded: Promise<Segment[]> | undefined;
+
+  constructor(transaction: Transaction, keys: Schema, sequence: Field) {
+    const ids = keys.map(columnId);
+    const sorted = ids.toSorted();
+    this.#transaction = transaction;
+    this.#appId = `${OWN_APP_PREFIX}tombstones(${sorted.join()};${columnId(sequence)})`;
+    this.#sequence = sequence;
+    this.#keyOrder = sorted.map((id) => ids.indexOf(id));
+    this.#fields = [
+      field("latest", sequence.type),
+      field("deleted", sequence.type),
+      field("older_columns", mapType(STRING, sequence.type)),
+      field("expires", LONG),
+      ...this.#keyOrder.map((key, index) => field(`key_${index}`, keys[key].type)),
+    ];
+    this.#retentionSeconds = retentionDays(transaction.state.definition.properties) * DAY_SECONDS;
+  }
+
+  /**
+   * Gives the tombstone of each key in `index` that has one, by the key's id. With `from`, those
+   * whose `latest` is below it may be left out, which spares a stream that is in order any reading.
+   */
+  async find(index: KeyIndex, from?: Scalar): Promise<Map<number, Tombstone>> {
+    const found = new Map<number, Tombstone>();
+    const callerOrder = this.#keyOrder.map((_, key) => this.#keyOrder.indexOf(key));
+    const now = nowSeconds();
+    for (const segment of await this.#segments()) {
+      if (from !== undefined && this.#isBelow(segment, from)) continue;
+      for await (const batch of this.#read(segment)) {
+        const [latest, deleted, older, expires] = batch.columns.slice(0, 4).map(scalarReader);
+        const keys = keysOf(batch);
+        index.find(callerOrder.map((stored) => keys[stored])).forEach((id, row) => {
+          if (id < 0 || (expires(row) as bigint) <= now) return;
+          const olderColumns = new Map(older(row) as [string, Scalar][]);
+          found.set(id, { latest: latest(row), deleted: deleted(row), olderColumns });
+        });
+      }
+    }
+    return found;
+  }
+
+  /** Replaces the tombstones of `keys`, if the transaction commits. */
+  async save(keys: readonly Column[], tombstones: readonly Tombstone[]): Promise<void> {
+    const { length } = tombstones;
+    if (length === 0 || this.#retentionSeconds === 0) return;
+    const expires = Math.ceil(nowSeconds() + this.#retentionSeconds);
+    const values = [
+      tombstones.map(({ latest }) => latest),
+      tombstones.map(({ deleted }) => deleted),
+      tombstones.map(({ olderColumns }) => [...olderColumns]),
+    ];
+    const columns = [
+      ...values.map((scalars, index) => columnOf(this.#fields[index].type, scalars)),
+      constantColumn(LONG, BigInt(expires), length),
+      ...this.#keyOrder.map((key) => keys[key]),
+    ];
+
+    const segments = [...(await this.#segments())];
+    const newestFirst: Batch[] = [{ fields: this.#fields, columns, length }];
+    let [rows, lastExpiry] = [length, expires];
+    for (let last = segments.at(-1); last; last = segments.at(-1)) {
+      if (last.rows > 2 * rows || last.rows + rows > MAX_SEGMENT_ROWS) break;
+      for await (const batch of this.#read(segments.pop()!)) newestFirst.push(batch);
+      rows += last.rows;
+      lastExpiry = Math.max(lastExpiry, expiryOf(last.name));
+    }
+    segments.push(await this.#writeSegment(liveRows(concatBatches(newestFirst)), lastExpiry));
+    await this.#writeManifest(segments);
+  }
+
+  #segments(): Promise<Segment[]> {
+    return (this.#loaded ??= this.#loadSegments().catch(explainMissingFile));
+  }
+
+  async #loadSegments(): Promise<Segment[]> {
+    if (this.#retentionSeconds === 0) return [];
+    const { view, signal } = this.#transaction;
+    const version = await this.#transaction.txnVersion(this.#appId);
+    const isLive = (name: string) => expiryOf(name) > nowSeconds();
+    if (version === undefined || !isLive(manifestName(version))) return [];
+    const path = FOLDER + manifestName(version);
+    const { bytes } = await readRequired(view.folder, path, { signal });
+    return decodeRecord(MANIFEST, bytes, path).segments.filter(({ name }) => isLive(name));
+  }
+
+  #isBelow({ highest }: Segment, value: Scalar): boolean {
+    const { type } = this.#sequence;
+    if (highest?.[0] !== typeToString(type)) return false;
+    const parse = typeof value === "bigint" ? BigInt : typeof value === "number" ? Number : String;
+    return scalarComparator(type)(parse(highest[1]), value) < 0;
+  }
+
+  async *#read({ name }: Segment): AsyncGenerator<Batch> {
+    const { view, signal } = this.#transaction;
+    const file = FOLDER + name;
+    const reader = await openParquet(view.folder, file, { signal }).catch(explainMissingFile);
+    yield* readBatches(reader, this.#fields, { matchBy: "name", signal });
+  }
+
+  async #writeSegment(batch: Batch, expiry: number): Promise<Segment> {
+    const { scratch, signal } = this.#transaction;
+    const name = `${expiry}-${randomUUID()}.parquet`;
+    this.#transaction.addSidecar(FOLDER + name);
+    const options = { compression: "snappy", signal } as const;
+    const writer = new ParquetWriter(scratch.output, FOLDER + name, this.#fields, options);
+    try {
+      await writer.write([batch]);
+      await writer.close();
+    } catch (error) {
+      await writer.abort();
+      throw error;
+    }
+    const { type } = this.#sequence;
+    const compare = scalarComparator(type);
+    const most = scalarsOf(batch.columns[0]).reduce((a, b) => (compare(a, b) < 0 ? b : a));
+    if (typeof most === "object" || typeof most === "boolean") return { name, rows: batch.length };
+    return { name, rows: batch.length, highest: [typeToString(type), String(most)] };
+  }
+
+  async #writeManifest(segments: Segment[]): Promise<void> {
+    const { scratch, signal } = this.#transaction;
+    const expiry = BigInt(Math.max(...segments.map(({ name }) => expiryOf(name))));
+    const bytes = encodeRecord(MANIFEST, { segments });
+    for (;;) {
+      const version = (expiry << RANDOM_BITS) + BigInt(randomInt(2 ** Number(RANDOM_BITS)));
+      const path = FOLDER + manifestName(version);
+      if (!(await scratch.output.putIfAbsent(path, bytes, { signal })).created) continue;
+      this.#transaction.addSidecar(path);
+      this.#transaction.carry([{ appId: this.#appId, version }]);
+      return;
+    }
+  }
+}
+
+const keysOf = ({ columns }: Batch) => columns.slice(4);
+
+/** The first row of each key, unless it has expired. */
+function liveRows(batch: Batch): Batch {
+  const expires = scalarReader(batch.columns[3]);
+  const now = nowSeconds();
+  let seen = 0;
+  const isLive = (id: number, row: number) =>
+    id === seen && ++seen > 0 && (expires(row) as bigint) > now;
+  const ids = new KeyIndex().add(keysOf(batch));
+  return filterBatch(
+    batch,
+    Uint8Array.from(ids, (id, row) => Number(isLive(id, row))),
+  );
+}
+
+function retentionDays(properties: Readonly<Record<string, string>>): number {
+  const text = properties[RETENTION];
+  if (text === undefined) return DEFAULT_DAYS;
+  if (/^\d+(\.\d+)?$/.test(text) && Number(text) <= MAX_DAYS) return Number(text);
+  throw new VarveError(
+    "INVALID_ARGUMENT",
+    `The table property ${RETENTION} must be a number from 0 to ${MAX_DAYS}, not "${text}".`,
+  );
+}
+
+function explainMissingFile(cause: unknown): never {
+  if (!isVarveError(cause, "FILE_NOT_FOUND")) throw cause;
+  const { details } = cause;
+  const message = `The tombstone file ${String(details.path)} is missing. ${REMEDY}`;
+  throw new VarveError("FILE_NOT_FOUND", message, { cause, details });
+}

@@ -1,0 +1,307 @@
+/**
+ * Reduces an upsert's changes to one a key, so that the table ends as if every change, of this batch
+ * and of earlier ones, had been applied in the order of its sequence value.
+ *
+ * A key has a row if its newest upsert is newer than its newest delete. Each column then holds the
+ * value of the newest upsert that gave one, among those that are newer than that delete. The row
+ * itself tells only the sequence value of the newest upsert. A tombstone tells the rest: the newest
+ * delete, and the columns that the newest upsert left out.
+ *
+ * Mostly the batch's newest change to a key is a whole row or a delete, and is not older than the
+ * tombstone. Then nothing else counts, and the merge compares it with the table's row. Only for
+ * the other keys is the row's sequence value read beforehand, and the row put together by column.
+ *
+ * Without a sequence column, a row's position is its sequence value, and the table's rows are older
+ * than all of them.
+ */
+import { VarveError } from "#errors";
+import { columnNamed, withColumn } from "../../columns/batch.js";
+import type { Column, NumberColumn, Scalar } from "../../columns/column.js";
+import { scalarComparator } from "../../columns/compare.js";
+import { convertColumn } from "../../columns/convert.js";
+import { KeyIndex } from "../../columns/key-index.js";
+import { columnOf, constantColumn, scalarsOf } from "../../columns/scalars.js";
+import { take, takeBatch } from "../../columns/take.js";
+import { choose, RowRules } from "../../engine/row-rules.js";
+import { columnId, Tombstones, type Tombstone } from "../../engine/tombstones.js";
+import type { Transaction } from "../../engine/transaction.js";
+import { LONG } from "../../schema/data-types.js";
+import { findField, requireField } from "../../schema/lookup.js";
+import type { Field, Schema } from "../../schema/types.js";
+import { takeSource, type MergeSource } from "./source.js";
+import { storedValues } from "./stored-values.js";
+
+/** In place of a source row: the column keeps the table's value, or goes back to its default. */
+const KEEP = -1;
+const RESET = -2;
+const NO_COLUMNS: ReadonlyMap<string, Scalar> = new Map();
+
+export interface ChangeOrder {
+  readonly on: readonly string[];
+  readonly sequenceBy: string | undefined;
+  /** The source's boolean column that marks deletes, if it has one. */
+  readonly marker: Field | undefined;
+}
+
+/** A column of the table that changes set. */
+interface ValueColumn {
+  readonly field: Field;
+  /** Absent if no row has the column. */
+  readonly given: Field | undefined;
+  readonly omitted: Uint8Array | undefined;
+}
+
+/** The one change to a key. */
+interface NetChange {
+  /** The source row that gives the key, and says whether it is deleted. */
+  readonly row: number;
+  readonly sequence: Scalar;
+  /** For each value column, the source row that gives it, if that may be another than `row`. */
+  readonly picks?: readonly number[];
+}
+
+/** The keys and the sequence column of `source` must have the table's types. */
+export function netChanges(
+  transaction: Transaction,
+  source: MergeSource,
+  order: ChangeOrder,
+): Promise<MergeSource> {
+  return new Netting(transaction, source, order).run();
+}
+
+class Netting {
+  readonly #keyFields: Schema;
+  readonly #keys: readonly Column[];
+  readonly #sequenceField: Field | undefined;
+  readonly #sequences: Scalar[];
+  readonly #markers: NumberColumn["values"] | undefined;
+  /** Null is below every value. */
+  readonly #compare: (a: Scalar, b: Scalar) => number;
+  readonly #columns: readonly ValueColumn[];
+  readonly #changes: NetChange[] = [];
+  readonly #newTombstones = new Map<number, Tombstone>();
+
+  constructor(
+    readonly transaction: Transaction,
+    readonly source: MergeSource,
+    readonly order: ChangeOrder,
+  ) {
+    const { schema } = transaction.state.definition;
+    const { batch, omitted } = source;
+    const columnFor = ({ name }: Field) =>
+      columnNamed(batch, requireField(batch.fields, name).name);
+    const sequence =
+      order.sequenceBy === undefined ? undefined : requireField(schema, order.sequenceBy);
+    this.#keyFields = order.on.map((name) => requireField(schema, name));
+    this.#keys = this.#keyFields.map(columnFor);
+    this.#sequenceField = sequence;
+    this.#markers = order.marker && (columnFor(order.marker) as NumberColumn).values;
+    this.#sequences = sequence ? scalarsOf(columnFor(sequence)) : [...source.inputRows.keys()];
+    this.#compare = scalarComparator(sequence?.type ?? LONG);
+    this.#columns = schema
+      .filter((field) => field !== sequence && !this.#keyFields.includes(field))
+      .filter(({ generated, identity }) => generated === undefined && !identity)
+      .map((field) => {
+        const given = findField(batch.fields, field.name);
+        return { field, given, omitted: given && omitted.get(given.name) };
+      });
+  }
+
+  async run(): Promise<MergeSource> {
+    const index = new KeyIndex();
+    const groups = this.#groupByKey(index);
+    const store =
+      this.#sequenceField && new Tombstones(this.transaction, this.#keyFields, this.#sequenceField);
+    const tombstones = await store?.find(index, this.#oldestThatCounts());
+
+    const open: [rows: number[], tombstone: Tombstone | undefined][] = [];
+    groups.forEach((rows, key) => {
+      const tombstone = tombstones?.get(key);
+      if (!this.#settleByNewest(rows, tombstone)) open.push([rows, tombstone]);
+    });
+    const stored = await this.#storedSequences(open.map(([rows]) => rows[0]));
+    open.forEach(([rows, tombstone], i) => this.#settleByColumn(rows, tombstone, stored[i]));
+
+    const rows = Uint32Array.from(this.#newTombstones.keys());
+    const keys = this.#keys.map((key) => take(key, rows));
+    await store?.save(keys, [...this.#newTombstones.values()]);
+    return this.#assemble();
+  }
+
+  #isDelete(row: number): boolean {
+    return this.#markers?.[row] === 1;
+  }
+
+  #isWhole(row: number): boolean {
+    return this.#isDelete(row) || this.#columns.every((column) => gives(column, row));
+  }
+
+  #max(a: Scalar, b: Scalar): Scalar {
+    return this.#compare(a, b) < 0 ? b : a;
+  }
+
+  /** The rows of each key, by the key's id. */
+  #groupByKey(index: KeyIndex): number[][] {
+    const groups: number[][] = [];
+    index.add(this.#keys).forEach((key, row) => {
+      const sequence = this.#sequences[row];
+      if (sequence === null && !this.#isDelete(row)) throw this.#unordered(row);
+      (groups[key] ??= []).push(row);
+    });
+    return groups;
+  }
+
+  #unordered(sourceRow: number): VarveError {
+    const [row, column] = [this.source.inputRows[sourceRow], this.order.sequenceBy];
+    const message = `Row ${row} has no value for "${column}", which orders the changes.`;
+    return new VarveError("INVALID_VALUE", message, { details: { row, column } });
+  }
+
+  /** Whole rows and deletes supersede the tombstones that are older than all of them. */
+  #oldestThatCounts(): Scalar | undefined {
+    if (!this.#sequences.every((value, row) => value !== null && this.#isWhole(row))) return;
+    return this.#sequences.reduce((a, b) => (this.#compare(a, b) <= 0 ? a : b));
+  }
+
+  /** Of two changes with one sequence value, a delete wins, and otherwise the later row. */
+  #supersedes(row: number, earlier: number): boolean {
+    const order = this.#compare(this.#sequences[row], this.#sequences[earlier]);
+    return order > 0 || (order === 0 && !this.#isDelete(earlier));
+  }
+
+  /** Gives false if the key's newest change is not all that counts. */
+  #settleByNewest(rows: readonly number[], tombstone: Tombstone | undefined): boolean {
+    if (rows.some((row) => this.#sequences[row] === null)) return false;
+    const row = rows.reduce((newest, next) => (this.#supersedes(next, newest) ? next : newest));
+    const sequence = this.#sequences[row];
+    const isNewerThan = (other: Scalar = null) => this.#compare(sequence, other) > 0;
+    if (!this.#isWhole(row)) return false;
+    if (tombstone?.olderColumns.size && !isNewerThan(tombstone.latest)) return false;
+    if (this.#isDelete(row) || isNewerThan(tombstone?.deleted)) {
+      this.#changes.push({ row, sequence });
+    }
+    if (this.#isDelete(row) && isNewerThan(tombstone?.deleted)) {
+      this.#newTombstones.set(row, {
+        latest: sequence,
+        deleted: sequence,
+        olderColumns: NO_COLUMNS,
+      });
+    }
+    return true;
+  }
+
+  /** The sequence value in the table for each of these rows' keys, or null. */
+  async #storedSequences(rows: readonly number[]): Promise<Scalar[]> {
+    if (!this.#sequenceField || rows.length === 0) return rows.map(() => null);
+    const all = { fields: this.#keyFields, columns: this.#keys, length: this.source.batch.length };
+    const keys = takeBatch(all, Uint32Array.from(rows));
+    const { columns } = await storedValues(this.transaction, keys, [this.#sequenceField]);
+    return scalarsOf(columns[0]);
+  }
+
+  #settleByColumn(rows: readonly number[], before: Tombstone | undefined, stored: Scalar): void {
+    const sequences = this.#sequences;
+    let [latest, deleted] = [stored, before?.deleted ?? null];
+    for (const row of rows) {
+      // A delete with no sequence value deletes whatever came before it.
+      if (this.#isDelete(row)) deleted = this.#max(deleted, sequences[row] ?? latest);
+      else latest = this.#max(latest, sequences[row]);
+    }
+    const isAfterDelete = (sequence: Scalar) => this.#compare(sequence, deleted) > 0;
+    const olderColumns = new Map<string, Scalar>();
+
+    if (isAfterDelete(latest)) {
+      const upserts = rows.filter((row) => !this.#isDelete(row) && isAfterDelete(sequences[row]));
+      const known = before && this.#compare(before.latest, stored) === 0 ? before : undefined;
+      const picks = this.#columns.map((column) => {
+        const id = columnId(column.field);
+        let setAt = known?.olderColumns.has(id) ? known.olderColumns.get(id)! : stored;
+        let pick = KEEP;
+        const wasSet = setAt !== null || stored === null;
+        if (deleted !== null && wasSet && !isAfterDelete(setAt)) [pick, setAt] = [RESET, null];
+        for (const row of upserts) {
+          if (!gives(column, row) || this.#compare(sequences[row], setAt) < 0) continue;
+          [pick, setAt] = [row, sequences[row]];
+        }
+        if (this.#compare(setAt, latest) < 0) olderColumns.set(id, setAt);
+        return pick;
+      });
+      if (this.#compare(latest, stored) > 0 || picks.some((pick) => pick !== KEEP)) {
+        this.#changes.push({ row: upserts.at(-1) ?? rows[0], sequence: latest, picks });
+      }
+    } else {
+      const row = rows.findLast((row) => this.#isDelete(row));
+      if (row !== undefined) this.#changes.push({ row, sequence: deleted });
+    }
+
+    const after = { latest: this.#max(latest, deleted), deleted, olderColumns };
+    if (this.#differs(after, before)) this.#newTombstones.set(rows[0], after);
+  }
+
+  /** Whether `after` says anything that `before` and the table's row do not. */
+  #differs(after: Tombstone, before: Tombstone | undefined): boolean {
+    const isSame = (a: Scalar, b: Scalar | undefined) => b !== undefined && !this.#compare(a, b);
+    const [is, was] = [after.olderColumns, before?.olderColumns ?? NO_COLUMNS];
+    return (
+      !isSame(after.deleted, before?.deleted ?? null) ||
+      is.size !== was.size ||
+      (is.size > 0 && !isSame(after.latest, before?.latest)) ||
+      [...is].some(([id, setAt]) => !isSame(setAt, was.get(id)))
+    );
+  }
+
+  #assemble(): MergeSource {
+    const { source } = this;
+    const changes = this.#changes.sort((a, b) => a.row - b.row);
+    const rows = Uint32Array.from(changes, ({ row }) => row);
+    const net = takeSource(source, rows);
+
+    let { batch } = net;
+    const replace = (field: Field, column: Column) => {
+      const { name } = findField(batch.fields, field.name) ?? field;
+      batch = withColumn(batch, { name, type: column.type, nullable: true }, column);
+      return name;
+    };
+    if (this.#sequenceField) {
+      const sequences = changes.map(({ sequence }) => sequence);
+      replace(this.#sequenceField, columnOf(this.#sequenceField.type, sequences));
+    }
+    if (changes.every(({ picks }) => !picks)) return { ...net, batch };
+
+    // A late delete that clears some columns of a newer row is an update.
+    const { marker } = this.order;
+    const deletes = changes.map(({ row, picks }) => !picks && this.#isDelete(row));
+    if (marker) replace(marker, columnOf(marker.type, deletes));
+    const omitted = new Map(net.omitted);
+    this.#columns.forEach((column, index) => {
+      const picks = Int32Array.from(changes, ({ row, picks }) => {
+        return picks ? picks[index] : gives(column, row) ? row : KEEP;
+      });
+      if (!column.given && !picks.includes(RESET)) return;
+      const name = replace(column.field, this.#pickValues(column, picks));
+      const kept = Uint8Array.from(picks, (pick) => Number(pick === KEEP));
+      if (kept.includes(1)) omitted.set(name, kept);
+      else omitted.delete(name);
+    });
+    return { ...net, batch, omitted };
+  }
+
+  #pickValues({ field, given }: ValueColumn, picks: Int32Array): Column {
+    const values = given
+      ? take(
+          columnNamed(this.source.batch, given.name),
+          picks.map((pick) => Math.max(pick, KEEP)),
+        )
+      : constantColumn(field.type, null, picks.length);
+    if (field.default === undefined || !picks.includes(RESET)) return values;
+    return choose(
+      Uint8Array.from(picks, (pick) => Number(pick === RESET)),
+      new RowRules(this.transaction.state).defaultColumn(field, picks.length),
+      convertColumn(values, field.type, { name: field.name }),
+    );
+  }
+}
+
+function gives({ given, omitted }: ValueColumn, row: number): boolean {
+  return given !== undefined && omitted?.[row] !== 1;
+}

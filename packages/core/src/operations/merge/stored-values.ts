@@ -1,0 +1,54 @@
+import { emptyBatch } from "../../columns/batch.js";
+import type { Batch } from "../../columns/column.js";
+import { concatBatches } from "../../columns/concat.js";
+import { takeBatch } from "../../columns/take.js";
+import { readFiles } from "../../engine/read-files.js";
+import type { Transaction } from "../../engine/transaction.js";
+import { bindPredicate } from "../../expression/bind.js";
+import { quoteName } from "../../expression/sql.js";
+import type { Schema } from "../../schema/types.js";
+import { Join } from "./join.js";
+import { scopeOf } from "./sides.js";
+
+/**
+ * For each row of `keys`, the `fields` of the table's row that has that key, or nulls if it has
+ * none. The commit then depends on those rows.
+ */
+export async function storedValues(
+  transaction: Transaction,
+  keys: Batch,
+  fields: Schema,
+): Promise<Batch> {
+  const { view, signal } = transaction;
+  const { schema } = view.state.definition;
+  const scope = scopeOf({ source: keys.fields, target: schema });
+  const equalities = keys.fields.map(({ name }) => quoteName(name));
+  const on = equalities.map((name) => `target.${name} = source.${name}`).join(" AND ");
+  const bound = bindPredicate(on, scope.fields, { relations: scope.relations });
+  const join = new Join(bound, keys, schema);
+  const { pruning, targetFields } = join;
+  const search = await transaction.search({
+    pruning,
+    fields: targetFields,
+    matchesAny: (target) => [...join.match(target)].some(({ targetRows }) => targetRows.length > 0),
+    identity: [bound, keys],
+  });
+
+  const read = [...new Set([...fields, ...targetFields])];
+  const parts = [emptyBatch(read)];
+  const rows = new Int32Array(keys.length).fill(-1);
+  let count = 0;
+  const request = { fields: read, pruning, positions: true, signal };
+  for await (const part of readFiles(view, await search.candidates(), request)) {
+    for (const { targetRows, sourceRows } of join.match(part.batch)) {
+      search.found(
+        part.file,
+        targetRows.map((row) => part.positions[row]),
+      );
+      parts.push(takeBatch(part.batch, targetRows));
+      for (const row of sourceRows) rows[row] = count++;
+    }
+  }
+  const { columns, length } = takeBatch(concatBatches(parts), rows);
+  return { fields, columns: columns.slice(0, fields.length), length };
+}
