@@ -22,9 +22,10 @@ export type { LongCallOptions, Progress } from "./runtime/progress.js";
 export { configure, settings, type Settings } from "./runtime/settings.js";
 export { parsePath } from "./schema/lookup.js";
 export { schemaToString, typeToString } from "./schema/type-text.js";
+export type { NewRowOf, RowOf } from "./schema/row-types.js";
 export type { DataType, Field, Schema } from "./schema/types.js";
 
-export { Table, type OpenOptions } from "./table/table.js";
+export { Table, type OpenOptions, type TableOf } from "./table/table.js";
 export type { FormatCapabilities, FormatName } from "./table/formats.js";
 export type { ConvertOptions, ConvertResult } from "./table/convert-folder.js";
 export type { CreateOptions, NewTableOptions } from "./table/create-table.js";

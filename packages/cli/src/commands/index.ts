@@ -20,13 +20,14 @@ import { branch, tag } from "./refs.js";
 import { restore } from "./restore.js";
 import { scan } from "./scan.js";
 import { sql } from "./sql.js";
+import { types } from "./types.js";
 import { update } from "./update.js";
 import { vacuum } from "./vacuum.js";
 import { verify } from "./verify.js";
 
 /** The commands, grouped by the heading under which help lists them. */
 export const COMMANDS: Record<string, readonly (CommandSpec | CommandGroup)[]> = {
-  Read: [scan, sql, changes, files, history, describe],
+  Read: [scan, sql, changes, files, history, describe, types],
   Write: [append, overwrite, merge, update, deleteRows],
   Define: [create, alter, constraint, convert, catalog],
   Versions: [restore, tag, branch],

@@ -8,8 +8,9 @@ import { create } from "../operations/create.js";
 import { checkByName } from "../operations/definition-rules.js";
 import { checkChoice, checkOptions, checkText } from "../runtime/options.js";
 import { FORMAT_NAMES, type FormatName, onBranch, withFormatVersion } from "../table/formats.js";
-import { ACCESS_OPTIONS, OpenTable } from "../table/open-table.js";
+import { ACCESS_OPTIONS, OpenTable, requireSchema } from "../table/open-table.js";
 import { Table } from "../table/table.js";
+import type { RowFor } from "../table/typed-rows.js";
 import type {
   Catalog,
   CatalogTableOptions,
@@ -90,11 +91,11 @@ export abstract class BaseCatalog implements Catalog {
     return this.#names.listTables(levelsOf(namespace), request);
   }
 
-  async createTable<Row = Record<string, unknown>>(
+  async createTable<Row = Record<string, unknown>, Ddl extends string = string>(
     namespace: Namespace,
     name: string,
-    options: CatalogTableOptions,
-  ): Promise<Table<Row>> {
+    options: CatalogTableOptions<Ddl>,
+  ): Promise<Table<RowFor<Row, Ddl>, Ddl>> {
     checked("createTable", options, CREATE_OPTIONS);
     const { format = this.formats[0], location, ifNotExists, user, onWarning, signal } = options;
     checkChoice("format", format, FORMAT_NAMES);
@@ -122,16 +123,17 @@ export abstract class BaseCatalog implements Catalog {
     return this.openTable(namespace, name, { user, onWarning, signal });
   }
 
-  async openTable<Row = Record<string, unknown>>(
+  async openTable<Row = Record<string, unknown>, Ddl extends string = string>(
     namespace: Namespace,
     name: string,
-    options: OpenCatalogTableOptions = {},
-  ): Promise<Table<Row>> {
-    const request = checked("openTable", options, [...ACCESS_OPTIONS, "branch"]);
+    options: OpenCatalogTableOptions<Ddl> = {},
+  ): Promise<Table<RowFor<Row, Ddl>, Ddl>> {
+    const request = checked("openTable", options, [...ACCESS_OPTIONS, "branch", "schema"]);
     const { branch, readOnly, user, onWarning } = options;
     checkText("branch", branch);
     const format = await this.openFormat(identifier(namespace, name), request);
     const opened = branch === undefined ? format : onBranch(format, branch);
+    await requireSchema(opened, options);
     return new Table(new OpenTable(opened, { readOnly, user, onWarning }));
   }
 

@@ -1,8 +1,10 @@
 import type { RequestOptions } from "#storage";
 import type { DefinitionOptions } from "../operations/create.js";
+import type { Schema } from "../schema/types.js";
 import type { FormatName } from "../table/formats.js";
 import type { AccessOptions } from "../table/open-table.js";
 import type { Table } from "../table/table.js";
+import type { RowFor } from "../table/typed-rows.js";
 
 /** A namespace, as an array of its levels or as text with dots between them: `"sales.europe"`. */
 export type Namespace = string | readonly string[];
@@ -23,12 +25,10 @@ export interface DropNamespaceOptions extends RequestOptions {
   ifExists?: boolean;
 }
 
-export interface CatalogTableOptions
-  extends
-    Omit<DefinitionOptions, "schema">,
-    Required<Pick<DefinitionOptions, "schema">>,
-    Omit<AccessOptions, "readOnly">,
-    RequestOptions {
+export interface CatalogTableOptions<Ddl extends string = string>
+  extends Omit<DefinitionOptions, "schema">, Omit<AccessOptions, "readOnly">, RequestOptions {
+  /** Spark DDL such as `id long not null`, which types the rows, or another table's schema. */
+  schema: Ddl | Schema;
   /** By default, the first of the catalog's `formats`. */
   format?: FormatName;
   /** For Iceberg. 2 by default. */
@@ -39,7 +39,10 @@ export interface CatalogTableOptions
   ifNotExists?: boolean;
 }
 
-export interface OpenCatalogTableOptions extends AccessOptions, RequestOptions {
+export interface OpenCatalogTableOptions<Ddl extends string = string>
+  extends AccessOptions, RequestOptions {
+  /** The columns that the program expects. They are checked against the table, and type its rows. */
+  schema?: Ddl;
   /** Reads and writes this branch. */
   branch?: string;
 }
@@ -136,11 +139,11 @@ export interface Catalog {
    * });
    * ```
    */
-  createTable<Row = Record<string, unknown>>(
+  createTable<Row = Record<string, unknown>, Ddl extends string = string>(
     namespace: Namespace,
     name: string,
-    options: CatalogTableOptions,
-  ): Promise<Table<Row>>;
+    options: CatalogTableOptions<Ddl>,
+  ): Promise<Table<RowFor<Row, Ddl>, Ddl>>;
 
   /**
    * Opens a table, in whichever format it has. The `Table` sees other writers' later commits.
@@ -151,11 +154,11 @@ export interface Catalog {
    * const orders = await catalog.openTable("sales", "orders", { readOnly: true });
    * ```
    */
-  openTable<Row = Record<string, unknown>>(
+  openTable<Row = Record<string, unknown>, Ddl extends string = string>(
     namespace: Namespace,
     name: string,
-    options?: OpenCatalogTableOptions,
-  ): Promise<Table<Row>>;
+    options?: OpenCatalogTableOptions<Ddl>,
+  ): Promise<Table<RowFor<Row, Ddl>, Ddl>>;
 
   /**
    * Takes a table out of the catalog. Its files stay, unless `purge` is set.

@@ -8,8 +8,8 @@ import { assignedColumns, bindAssignments, type Assignments } from "./assignment
 import { predicateParameter } from "./delete.js";
 import { RowEditor } from "./row-editor.js";
 
-export interface UpdateSpec {
-  set: Assignments;
+export interface UpdateSpec<Values = Assignments> {
+  set: Values;
   /** Left out, every row is updated. */
   where?: ExpressionInput;
 }

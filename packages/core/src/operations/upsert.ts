@@ -23,9 +23,9 @@ import { takeSource, withTableTypes, type MergeSource } from "./merge/source.js"
 import type { InputOptions } from "./store-rows.js";
 import { refuseMissingKeys, refusePartialRows } from "./upsert-checks.js";
 
-export interface UpsertSpec extends InputOptions {
+export interface UpsertSpec<Key extends string = string> extends InputOptions {
   /** The key columns. */
-  on: readonly string[];
+  on: readonly Key[];
   /** Marks the source rows that delete their key. Such a row needs no other column. */
   deleteWhen?: ExpressionInput;
   /** A column that orders the changes to a key. The result does not depend on how they arrive. */

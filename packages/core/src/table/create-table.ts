@@ -1,11 +1,12 @@
 import { isVarveError, VarveError } from "#errors";
 import { runTransaction, writeResult, type WriteResult } from "../engine/run-transaction.js";
-import { acceptInput, type WriteInput } from "../engine/write-input.js";
+import { acceptInput } from "../engine/write-input.js";
 import type { TableFormat } from "../format/table-format.js";
 import { create, type CreateSpec, type DefinitionOptions } from "../operations/create.js";
 import { checkByName } from "../operations/definition-rules.js";
 import type { InputOptions } from "../operations/store-rows.js";
 import { checkChoice, checkOptions } from "../runtime/options.js";
+import type { Schema } from "../schema/types.js";
 import { FileInput } from "./file-input.js";
 import { createFromFiles } from "./file-writes.js";
 import {
@@ -17,6 +18,7 @@ import {
   type LocationOptions,
 } from "./formats.js";
 import { OpenTable, type AccessOptions } from "./open-table.js";
+import type { RowsOf } from "./typed-rows.js";
 import { COMMIT_OPTIONS, INPUT_OPTIONS, runOptions, type CommitOptions } from "./write-options.js";
 
 /** How to make a table, and how to reach it. */
@@ -33,9 +35,15 @@ export interface NewTableOptions
   formatVersion?: 1 | 2;
 }
 
-export interface CreateOptions<Row = Record<string, unknown>> extends NewTableOptions {
+export interface CreateOptions<
+  Row = Record<string, unknown>,
+  Ddl extends string = string,
+  Input = never,
+> extends NewTableOptions {
+  /** Spark DDL such as `id long not null`, which types the rows, or another table's schema. */
+  schema?: Ddl | Schema;
   /** The first rows, committed with the table. They give the schema if there is none. */
-  rows?: WriteInput<Partial<Row>> | FileInput;
+  rows?: RowsOf<Row, Input> | FileInput;
   /** Opens the table if it exists, as it is, and writes nothing. */
   ifNotExists?: boolean;
 }

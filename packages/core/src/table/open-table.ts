@@ -7,6 +7,7 @@ import type { TableState } from "../format/table-state.js";
 import { AppendQueue } from "../operations/append-queue.js";
 import { publishIfAsked } from "../publish/index.js";
 import { checkChoice, checkText } from "../runtime/options.js";
+import { checkExpectedSchema } from "../schema/expected-schema.js";
 import { maintenanceOf, requireDelta } from "./formats.js";
 
 export interface AccessOptions {
@@ -30,6 +31,16 @@ function systemUser(): string | undefined {
     // Containers often run under an id that has no name.
     return undefined;
   }
+}
+
+/** Checks the `schema` that a table is opened with, if there is one. */
+export async function requireSchema(
+  format: TableFormat,
+  { schema, signal }: { schema?: string; signal?: AbortSignal },
+): Promise<void> {
+  checkText("schema", schema);
+  if (schema === undefined) return;
+  checkExpectedSchema((await format.latest({ signal })).definition.schema, schema);
 }
 
 /** What a Table, its Snapshots, writers and consumers share. */

@@ -9,6 +9,7 @@ import type { Schema } from "../schema/types.js";
 import type { DescribeOptions, TableDescription } from "./describe.js";
 import type { OpenTable } from "./open-table.js";
 import { Scan, type ScanOptions } from "./scan.js";
+import type { ScannedRow, Shaping, TimestampsAs } from "./typed-rows.js";
 
 /** Past this many scans, a snapshot counts as read in full, so that a long-lived one stays small. */
 const MAX_RECORDED_SCANS = 1000;
@@ -55,7 +56,7 @@ export interface CommitInfo {
  * console.log(snapshot.version, await snapshot.scan().count());
  * ```
  */
-export class Snapshot<Row = Record<string, unknown>> {
+export class Snapshot<out Row = Record<string, unknown>, out Ddl extends string = string> {
   readonly version: number;
   /** On Iceberg tables. */
   readonly snapshotId: bigint | undefined;
@@ -93,7 +94,16 @@ export class Snapshot<Row = Record<string, unknown>> {
    * const open = await snapshot.scan({ where: "status = 'new'" }).toArray();
    * ```
    */
-  scan<Result = Row>(options: ScanOptions = {}): Scan<Result> {
+  scan<
+    Result = Row,
+    Column extends string = never,
+    Timestamps extends TimestampsAs = "string",
+    HasLineage extends boolean = false,
+  >(
+    options: ScanOptions & Shaping<Column, Timestamps, HasLineage> = {},
+  ): Scan<
+    ScannedRow<NoInfer<Result>, Row, Ddl, NoInfer<Column>, NoInfer<Timestamps>, NoInfer<HasLineage>>
+  > {
     return new Scan(
       this.context.format,
       async () => this.state,

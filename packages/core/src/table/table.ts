@@ -17,6 +17,7 @@ import { update, type UpdateSpec } from "../operations/update.js";
 import { upsert, type UpsertSpec } from "../operations/upsert.js";
 import { checkChoice, checkOptions } from "../runtime/options.js";
 import type { LongCallOptions } from "../runtime/progress.js";
+import type { RowOf } from "../schema/row-types.js";
 import type { ConvertOptions, ConvertResult } from "./convert-folder.js";
 import { createTable, type CreateOptions, type NewTableOptions } from "./create-table.js";
 import type { DescribeOptions, TableDescription } from "./describe.js";
@@ -30,7 +31,7 @@ import {
   type FormatName,
   type LocationOptions,
 } from "./formats.js";
-import { ACCESS_OPTIONS, OpenTable, type AccessOptions } from "./open-table.js";
+import { ACCESS_OPTIONS, OpenTable, requireSchema, type AccessOptions } from "./open-table.js";
 import { splitPointInTime, type PointInTime } from "./point-in-time.js";
 import { Scan, type ScanOptions } from "./scan.js";
 import {
@@ -41,6 +42,20 @@ import {
   type HistoryOptions,
 } from "./snapshot.js";
 import { MaintainedTable } from "./maintained-table.js";
+import type {
+  AppendedRow,
+  AssignedRow,
+  ScannedRow,
+  Giving,
+  IfUntyped,
+  RowFor,
+  RowsOf,
+  SelectedRow,
+  Shaping,
+  TimestampsAs,
+  UpsertedRow,
+  WriterRow,
+} from "./typed-rows.js";
 import { VERB_OPTIONS, WriteGroup } from "./write-group.js";
 import {
   checkInputOptions,
@@ -50,10 +65,23 @@ import {
 } from "./write-options.js";
 import { BufferedWriter, type WriterOptions } from "./writer/buffered-writer.js";
 
-export interface OpenOptions extends LocationOptions, AccessOptions {
+export interface OpenOptions<Ddl extends string = string> extends LocationOptions, AccessOptions {
+  /** The columns that the program expects. They are checked against the table, and type its rows. */
+  schema?: Ddl;
   /** Reads and writes this branch of an Iceberg table. */
   branch?: string;
 }
+
+/**
+ * The type of a table that was created or opened with the schema `Ddl`.
+ *
+ * @example
+ * ```ts
+ * const SCHEMA = "id long not null, status string";
+ * const countOrders = (orders: TableOf<typeof SCHEMA>) => orders.scan().count();
+ * ```
+ */
+export type TableOf<Ddl extends string> = Table<RowOf<Ddl>, Ddl>;
 
 const LOCATION_OPTIONS = ["storage", "relocate", "signal"];
 
@@ -67,7 +95,10 @@ const LOCATION_OPTIONS = ["storage", "relocate", "signal"];
  * await orders.append([{ id: 1, status: "new" }]);
  * ```
  */
-export class Table<Row = Record<string, unknown>> extends MaintainedTable {
+export class Table<
+  out Row = Record<string, unknown>,
+  out Ddl extends string = string,
+> extends MaintainedTable {
   readonly url: string;
   readonly format: FormatName;
   /** What the table's format can do, such as `snapshotIds`. */
@@ -92,17 +123,18 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * Opens the table at a path or URL, in whichever format it has.
    *
    * @throws TABLE_NOT_FOUND if there is no table there.
+   * @throws SCHEMA_MISMATCH if the table lacks a column of `schema`, or has it with another type.
    *
    * @example
    * ```ts
    * const orders = await Table.open("lake/orders", { readOnly: true });
    * ```
    */
-  static async open<Row = Record<string, unknown>>(
+  static async open<Row = Record<string, unknown>, Ddl extends string = string>(
     url: string,
-    options: OpenOptions = {},
-  ): Promise<Table<Row>> {
-    checkOptions("open", options, [...LOCATION_OPTIONS, ...ACCESS_OPTIONS, "branch"]);
+    options: OpenOptions<Ddl> = {},
+  ): Promise<Table<RowFor<Row, Ddl>, Ddl>> {
+    checkOptions("open", options, [...LOCATION_OPTIONS, ...ACCESS_OPTIONS, "branch", "schema"]);
     const { folder, format } = await findTable(url, options);
     if (!format) {
       throw new VarveError(
@@ -112,6 +144,7 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
     }
     const { branch, readOnly, user, onWarning } = options;
     const opened = branch === undefined ? format : onBranch(format, branch);
+    await requireSchema(opened, options);
     return new Table(new OpenTable(opened, { readOnly, user, onWarning }));
   }
 
@@ -141,10 +174,16 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * });
    * ```
    */
-  static async create<Row = Record<string, unknown>>(
+  static async create<
+    Row = Record<string, unknown>,
+    Ddl extends string = string,
+    Input = never,
+    Option extends keyof CreateOptions = never,
+  >(
     url: string,
-    options: CreateOptions<NoInfer<Row>>,
-  ): Promise<Table<Row>> {
+    options: CreateOptions<NoInfer<AppendedRow<Ddl, Option, Partial<Row>>>, Ddl, Input> &
+      Giving<Option>,
+  ): Promise<Table<RowFor<Row, Ddl>, Ddl>> {
     const { rows, ifNotExists, ...rest } = options ?? {};
     checkChoice("ifNotExists", ifNotExists, [true, false]);
     const { context } = await createTable(url, rest, {
@@ -192,7 +231,7 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * console.log(await before.scan().count());
    * ```
    */
-  async snapshot(options: PointInTime & RequestOptions = {}): Promise<Snapshot<Row>> {
+  async snapshot(options: PointInTime & RequestOptions = {}): Promise<Snapshot<Row, Ddl>> {
     checkOptions("snapshot", options, ["version", "time", "ref", "snapshotId", "signal"]);
     const { format } = this.#context;
     const { selector, rest: request } = splitPointInTime(options);
@@ -208,7 +247,16 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * for await (const order of orders.scan({ where: expr`amount > ${10}` })) console.log(order);
    * ```
    */
-  scan<Result = Row>(options: ScanOptions = {}): Scan<Result> {
+  scan<
+    Result = Row,
+    Column extends string = never,
+    Timestamps extends TimestampsAs = "string",
+    HasLineage extends boolean = false,
+  >(
+    options: ScanOptions & Shaping<Column, Timestamps, HasLineage> = {},
+  ): Scan<
+    ScannedRow<NoInfer<Result>, Row, Ddl, NoInfer<Column>, NoInfer<Timestamps>, NoInfer<HasLineage>>
+  > {
     const { format } = this.#context;
     return new Scan(format, () => format.latest({ signal: options.signal }), options);
   }
@@ -271,9 +319,9 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * await orders.append([{ id: 1, status: "new" }], { txn: { appId: "checkout", version: 42 } });
    * ```
    */
-  async append(
-    rows: WriteInput<Partial<Row>> | FileInput,
-    options: InputOptions & CommitOptions = {},
+  async append<Input, Option extends keyof (InputOptions & CommitOptions) = never>(
+    rows: RowsOf<NoInfer<AppendedRow<Ddl, Option, Partial<Row>>>, Input> | FileInput,
+    options: InputOptions & CommitOptions & Giving<Option> = {},
   ): Promise<WriteResult> {
     if (rows instanceof FileInput) {
       return writeFiles(this, rows, "append", options, (read) => this.append(read, options));
@@ -291,9 +339,9 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * await orders.overwrite(rowsOfTheDay, { where: "day = DATE '2025-06-01'" });
    * ```
    */
-  overwrite(
-    rows: WriteInput<Partial<Row>> | FileInput,
-    options: OverwriteSpec & CommitOptions = {},
+  overwrite<Input, Option extends keyof (OverwriteSpec & CommitOptions) = never>(
+    rows: RowsOf<NoInfer<AppendedRow<Ddl, Option, Partial<Row>>>, Input> | FileInput,
+    options: OverwriteSpec & CommitOptions & Giving<Option> = {},
   ): Promise<WriteResult> {
     if (rows instanceof FileInput) {
       return writeFiles(this, rows, "overwrite", options, (read) => this.overwrite(read, options));
@@ -325,9 +373,11 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * await stock.update({ set: { count: expr`count - 1`, note: "sold one" }, where: "id = 1" });
    * ```
    */
-  update(options: UpdateSpec & RowChangeOptions): Promise<WriteResult> {
+  update<Input>(
+    options: UpdateSpec<AssignedRow<Ddl> | IfUntyped<Input>> & RowChangeOptions,
+  ): Promise<WriteResult> {
     return this.#write("update", options, [...VERB_OPTIONS.update, "dryRun"], () =>
-      update(options),
+      update(options as UpdateSpec),
     );
   }
 
@@ -364,9 +414,9 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * await orders.upsert([{ id: 1, status: "paid" }], { on: ["id"] });
    * ```
    */
-  upsert(
-    source: WriteInput | FileInput,
-    options: UpsertSpec & RowChangeOptions,
+  upsert<Input, Key extends string, Option extends keyof (UpsertSpec & RowChangeOptions) = never>(
+    source: RowsOf<NoInfer<UpsertedRow<Ddl, Key, Option>>, Input> | FileInput,
+    options: UpsertSpec<Key> & RowChangeOptions & Giving<Option>,
   ): Promise<WriteResult> {
     if (source instanceof FileInput) {
       return writeFiles(this, source, "upsert", options, (read) => this.upsert(read, options));
@@ -388,11 +438,11 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * ```
    */
   async transaction(
-    build: (writes: WriteGroup<Row>) => unknown,
+    build: (writes: WriteGroup<Row, Ddl>) => unknown,
     options: CommitOptions = {},
   ): Promise<WriteResult> {
     const run = runOptions(this.#context, "transaction", options, []);
-    const group = new WriteGroup<Row>();
+    const group = new WriteGroup<Row, Ddl>();
     await build(group);
     return runTransaction(this.#context, group.close(run.txns), run);
   }
@@ -408,7 +458,9 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * await writer.close();
    * ```
    */
-  writer(options: WriterOptions<Row> = {}): BufferedWriter<Row> {
+  writer<Option extends keyof WriterOptions = never>(
+    options: WriterOptions<NoInfer<WriterRow<Row, Ddl, Option>>> & Giving<Option> = {},
+  ): BufferedWriter<WriterRow<Row, Ddl, Option>> {
     return new BufferedWriter(this.#context, options);
   }
 
@@ -421,8 +473,8 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * const message = JSON.stringify(await orders.stage([{ id: 3 }]));
    * ```
    */
-  async stage(
-    rows: WriteInput<Partial<Row>> | FileInput,
+  async stage<Input>(
+    rows: RowsOf<AppendedRow<Ddl, never, Partial<Row>>, Input> | FileInput,
     options: Pick<InputOptions, "epochUnit"> & LongCallOptions = {},
   ): Promise<StagedFiles> {
     checkOptions("stage", options, ["epochUnit", "signal", "onProgress"]);
@@ -504,8 +556,10 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * }
    * ```
    */
-  changes(options: changes.ChangesOptions): changes.ChangeFeed<Row> {
-    return new changes.ChangeFeed<Row>(this.#context, options);
+  changes<Column extends string = never, Timestamps extends TimestampsAs = "string">(
+    options: changes.ChangesOptions & Shaping<Column, Timestamps>,
+  ): changes.ChangeFeed<SelectedRow<Row, Ddl, Column, Timestamps>> {
+    return new changes.ChangeFeed(this.#context, options);
   }
 
   /**
@@ -519,8 +573,11 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * }
    * ```
    */
-  consumer(name: string, options: changes.ConsumerOptions = {}): changes.Consumer<Row> {
-    return new changes.Consumer<Row>(this.#context, name, options);
+  consumer<Column extends string = never, Timestamps extends TimestampsAs = "string">(
+    name: string,
+    options: changes.ConsumerOptions & Shaping<Column, Timestamps> = {},
+  ): changes.Consumer<SelectedRow<Row, Ddl, Column, Timestamps>> {
+    return new changes.Consumer(this.#context, name, options);
   }
 
   /**
@@ -532,10 +589,10 @@ export class Table<Row = Record<string, unknown>> extends MaintainedTable {
    * await orders.consume("audit", (batch) => console.log(batch.rows()), { follow: false });
    * ```
    */
-  consume(
+  consume<Column extends string = never, Timestamps extends TimestampsAs = "string">(
     name: string,
-    handler: changes.ChangeHandler<Row>,
-    options: changes.ConsumerOptions = {},
+    handler: changes.ChangeHandler<SelectedRow<Row, Ddl, Column, Timestamps>>,
+    options: changes.ConsumerOptions & Shaping<Column, Timestamps> = {},
   ): Promise<void> {
     return changes.consume(this.#context, name, handler, options);
   }

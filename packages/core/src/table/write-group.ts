@@ -13,6 +13,14 @@ import type { InputOptions } from "../operations/store-rows.js";
 import { update, type UpdateSpec } from "../operations/update.js";
 import { upsert, type UpsertSpec } from "../operations/upsert.js";
 import { checkOptions } from "../runtime/options.js";
+import type {
+  AppendedRow,
+  AssignedRow,
+  Giving,
+  IfUntyped,
+  RowsOf,
+  UpsertedRow,
+} from "./typed-rows.js";
 import { checkInputOptions, INPUT_OPTIONS } from "./write-options.js";
 
 /** Each verb's own options, wherever it is called. */
@@ -74,7 +82,7 @@ function refuseSharedTxns(members: readonly Member[], own: readonly AppTransacti
  * });
  * ```
  */
-export class WriteGroup<Row = Record<string, unknown>> {
+export class WriteGroup<out Row = Record<string, unknown>, out Ddl extends string = string> {
   readonly #members: Member[] = [];
   #closed = false;
 
@@ -86,7 +94,10 @@ export class WriteGroup<Row = Record<string, unknown>> {
    * writes.append([{ id: 2, balance: 10 }]);
    * ```
    */
-  append(rows: WriteInput<Partial<Row>>, options: InputOptions & MemberOptions = {}): this {
+  append<Input, Option extends keyof (InputOptions & MemberOptions) = never>(
+    rows: RowsOf<NoInfer<AppendedRow<Ddl, Option, Partial<Row>>>, Input>,
+    options: InputOptions & MemberOptions & Giving<Option> = {},
+  ): this {
     return this.#add("append", options, () => append(rows, options));
   }
 
@@ -98,9 +109,12 @@ export class WriteGroup<Row = Record<string, unknown>> {
    * writes.overwrite(rowsOfTheDay, { where: "day = DATE '2025-06-01'" });
    * ```
    */
-  overwrite(
-    rows: WriteInput<Partial<Row>>,
-    options: Omit<OverwriteSpec, "partitionBy"> & MemberOptions = {},
+  overwrite<
+    Input,
+    Option extends Exclude<keyof (OverwriteSpec & MemberOptions), "partitionBy"> = never,
+  >(
+    rows: RowsOf<NoInfer<AppendedRow<Ddl, Option, Partial<Row>>>, Input>,
+    options: Omit<OverwriteSpec, "partitionBy"> & MemberOptions & Giving<Option> = {},
   ): this {
     return this.#add("overwrite", options, () => overwrite(rows, options));
   }
@@ -125,8 +139,8 @@ export class WriteGroup<Row = Record<string, unknown>> {
    * writes.update({ set: { balance: expr`balance - 5` }, where: "id = 1" });
    * ```
    */
-  update(options: UpdateSpec & MemberOptions): this {
-    return this.#add("update", options, () => update(options));
+  update<Input>(options: UpdateSpec<AssignedRow<Ddl> | IfUntyped<Input>> & MemberOptions): this {
+    return this.#add("update", options, () => update(options as UpdateSpec));
   }
 
   /**
@@ -149,7 +163,14 @@ export class WriteGroup<Row = Record<string, unknown>> {
    * writes.upsert([{ id: 1, balance: 45 }], { on: ["id"] });
    * ```
    */
-  upsert(source: WriteInput, options: Omit<UpsertSpec, "equalityDeletes"> & MemberOptions): this {
+  upsert<
+    Input,
+    Key extends string,
+    Option extends Exclude<keyof (UpsertSpec & MemberOptions), "equalityDeletes"> = never,
+  >(
+    source: RowsOf<NoInfer<UpsertedRow<Ddl, Key, Option>>, Input>,
+    options: Omit<UpsertSpec<Key>, "equalityDeletes"> & MemberOptions & Giving<Option>,
+  ): this {
     return this.#add("upsert", options, () => upsert(source, options));
   }
 

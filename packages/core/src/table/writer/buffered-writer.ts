@@ -7,6 +7,7 @@ import { isVarveError, messageOf, throwIfAborted, VarveError } from "#errors";
 import { sumOf } from "../../engine/metrics.js";
 import { asArray, checkOptions } from "../../runtime/options.js";
 import type { OpenTable } from "../open-table.js";
+import type { IfUntyped } from "../typed-rows.js";
 import { WriterCallbacks } from "./callbacks.js";
 import { CommitGroup } from "./commit-group.js";
 import { Compactor } from "./compactor.js";
@@ -81,8 +82,11 @@ export class BufferedWriter<Row = object> {
    * await writer.write([{ id: 1 }, { id: 2 }]);
    * ```
    */
-  async write(rows: Row | readonly Row[], options?: WriterWriteOptions): Promise<void> {
-    this.#take(rows, options);
+  async write<Input>(
+    rows: Row | readonly Row[] | IfUntyped<Input>,
+    options?: WriterWriteOptions,
+  ): Promise<void> {
+    this.#take(rows as Row, options);
     if (!this.#buffer.isFull || this.#callbacks.blocksCommit) return;
     let open!: () => void;
     const { opened } = (this.#room ??= {
@@ -100,10 +104,13 @@ export class BufferedWriter<Row = object> {
    * const { version } = await writer.writeDurably({ id: 3 });
    * ```
    */
-  writeDurably(rows: Row | readonly Row[], options?: WriterWriteOptions): Promise<DurableWrite> {
+  writeDurably<Input>(
+    rows: Row | readonly Row[] | IfUntyped<Input>,
+    options?: WriterWriteOptions,
+  ): Promise<DurableWrite> {
     return this.#callbacks.waitingForCommit(
       "writeDurably",
-      () => new Promise((resolve, reject) => this.#take(rows, options, { resolve, reject })),
+      () => new Promise((resolve, reject) => this.#take(rows as Row, options, { resolve, reject })),
     );
   }
 
