@@ -34,12 +34,16 @@ function iceberg(random: Random): CreateOptions {
   return { format: "iceberg", formatVersion: 2, properties };
 }
 
+const icebergV3 = (random: Random): CreateOptions => ({ ...iceberg(random), formatVersion: 3 });
+
 const ICEBERG_CAN = ["vacuum", "restore", "keep history", "delete by key"] as const;
 
 export const TABLE_KINDS: Readonly<Record<string, TableKind>> = {
   delta: { options: delta, log: deltaLog, can: ["vacuum", "restore", "keep history", "publish"] },
   iceberg: { options: iceberg, log: icebergLog, can: ICEBERG_CAN },
   rest: { options: iceberg, log: icebergLog, catalog: {}, can: ICEBERG_CAN },
+  "iceberg-v3": { options: icebergV3, log: icebergLog, can: ICEBERG_CAN },
+  "rest-v3": { options: icebergV3, log: icebergLog, catalog: {}, can: ICEBERG_CAN },
   nessie: {
     options: iceberg,
     log: icebergLog,

@@ -96,6 +96,8 @@ export class RestServer {
         known.add(update.snapshot["snapshot-id"]);
         const isTaken = update.snapshot["sequence-number"]! <= base["last-sequence-number"];
         if (isTaken) return failure(400, "The sequence number is taken");
+        const hasFreeIds = (update.snapshot["first-row-id"] ?? -1) >= (base["next-row-id"] ?? -1);
+        if (!hasFreeIds) return failure(400, "The row ids are taken");
       } else if (update.action === "set-snapshot-ref" && !known.has(update["snapshot-id"])) {
         return failure(400, "There is no such snapshot");
       }

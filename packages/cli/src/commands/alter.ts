@@ -27,6 +27,7 @@ interface Flags extends CommitFlags {
   property?: Pairs;
   unsetProperty?: string[];
   partitionBy?: string[];
+  formatVersion?: string;
 }
 
 const listOption = (flags: string, text: string) => new Option(flags, text).argParser(repeated);
@@ -50,6 +51,11 @@ export const alter: CommandSpec<Flags> = {
     propertyOption,
     listOption("--unset-property <key>", "remove a table property"),
     partitionOption(),
+    new Option("--format-version <n>", "upgrade an Iceberg table; it cannot be undone").choices([
+      "1",
+      "2",
+      "3",
+    ]),
     ...commitOptions,
   ],
   examples: [
@@ -58,6 +64,8 @@ export const alter: CommandSpec<Flags> = {
   ],
   async run(session, [url], flags) {
     const alteration: Alteration = {
+      formatVersion:
+        flags.formatVersion === undefined ? undefined : (Number(flags.formatVersion) as 1 | 2 | 3),
       properties: combine(flags.property, each(flags.unsetProperty, null)),
       dropColumns: flags.dropColumn,
       renameColumns: flags.renameColumn,

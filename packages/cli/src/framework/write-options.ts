@@ -62,7 +62,7 @@ export interface NewTableFlags {
   property?: Record<string, string>;
   constraint?: Record<string, string>;
   tableFormat?: "delta" | "iceberg";
-  formatVersion?: "1" | "2";
+  formatVersion?: "1" | "2" | "3";
 }
 
 export const newTableOptions = inGroup("New table:", [
@@ -72,7 +72,7 @@ export const newTableOptions = inGroup("New table:", [
     keyValues,
   ),
   new Option("--table-format <format>", "delta by default").choices(["delta", "iceberg"]),
-  new Option("--format-version <n>", "of an Iceberg table; 2 by default").choices(["1", "2"]),
+  new Option("--format-version <n>", "of an Iceberg table; 2 by default").choices(["1", "2", "3"]),
 ]);
 
 export function definitionOf(flags: NewTableFlags): NewTableOptions {
@@ -84,6 +84,6 @@ export function definitionOf(flags: NewTableFlags): NewTableOptions {
     properties: flags.property,
     constraints: flags.constraint,
     format: flags.tableFormat,
-    formatVersion: flags.formatVersion && (Number(flags.formatVersion) as 1 | 2),
+    formatVersion: flags.formatVersion && (Number(flags.formatVersion) as 1 | 2 | 3),
   };
 }

@@ -99,7 +99,7 @@ export abstract class BaseCatalog implements Catalog {
     checked("createTable", options, CREATE_OPTIONS);
     const { format = this.formats[0], location, ifNotExists, user, onWarning, signal } = options;
     checkChoice("format", format, FORMAT_NAMES);
-    checkChoice("formatVersion", options.formatVersion, [1, 2]);
+    checkChoice("formatVersion", options.formatVersion, [1, 2, 3]);
     checkChoice("ifNotExists", ifNotExists, [true, false]);
     checkByName("properties", options.properties);
     checkText("location", location);

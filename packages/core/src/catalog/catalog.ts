@@ -32,7 +32,7 @@ export interface CatalogTableOptions<Ddl extends string = string>
   /** By default, the first of the catalog's `formats`. */
   format?: FormatName;
   /** For Iceberg. 2 by default. */
-  formatVersion?: 1 | 2;
+  formatVersion?: 1 | 2 | 3;
   /** The table's folder. By default the catalog chooses it. */
   location?: string;
   /** Opens the table if it exists, as it is. */

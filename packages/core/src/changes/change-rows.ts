@@ -2,9 +2,13 @@
 import { VarveError } from "#errors";
 import { columnNamed } from "../columns/batch.js";
 import type { Batch, BytesColumn, Column, LongColumn } from "../columns/column.js";
-import { constantColumn, scalarReader } from "../columns/scalars.js";
+import { positionsBetween } from "../columns/positions.js";
+import { columnOf, constantColumn, scalarReader } from "../columns/scalars.js";
+import { take } from "../columns/take.js";
 import type { ChangeType } from "../engine/change-log.js";
 import { CHANGE_TYPE } from "../engine/change-log.js";
+import type { FileBatch } from "../engine/read-files.js";
+import type { RowPositions } from "../format/data-file.js";
 import type { TableState } from "../format/table-state.js";
 import { field, LONG, STRING, TIMESTAMP } from "../schema/data-types.js";
 
@@ -37,6 +41,29 @@ export function asChanges(batch: Batch, commit: TableState, type?: ChangeType): 
       constantColumn(TIMESTAMP, BigInt(Math.floor(commit.timestamp)) * 1000n, length),
     ],
     length,
+  };
+}
+
+/** Adds `_change_type`: one image of an update for the rows at `updated`, and `side` for the others. */
+export function withUpdateImages(
+  { batch, positions }: FileBatch,
+  side: "delete" | "insert",
+  updated: RowPositions,
+): Batch {
+  const types = columnOf(STRING, [
+    side,
+    side === "delete" ? "update_preimage" : "update_postimage",
+  ]);
+  const near = positionsBetween(updated, positions[0], positions.at(-1)! + 1);
+  let next = 0;
+  const choices = positions.map((position) => {
+    while (near[next] < position) next++;
+    return Number(near[next] === position);
+  });
+  return {
+    ...batch,
+    fields: [...batch.fields, CHANGE_TYPE],
+    columns: [...batch.columns, take(types, choices)],
   };
 }
 

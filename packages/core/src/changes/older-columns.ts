@@ -5,6 +5,7 @@
  */
 import { columnNamed } from "../columns/batch.js";
 import type { Batch, Column } from "../columns/column.js";
+import { defaultScalar } from "../columns/default-values.js";
 import { constantColumn } from "../columns/scalars.js";
 import { filterBatch } from "../columns/take.js";
 import type { TableView } from "../engine/deleted-rows.js";
@@ -47,8 +48,8 @@ function toRead(own: Schema, wanted: Field): Field | undefined {
   return { ...wanted, name: `${wanted.name} (formerly ${old.name})`, physicalName };
 }
 
-function converted(batch: Batch, read: Field | undefined, { type }: Field): Column {
-  if (!read) return constantColumn(type, null, batch.length);
+function converted(batch: Batch, read: Field | undefined, { type, initialDefault }: Field): Column {
+  if (!read) return constantColumn(type, defaultScalar(initialDefault, type), batch.length);
   return evaluate(cast({ kind: "column", type: read.type, path: [read.name] }, type), batch);
 }
 

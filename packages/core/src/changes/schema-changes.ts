@@ -44,7 +44,9 @@ function compareFields(older: Schema, newer: Schema, parent: FieldPath, byName: 
     if (reason) return reason;
     if (!byName && old.nullable && !now.nullable) return `${named(old)} became NOT NULL`;
   }
-  const required = newer.find((now) => !now.nullable && !older.some((old) => matches(old, now)));
+  const required = newer.find(
+    (now) => !now.nullable && !now.initialDefault && !older.some((old) => matches(old, now)),
+  );
   return required && !byName ? `the NOT NULL ${named(required)} was added` : undefined;
 }
 
@@ -65,5 +67,7 @@ function compareTypes(
       .find(Boolean);
   }
   if (typeToString(from) === typeToString(to) || isWidening(from, to)) return undefined;
+  if (from.kind === "void" || (from.kind === "date" && to.kind === "timestamp_ns"))
+    return undefined;
   return `column ${pathToString(path)} changed from ${typeToString(from)} to ${typeToString(to)}`;
 }

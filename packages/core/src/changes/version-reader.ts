@@ -18,10 +18,11 @@ import { openDataFile } from "../format/file-formats.js";
 import type { ChangeSource, CommitChanges } from "../format/table-format.js";
 import { mapOrdered } from "../runtime/concurrency.js";
 import { settings } from "../runtime/settings.js";
-import { asChanges, removalMask } from "./change-rows.js";
+import { asChanges, removalMask, withUpdateImages } from "./change-rows.js";
 import { copiedRows } from "./copied-rows.js";
 import { isUnchanged, readAsOtherColumns } from "./older-columns.js";
 import type { Selection } from "./selection.js";
+import { type MovedRows, trackedRows } from "./tracked-rows.js";
 
 const DIFFERENCES_AHEAD = 8;
 
@@ -97,7 +98,9 @@ export class VersionReader {
   async *read({ offset, signal }: VersionRead): AsyncGenerator<ChangeChunk> {
     const { view, commit, selection } = this;
     const start = await this.#locate(offset ?? 0, signal);
-    const copied = commit.copiesRows ? await copiedRows(view, commit.sources, signal) : undefined;
+    const { copied, updated }: Partial<MovedRows> = commit.copiesRows
+      ? await this.#movedRows(signal)
+      : {};
     const { fields, filter } = selection;
     const sameColumns = isUnchanged(view.state.definition.schema, fields);
     const pruning = filter && sameColumns ? statisticsFilter(filter) : undefined;
@@ -123,7 +126,12 @@ export class VersionReader {
       });
       const indexes = new Map(wanted.map(({ file, index }) => [file, index]));
       const hidden = stored ? [CHANGE_TYPE] : [];
-      const request = { fields, filter, positions: offset !== undefined, signal };
+      const request = {
+        fields,
+        filter,
+        positions: offset !== undefined || updated !== undefined,
+        signal,
+      };
       const batches = sameColumns
         ? readFiles(view, withRows(files), { ...request, fields: [...fields, ...hidden] })
         : readAsOtherColumns(view, withRows(files), request, hidden);
@@ -131,7 +139,10 @@ export class VersionReader {
         const segment = indexes.get(read.file)!;
         if (read.batch.length === 0) continue;
         if (!stored) {
-          const changes = asChanges(read.batch, view.state, side);
+          const images = updated?.get(read.file);
+          const changes = images
+            ? asChanges(withUpdateImages(read, side, images), view.state)
+            : asChanges(read.batch, view.state, side);
           yield { changes, segment, positions: read.positions };
           continue;
         }
@@ -144,6 +155,22 @@ export class VersionReader {
         waiting?.push(held);
       }
     }
+  }
+
+  /** The rows that are on both sides of the commit: by their ids if they have any, or else by value. */
+  async #movedRows(signal?: AbortSignal): Promise<MovedRows> {
+    const { view, commit } = this;
+    const added = commit.sources.flatMap((source) => (source.kind === "insert" ? source.file : []));
+    const segments = this.#passes.find(({ side }) => side === "delete")?.segments ?? [];
+    const isTracked = segments.some(({ file }) => file.tracking);
+    const removed = mapOrdered(segments, DIFFERENCES_AHEAD, async (segment) => ({
+      file: segment.file,
+      keep: await this.#changedRows(segment, "delete", signal),
+    }));
+    const tracked = isTracked
+      ? await trackedRows(view, withRows(removed), added, signal)
+      : undefined;
+    return tracked ?? { copied: await copiedRows(view, commit.sources, signal) };
   }
 
   get #firstAddition(): number {

@@ -24,7 +24,7 @@ export interface NumberColumn extends ColumnBase {
   readonly values: NumberArray;
 }
 
-/** long, and time, timestamp and timestamp_ntz in microseconds. */
+/** long, and time, timestamp and timestamp_ntz in microseconds, or the `_ns` timestamps in nanoseconds. */
 export interface LongColumn extends ColumnBase {
   readonly layout: "long";
   readonly values: BigInt64Array;
@@ -69,7 +69,7 @@ export interface Batch {
 /**
  * One value as the engine holds it, which only its type gives a meaning:
  * - boolean: boolean. byte, short, integer, float, double: number. date: number of days.
- * - long: bigint. time and timestamps: bigint of microseconds. decimal: unscaled bigint.
+ * - long: bigint. time and timestamps: bigint of their unit. decimal: unscaled bigint.
  * - string: string. binary, fixed, uuid: Uint8Array.
  * - struct: its fields in order. variant: `[metadata, value]`.
  * - array: its elements. map: `[key, value]` pairs.

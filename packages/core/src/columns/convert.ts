@@ -6,11 +6,14 @@
 import { isUtf8 } from "node:buffer";
 import { VarveError } from "#errors";
 import { RawNumber } from "../runtime/exact-json.js";
-import { isFloating, isNumeric, sameType } from "../schema/data-types.js";
+import { isFloating, isNanos, isNumeric, sameType } from "../schema/data-types.js";
 import { findField } from "../schema/lookup.js";
 import { typeToString } from "../schema/type-text.js";
 import type { DataType, Schema } from "../schema/types.js";
-import type { BytesColumn, Column, ListColumn, StructColumn } from "./column.js";
+import { toMicros, toNanos } from "./arrow/values.js";
+import { maskChildren } from "./batch.js";
+import type { BytesColumn, Column, ListColumn, LongColumn, StructColumn } from "./column.js";
+import { defaultScalar } from "./default-values.js";
 import { buildColumn, requireDistinctKeys } from "./js/build-column.js";
 import { toBytes } from "./js/coerce.js";
 import { bytesReader, valueReader } from "./js/value-reader.js";
@@ -28,7 +31,16 @@ import { VARIANT_PARTS } from "./variant/encoding.js";
 import { widen } from "./widen.js";
 
 const TIMESTAMPS = ["timestamp", "timestamp_ntz"];
-const PARSED_FROM_STRING = ["long", "decimal", "date", "time", "uuid", ...TIMESTAMPS];
+const PARSED_FROM_STRING = [
+  "long",
+  "decimal",
+  "date",
+  "time",
+  "uuid",
+  "timestamp_ns",
+  "timestamptz_ns",
+  ...TIMESTAMPS,
+];
 
 /**
  * Converts a column to `type`. Struct fields match by name without regard to case; missing ones are
@@ -52,7 +64,7 @@ function convert(column: Column, type: DataType, origin: ValueOrigin): Column {
   // Files and Arrow data often leave the zone off an instant, or put one on a local time.
   const bothTimestamps = TIMESTAMPS.includes(from.kind) && TIMESTAMPS.includes(type.kind);
   if (bothTimestamps || sameType(from, type)) return { ...column, type };
-  const widened = widen(column, type);
+  const widened = widen(column, type) ?? convertNanos(column, type, origin);
   if (widened) return widened;
   if (isNumeric(from) && isNumeric(type)) return convertNumbers(column, type, origin);
   const throughText =
@@ -62,6 +74,17 @@ function convert(column: Column, type: DataType, origin: ValueOrigin): Column {
   if (throughText) return buildColumn(readEach(column, type, origin), type, origin);
   if (column.layout === "bytes") return convertBytes(column, type, origin);
   throw mismatch(from, type, origin);
+}
+
+/** Converts to or from a timestamp in nanoseconds, if the other type is a date or a timestamp. */
+function convertNanos(column: Column, type: DataType, origin: ValueOrigin): Column | undefined {
+  if (!("values" in column)) return undefined;
+  const [from, name] = [column.type, origin.column ?? ""];
+  if (isNanos(from) && isNanos(type)) return { ...column, type };
+  if (isNanos(type) && ["date", ...TIMESTAMPS].includes(from.kind))
+    return toNanos(column, type, name);
+  if (!isNanos(from) || !TIMESTAMPS.includes(type.kind)) return undefined;
+  return toMicros({ ...(column as LongColumn), type }, "ns", { name, truncate: false });
 }
 
 function convertNumbers(column: Column, type: DataType, origin: ValueOrigin): Column {
@@ -139,9 +162,13 @@ function convertFields(
     }
     matched.set(target, convert(column.children[index], target.type, fieldOrigin(origin, name)));
   });
-  return targets.map(
-    (target) => matched.get(target) ?? constantColumn(target.type, null, column.length),
+  const defaults = targets.map(
+    (target) =>
+      matched.get(target) ??
+      constantColumn(target.type, defaultScalar(target.writeDefault, target.type), column.length),
   );
+  const hasDefaults = targets.some((target) => target.writeDefault && !matched.has(target));
+  return hasDefaults ? maskChildren({ ...column, children: defaults }).children : defaults;
 }
 
 /** The column's values, with `adapt` applied to those that are not null. */

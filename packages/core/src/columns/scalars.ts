@@ -39,6 +39,8 @@ function withoutValidity(type: DataType, scalars: readonly Scalar[]): Column {
     case "long":
     case "time":
     case "timestamp":
+    case "timestamp_ns":
+    case "timestamptz_ns":
     case "timestamp_ntz": {
       const values = new BigInt64Array(length);
       for (let row = 0; row < length; row++) values[row] = (scalars[row] ?? 0n) as bigint;

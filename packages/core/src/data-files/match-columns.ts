@@ -7,13 +7,14 @@
  * 1. A constant that overrides the file, such as a Delta partition value, wins.
  * 2. Otherwise the stored column is found by field id or by name. Where ids are used and the file
  *    has none, Iceberg's name mapping is tried.
- * 3. A field that the file lacks takes its constant if it has one, and is null if not.
+ * 3. A field that the file lacks takes its constant, or else its initial default, or else null.
  * 4. A stored primitive may have an older, narrower type, and `promote` converts its values.
  */
 import { VarveError } from "#errors";
 import { checkText } from "../columns/arrow/checks.js";
 import type { Column, Scalar } from "../columns/column.js";
 import { convertColumn } from "../columns/convert.js";
+import { defaultScalar } from "../columns/default-values.js";
 import { VARIANT_PARTS } from "../columns/variant/encoding.js";
 import { childFields, isIntegral, isNested, sameType } from "../schema/data-types.js";
 import { walkFields } from "../schema/lookup.js";
@@ -22,7 +23,7 @@ import type { DataType, Field, FieldPath, Schema } from "../schema/types.js";
 import { unsupported } from "./file-errors.js";
 
 const BYTES = ["string", "binary", "fixed", "uuid"];
-const TIMESTAMPS = ["timestamp", "timestamp_ntz"];
+const TIMESTAMPS = ["timestamp", "timestamp_ntz", "timestamp_ns", "timestamptz_ns"];
 
 /** A value that a file's rows take from the table's metadata. */
 export interface FileConstant {
@@ -92,14 +93,18 @@ class ColumnMatcher<Stored extends FileColumn<Stored>> {
 
   members(fields: Schema, stored: readonly Stored[], parent: FieldPath): ColumnMatch<Stored>[] {
     const find = columnFinder(stored, this.options.matchBy);
-    return fields.map((field) => this.#match(field.type, find(field), [...parent, field.name]));
+    return fields.map((field) => this.#match(field, find(field), [...parent, field.name]));
   }
 
-  #match(type: DataType, stored: Stored | undefined, path: FieldPath): ColumnMatch<Stored> {
+  #match(field: Field, stored: Stored | undefined, path: FieldPath): ColumnMatch<Stored> {
+    const { type } = field;
     const constant = (value: Scalar) => ({ kind: "constant" as const, type, path, value });
     const given = this.#constantAt(path);
     if (given?.overrides) return constant(given.value);
-    if (!stored || !holdsValues(stored)) return constant(this.#missingValue(type, path));
+    if (!stored || !holdsValues(stored)) {
+      const fallback = given ? null : defaultScalar(field.initialDefault, type);
+      return constant(this.#missingValue(type, path) ?? fallback);
+    }
     const storedType = stored.field.type;
     if (type.kind === "void" || storedType.kind === "void") return constant(null);
     const column = path.join(".");
@@ -129,7 +134,7 @@ class ColumnMatcher<Stored extends FileColumn<Stored>> {
     }
     if (!isNested(type) || type.kind !== field.type.kind) return undefined;
     return childFields(type).map((child, i) =>
-      this.#match(child.type, children[i], [...path, child.name]),
+      this.#match(child, children[i], [...path, child.name]),
     );
   }
 

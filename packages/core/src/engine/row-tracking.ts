@@ -11,14 +11,22 @@ export function trackingFields({ capabilities: { rowTracking } }: TableState): S
 }
 
 /** Reads rows that will be written again: every column, and what row tracking must carry along. */
-export async function* readWholeRows(
+export function readWholeRows(
   view: TableView,
   files: AnyIterable<FileRows>,
   request: Omit<ReadRequest, "fields">,
 ): AsyncGenerator<FileBatch> {
-  const { definition, capabilities } = view.state;
-  const { rowTracking } = capabilities;
-  const fields = [...definition.schema, ...trackingFields(view.state)];
+  return readTracking(view, files, { ...request, fields: view.state.definition.schema });
+}
+
+/** Reads `fields`, followed by each row's id and version where the table tracks rows. */
+export async function* readTracking(
+  view: TableView,
+  files: AnyIterable<FileRows>,
+  request: Partial<ReadRequest>,
+): AsyncGenerator<FileBatch> {
+  const { rowTracking } = view.state.capabilities;
+  const fields = [...(request.fields ?? []), ...trackingFields(view.state)];
   const positions = request.positions === true || rowTracking !== undefined;
   for await (const part of readFiles(view, files, { ...request, fields, positions })) {
     const { tracking } = part.file;

@@ -3,11 +3,15 @@ import { throwIfAborted, VarveError } from "#errors";
 import { toBatches } from "../columns/arrow/from-arrow.js";
 import { isArrowData } from "../columns/arrow/load.js";
 import type { Batch } from "../columns/column.js";
+import { convertColumn } from "../columns/convert.js";
 import { rowsToBatch } from "../columns/from-rows.js";
 import { inferFields } from "../columns/infer.js";
 import type { EpochUnit } from "../columns/js/coerce.js";
 import { getterValue, isInstance } from "../columns/js/records.js";
 import { sliceBatch } from "../columns/slice.js";
+import { isNanos } from "../schema/data-types.js";
+import { walkFields } from "../schema/lookup.js";
+import { inTablePrecision } from "../schema/precision.js";
 import type { Schema } from "../schema/types.js";
 import { untilAborted } from "./until-aborted.js";
 
@@ -82,6 +86,20 @@ function columnChunk(batch: Batch, firstRow: number): InputChunk {
   };
 }
 
+function arrowChunk(batch: Batch, firstRow: number): InputChunk {
+  const chunk = columnChunk(batch, firstRow);
+  if (![...walkFields(batch.fields)].some(({ field }) => isNanos(field.type))) return chunk;
+  const fields = (known: Schema) => inTablePrecision(batch.fields, known);
+  function toBatch(known: Schema): Batch {
+    const wanted = fields(known);
+    const columns = wanted.map(({ name, type }, at) =>
+      convertColumn(batch.columns[at], type, { name, firstRow }),
+    );
+    return { ...batch, fields: wanted, columns };
+  }
+  return { ...chunk, fields, toBatch };
+}
+
 const isColumnar = (item: unknown): boolean => item instanceof ColumnInput || isArrowData(item);
 const isObject = (item: unknown): item is object =>
   Object.prototype.toString.call(item) === "[object Object]";
@@ -138,12 +156,13 @@ class Chunker {
   }
 
   async *#addColumns(item: unknown): AsyncGenerator<InputChunk> {
-    const batches = item instanceof ColumnInput ? [item.batch] : toBatches(item as never);
+    const batches =
+      item instanceof ColumnInput ? [item.batch] : toBatches(item as never, { keepNanos: true });
     for (const batch of batches) {
       for (let start = 0; start < batch.length; start += ROWS_PER_BATCH) {
         const end = Math.min(batch.length, start + ROWS_PER_BATCH);
         const part = end - start === batch.length ? batch : sliceBatch(batch, start, end);
-        yield columnChunk(part, this.#nextRow);
+        yield (item instanceof ColumnInput ? columnChunk : arrowChunk)(part, this.#nextRow);
         this.#nextRow += part.length;
       }
     }

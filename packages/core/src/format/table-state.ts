@@ -37,6 +37,8 @@ export interface Capabilities {
   readonly clusterBy: readonly string[];
   /** Conditions on every row beside the CHECK constraints: SQL by a name for messages. */
   readonly invariants: Readonly<Record<string, string>>;
+  /** A new column's default also holds for the rows that are there, and struct fields can have one. */
+  readonly fieldDefaults?: boolean;
   /** The hidden long columns in which a rewritten row keeps its id and its commit version. */
   readonly rowTracking?: { readonly rowId: Field; readonly version: Field };
 }

@@ -12,8 +12,10 @@ import type {
 import type { LoadedMetadata, Update } from "./catalog.js";
 import { definitionOf, definitionUpdates } from "./definition/definition.js";
 import { applyUpdates } from "./metadata/apply-updates.js";
+import { ENCRYPTION_KEY, encryptionUnsupported } from "./metadata/encryption.js";
 import { featuresOf } from "./metadata/format-versions.js";
 import { PUBLISHED_VERSION } from "./metadata/properties.js";
+import { lineageFields } from "./metadata/row-lineage.js";
 import { versionOf } from "./metadata/snapshots.js";
 import type { Snapshot, TableMetadata } from "./metadata/table-metadata.js";
 import { parseTxnVersion, txnVersionsAt, type TxnVersions } from "./metadata/txn-versions.js";
@@ -96,6 +98,8 @@ export class IcebergState implements TableState, StateParts {
       isolation: "serializable",
       clusterBy: [],
       invariants: {},
+      fieldDefaults: features.defaultValues,
+      ...(features.rowLineage && { rowTracking: lineageFields(this.definition.schema) }),
     };
   }
 
@@ -131,6 +135,7 @@ export class IcebergState implements TableState, StateParts {
     const { paths } = this.files;
     if (paths.moved) throw paths.movedError("READ_ONLY");
     if (this.loaded?.readOnly) throw new VarveError("READ_ONLY", this.loaded.readOnly);
+    if (ENCRYPTION_KEY in this.metadata.properties) throw encryptionUnsupported(paths.folder.url);
     if (PUBLISHED_VERSION in this.metadata.properties) {
       throw new VarveError(
         "READ_ONLY",

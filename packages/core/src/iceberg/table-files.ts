@@ -14,6 +14,7 @@ import {
   type ManifestFile,
   V1_DEFAULTS,
 } from "./manifests/manifest-list.js";
+import { encryptionUnsupported } from "./metadata/encryption.js";
 import type { Snapshot } from "./metadata/table-metadata.js";
 import { DeleteReader } from "./read/delete-reader.js";
 import type { TablePaths } from "./table-paths.js";
@@ -49,6 +50,7 @@ export class TableFiles {
   ): Promise<readonly ManifestFile[]> {
     throwIfAborted(options?.signal);
     if (!snapshot) return [];
+    if (snapshot["key-id"] !== undefined) throw encryptionUnsupported(this.paths.folder.url);
     const list = snapshot["manifest-list"];
     return this.#lists.get(list ?? String(snapshot["snapshot-id"]), async () => {
       if (list) return this.#readList(list, snapshot);
@@ -80,9 +82,11 @@ export class TableFiles {
     options?: RequestOptions,
   ): Promise<readonly ManifestEntry[]> {
     throwIfAborted(options?.signal);
+    if (manifest.key_metadata?.length) throw encryptionUnsupported(manifest.manifest_path);
     const spec = shape.spec(manifest.partition_spec_id);
-    const { manifest_path: path, sequence_number: inherited } = manifest;
-    const key = [path, inherited, ...spec.fields.map((field) => typeToString(field.type))].join();
+    const { manifest_path: path, sequence_number: inherited, first_row_id: firstRowId } = manifest;
+    const types = spec.fields.map((field) => typeToString(field.type));
+    const key = [path, inherited, firstRowId, ...types].join();
     const { entries } = await this.#manifests.get(key, async () => {
       const [bytes, name] = await this.#read(path);
       return decodeManifest(bytes, manifest, spec, name);

@@ -25,10 +25,14 @@ export function addColumn(transaction: Transaction, text: string): void {
   const [name, rest] = splitDefinition(text);
   const path = parsePath(name);
   const [field, ...others] = parseSchema(`${pathToString(path.slice(-1))} ${rest}`);
+  const fillsOldRows = field.default !== undefined && transaction.state.capabilities.fieldDefaults;
   const problem =
     (others.length > 0 && "give each new column on its own") ||
-    (!field.nullable && "the rows that are there have no value for it, so it cannot be NOT NULL") ||
+    (!field.nullable &&
+      !fillsOldRows &&
+      "the rows that are there have no value for it, so it cannot be NOT NULL") ||
     (field.default !== undefined &&
+      !fillsOldRows &&
       "the rows that are there would not get its default. Add it, then set the default") ||
     ((field.generated !== undefined || field.identity) &&
       "generated and identity columns can only be made with the table");
@@ -73,7 +77,7 @@ export function widenColumn(transaction: Transaction, text: string): void {
   const { path, field } = resolveColumn(schema, name);
   const type = parseType(typeText);
   if (sameType(field.type, type)) return;
-  if (isNested(field.type) || isNested(type)) {
+  if (isNested(field.type) || (isNested(type) && field.type.kind !== "void")) {
     throw new VarveError(
       "INVALID_SCHEMA",
       `Cannot change ${name} from ${typeToString(field.type)} to ${typeToString(type)}. Widen a nested field by its path, such as a.b or a.element.`,

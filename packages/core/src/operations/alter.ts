@@ -15,6 +15,8 @@ import { checkByName, checkDefinition } from "./definition-rules.js";
 
 /** Applied in the order listed, in one commit. A nested field is named by its path: `address.city`. */
 export interface Alteration {
+  /** Upgrades an Iceberg table in place. It cannot be undone, and older engines may not read V3. */
+  formatVersion?: 1 | 2 | 3;
   /** `null` unsets a property. */
   properties?: Readonly<Record<string, string | null>>;
   dropColumns?: string | readonly string[];
@@ -34,6 +36,7 @@ export interface Alteration {
 }
 
 const OPERATION_NAMES: Record<keyof Alteration, string> = {
+  formatVersion: "UPGRADE FORMAT",
   properties: "SET TBLPROPERTIES",
   dropColumns: "DROP COLUMNS",
   renameColumns: "RENAME COLUMN",
@@ -55,6 +58,7 @@ export function alter(alteration: Alteration): Operation {
     throw new VarveError("INVALID_ARGUMENT", `alter needs one of: ${ALTERATIONS.join(", ")}.`);
   }
   checkNames("partitionBy", alteration.partitionBy);
+  checkChoice("formatVersion", alteration.formatVersion, [1, 2, 3]);
   for (const name of BY_NAME) checkByName(name, alteration[name]);
   const defaults = Object.entries(alteration.defaults ?? {}).map(
     ([name, sql]) => [name, sql === null ? null : storedText(sql)] as const,
@@ -66,7 +70,8 @@ export function alter(alteration: Alteration): Operation {
     async run(transaction) {
       await setNullability(transaction, reshape(transaction, alteration), alteration.nullable);
       for (const [name, sql] of defaults) {
-        if (resolveColumn(transaction.state.definition.schema, name).path.length > 1) {
+        const { definition, capabilities } = transaction.state;
+        if (resolveColumn(definition.schema, name).path.length > 1 && !capabilities.fieldDefaults) {
           throw new VarveError(
             "INVALID_SCHEMA",
             `${name} is nested. Only a column can have a default.`,
@@ -88,6 +93,7 @@ export function alter(alteration: Alteration): Operation {
  * them.
  */
 function reshape(transaction: Transaction, alteration: Alteration): boolean {
+  if (alteration.formatVersion !== undefined) upgrade(transaction, alteration.formatVersion);
   if (alteration.properties) setProperties(transaction, alteration.properties);
   const { schema } = transaction.state.definition;
   for (const name of asArray(alteration.dropColumns)) dropColumn(transaction, name);
@@ -97,6 +103,17 @@ function reshape(transaction: Transaction, alteration: Alteration): boolean {
   for (const text of asArray(alteration.addColumns)) addColumn(transaction, text);
   for (const text of asArray(alteration.widenColumns)) widenColumn(transaction, text);
   return schema !== transaction.state.definition.schema;
+}
+
+function upgrade(transaction: Transaction, version: number): void {
+  const current = transaction.state.details.formatVersion;
+  if (current === undefined) {
+    throw new VarveError(
+      "INVALID_ARGUMENT",
+      "formatVersion (--format-version) is for Iceberg tables.",
+    );
+  }
+  if (version !== current) setProperties(transaction, { "format-version": String(version) });
 }
 
 function setProperties(transaction: Transaction, changes: Record<string, string | null>): void {

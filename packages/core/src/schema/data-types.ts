@@ -3,6 +3,7 @@ import type {
   DataType,
   DecimalType,
   Field,
+  Geospatial,
   MapType,
   SimpleType,
   StructType,
@@ -21,6 +22,8 @@ export const DATE: SimpleType = { kind: "date" };
 export const TIME: SimpleType = { kind: "time" };
 export const TIMESTAMP: SimpleType = { kind: "timestamp" };
 export const TIMESTAMP_NTZ: SimpleType = { kind: "timestamp_ntz" };
+export const TIMESTAMP_NS: SimpleType = { kind: "timestamp_ns" };
+export const TIMESTAMPTZ_NS: SimpleType = { kind: "timestamptz_ns" };
 export const UUID: SimpleType = { kind: "uuid" };
 export const VARIANT: SimpleType = { kind: "variant" };
 export const VOID: SimpleType = { kind: "void" };
@@ -117,6 +120,33 @@ export function isFloating({ kind }: DataType): boolean {
 
 export function isNumeric(type: DataType): boolean {
   return isIntegral(type) || isFloating(type) || type.kind === "decimal";
+}
+
+/** A timestamp in nanoseconds, with or without a zone. */
+export function isNanos({ kind }: DataType): boolean {
+  return kind === "timestamp_ns" || kind === "timestamptz_ns";
+}
+
+export function geospatialOf(type: DataType): Geospatial | undefined {
+  return type.kind === "binary" ? type.geospatial : undefined;
+}
+
+/** In the order of their numbers in Parquet. */
+export const EDGE_ALGORITHMS = ["spherical", "vincenty", "thomas", "andoyer", "karney"];
+export const DEFAULT_CRS = "OGC:CRS84";
+
+/** Leaves out a parameter that has its default, so that equal types look alike. */
+export function geospatialType(
+  kind: Geospatial["kind"],
+  crs = DEFAULT_CRS,
+  algorithm = EDGE_ALGORITHMS[0],
+): SimpleType {
+  const geospatial = {
+    kind,
+    ...(crs !== DEFAULT_CRS && { crs }),
+    ...(algorithm !== EDGE_ALGORITHMS[0] && { algorithm }),
+  };
+  return { kind: "binary", geospatial };
 }
 
 /** A struct, array or map. */

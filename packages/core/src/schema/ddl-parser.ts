@@ -40,9 +40,12 @@ const SIMPLE_TYPES = new Map<string, DataType>(
     timestamp_ltz: types.TIMESTAMP,
     timestamptz: types.TIMESTAMP,
     timestamp_ntz: types.TIMESTAMP_NTZ,
+    timestamp_ns: types.TIMESTAMP_NS,
+    timestamptz_ns: types.TIMESTAMPTZ_NS,
     uuid: types.UUID,
     variant: types.VARIANT,
     void: types.VOID,
+    unknown: types.VOID,
   }),
 );
 
@@ -193,6 +196,9 @@ function readSizedType(scanner: DdlScanner, name: string): DataType | LimitedStr
     case "fixed":
       scanner.expect("(");
       return { kind: "fixed", length: readLength(scanner) };
+    case "geometry":
+    case "geography":
+      return readGeospatial(scanner, name);
     case "char":
     case "character":
       scanner.expect("(");
@@ -203,6 +209,16 @@ function readSizedType(scanner: DdlScanner, name: string): DataType | LimitedStr
     default:
       return undefined;
   }
+}
+
+/** Reads the optional parameters of `geometry('srid:4326')` or `geography('srid:4326', karney)`. */
+function readGeospatial(scanner: DdlScanner, kind: "geometry" | "geography"): DataType {
+  if (!scanner.accept("(")) return types.geospatialType(kind);
+  const crs = scanner.quotedText();
+  const hasAlgorithm = kind === "geography" && scanner.accept(",");
+  const algorithm = hasAlgorithm ? scanner.word("an edge algorithm").toLowerCase() : undefined;
+  scanner.expect(")");
+  return types.geospatialType(kind, crs, algorithm);
 }
 
 function readLength(scanner: DdlScanner): number {

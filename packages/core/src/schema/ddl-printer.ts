@@ -1,6 +1,7 @@
+import { DEFAULT_CRS } from "./data-types.js";
 import { isLimitedString } from "./ddl-parser.js";
 import { pathToString } from "./lookup.js";
-import type { DataType, Field } from "./types.js";
+import type { DataType, Field, Geospatial } from "./types.js";
 
 /** `full` has every column option, `type` only NOT NULL, and `spark` is Spark's catalog string. */
 export type DdlStyle = "full" | "type" | "spark";
@@ -18,6 +19,8 @@ export function printType(type: DataType, style: DdlStyle): string {
       return `decimal(${type.precision},${type.scale})`;
     case "fixed":
       return `fixed(${type.length})`;
+    case "binary":
+      return type.geospatial ? printGeospatial(type.geospatial) : type.kind;
     case "array":
       return `array<${printMember(type.element, style)}>`;
     case "map":
@@ -28,6 +31,11 @@ export function printType(type: DataType, style: DdlStyle): string {
       if (isLimitedString(type)) return type.declared;
       return (style === "spark" && SPARK_NAMES[type.kind]) || type.kind;
   }
+}
+
+function printGeospatial({ kind, crs, algorithm }: Geospatial): string {
+  if (algorithm) return `${kind}('${crs ?? DEFAULT_CRS}',${algorithm})`;
+  return crs ? `${kind}('${crs}')` : kind;
 }
 
 export function printField(field: Field, style: DdlStyle, nested: boolean): string {

@@ -12,12 +12,25 @@ export type SimpleKind =
   | "time"
   | "timestamp"
   | "timestamp_ntz"
+  | "timestamp_ns"
+  | "timestamptz_ns"
   | "uuid"
   | "variant"
   | "void";
 
 export interface SimpleType {
   readonly kind: SimpleKind;
+  /** Marks a `binary` that holds a shape as well-known binary (WKB). */
+  readonly geospatial?: Geospatial;
+}
+
+/** What an Iceberg `geometry` or `geography` declares about its coordinates. */
+export interface Geospatial {
+  readonly kind: "geometry" | "geography";
+  /** The coordinate reference system, such as `srid:4326`. It is `OGC:CRS84` by default. */
+  readonly crs?: string;
+  /** How a geography's edges run between points. It is `spherical` by default. */
+  readonly algorithm?: string;
 }
 
 export interface DecimalType {
@@ -94,12 +107,22 @@ export interface Field {
    * The field id, which identifies the column in data files after a rename. The table assigns it.
    */
   readonly id?: number;
+  /** @internal The value in data files that were written before the field was added. */
+  readonly initialDefault?: DefaultValue;
+  /** @internal The value of `default`, where a format stores it as a constant. */
+  readonly writeDefault?: DefaultValue;
   /** @internal The name in data files, where it is not `name`. */
   readonly physicalName?: string;
   /** @internal The names that identify the field in data files that have no field ids. */
   readonly mappedNames?: readonly string[];
   /** @internal Whatever else the format records about the field, carried along unchanged. */
   readonly native?: Readonly<Record<string, unknown>>;
+}
+
+/** @internal A scalar with its own type, because a field's struct may be cut down for a read. */
+export interface DefaultValue {
+  readonly type: DataType;
+  readonly value: unknown;
 }
 
 /** A table's top-level columns, in order. */

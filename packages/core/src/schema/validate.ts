@@ -1,5 +1,13 @@
 import { VarveError } from "#errors";
-import { childFields, isNested, MAX_DECIMAL_PRECISION, MAX_NESTING } from "./data-types.js";
+import {
+  childFields,
+  DEFAULT_CRS,
+  EDGE_ALGORITHMS,
+  geospatialOf,
+  isNested,
+  MAX_DECIMAL_PRECISION,
+  MAX_NESTING,
+} from "./data-types.js";
 import { pathToString } from "./lookup.js";
 import type { DataType, FieldPath, Schema } from "./types.js";
 
@@ -37,6 +45,10 @@ export function typeProblem(type: DataType): string | undefined {
       return `a decimal's scale must be from 0 to its precision ${type.precision}, not ${type.scale}`;
     }
   }
+  const { crs = DEFAULT_CRS, algorithm = EDGE_ALGORITHMS[0] } = geospatialOf(type) ?? {};
+  if (!/^[^\s,()'\\]+$/.test(crs)) return `"${crs}" is no coordinate system, such as 'srid:4326'`;
+  if (!EDGE_ALGORITHMS.includes(algorithm))
+    return `an edge algorithm is one of ${EDGE_ALGORITHMS.join(", ")}, not ${algorithm}`;
   if (type.kind === "fixed" && !isBetween(type.length, 1, 2 ** 31 - 1)) {
     return `a fixed length must be from 1 to 2147483647, not ${type.length}`;
   }

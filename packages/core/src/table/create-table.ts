@@ -32,7 +32,7 @@ export interface NewTableOptions
   /** "delta" by default. */
   format?: FormatName;
   /** For Iceberg. 2 by default. */
-  formatVersion?: 1 | 2;
+  formatVersion?: 1 | 2 | 3;
 }
 
 export interface CreateOptions<
@@ -64,7 +64,7 @@ export async function createTable(
   const { formatVersion, storage, signal, user, onWarning } = options;
   checkChoice("format", options.format, FORMAT_NAMES);
   checkByName("properties", options.properties);
-  checkChoice("formatVersion", formatVersion, [1, 2]);
+  checkChoice("formatVersion", formatVersion, [1, 2, 3]);
   if (rows instanceof FileInput && typeof place === "string") {
     return createFromFiles(rows, options, {
       name: place,

@@ -1,6 +1,6 @@
 import { expect, test } from "@jest/globals";
 import { MemoryStore, openFolder } from "#storage";
-import { decodeBitmap, encodeBitmap } from "../../src/delta/vectors/bitmap.js";
+import { decodeBitmap, encodeBitmap } from "../../src/format/deletion-vector.js";
 import { readVector, VectorWriter } from "../../src/delta/vectors/vector-files.js";
 import { seededRandom } from "../support/random.js";
 import { failureOf } from "../support/tables.js";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "@jest/globals";
 import { Table } from "varve";
 import { CountingStore } from "../../../storage/test/support/counting-store.js";
-import { encodeBitmap } from "../../src/delta/vectors/bitmap.js";
+import { encodeBitmap } from "../../src/format/deletion-vector.js";
 import { encodeZ85 } from "../../src/delta/vectors/z85.js";
 import { failureOf, memoryTable } from "../support/tables.js";
 import { actionsOf, column, countingTable, editActions, foreignTable, idsOf } from "./support.js";

@@ -44,7 +44,7 @@ describe("creating", () => {
     [{ schema: "id varchar(3)" }, /length limit/],
     [{ schema: "v variant" }, /variant/],
     [{ properties: { "delta.appendOnly": "true" } }, /Delta property/],
-    [{ properties: { "format-version": "3" } }, /versions 1 and 2/],
+    [{ properties: { "format-version": "4" } }, /versions 1, 2, 3/],
     [{ properties: { "write.delete.mode": "cow" } }, /copy-on-write or merge-on-read/],
     [{ properties: { "varve.txn.app": "1" } }, /keeps the property/],
     [{ partitionBy: ["day(id)"] }, /day does not apply to int/],

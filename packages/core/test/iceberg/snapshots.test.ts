@@ -181,10 +181,10 @@ describe("damage and what is not supported", () => {
     expect(await codeOf(read(table))).toBe("FILE_NOT_FOUND");
   });
 
-  test("V3 is refused by name", async () => {
+  test("a newer format version is refused by name", async () => {
     const table = await icebergTable();
-    await editMetadata(table, (json) => (json["format-version"] = 3));
-    await expect(read(table)).rejects.toThrow(/V3/);
+    await editMetadata(table, (json) => (json["format-version"] = 4));
+    await expect(read(table)).rejects.toThrow(/V4/);
   });
 
   test("an unknown transform can be read but not written", async () => {

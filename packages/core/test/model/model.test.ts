@@ -39,6 +39,8 @@ const TABLES = [
   ],
   ["Iceberg V1", { format: "iceberg", formatVersion: 1, ...PARTITIONED }],
   ["Iceberg V2", { format: "iceberg" }],
+  ["Iceberg V3", { format: "iceberg", formatVersion: 3, ...PARTITIONED }],
+  ["Iceberg V2, upgraded on the way", { format: "iceberg" }],
   ["Iceberg V2, hidden partitions", { format: "iceberg", partitionBy: ["bucket(2, id)", "part"] }],
 ];
 
@@ -150,6 +152,8 @@ describe.each(TABLES)("random operations on a table: %s", (name, options) => {
     await run.table.append((run.rows = [{ id: 0n, part: "a", v: 1, text: "first" }]));
     await run.record();
     for (let step = 0; step < STEPS; step++) {
+      if (name.includes("upgraded") && step === STEPS / 2)
+        await run.table.alter({ formatVersion: 3 });
       await run.step();
       await run.record();
     }

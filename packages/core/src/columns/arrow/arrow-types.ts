@@ -34,6 +34,7 @@ export const ARROW = {
 export const EXTENSION_KEY = "ARROW:extension:name";
 export const EXTENSIONS = { uuid: "arrow.uuid", variant: "arrow.parquet.variant" } as const;
 
+const NANOSECOND = 3;
 const INTEGERS = [types.BYTE, types.SHORT, types.INTEGER, types.LONG, UNSIGNED_LONG];
 
 export function fieldFromArrow(source: arrow.Field<arrow.DataType>, path: string[] = []): Field {
@@ -88,8 +89,12 @@ function typeFromArrow(type: arrow.DataType, path: string[]): DataType {
       return types.DATE;
     case ARROW.time:
       return types.TIME;
-    case ARROW.timestamp:
-      return (type as arrow.Timestamp).timezone ? types.TIMESTAMP : types.TIMESTAMP_NTZ;
+    case ARROW.timestamp: {
+      const { timezone, unit } = type as arrow.Timestamp;
+      if ((unit as number) === NANOSECOND)
+        return timezone ? types.TIMESTAMPTZ_NS : types.TIMESTAMP_NS;
+      return timezone ? types.TIMESTAMP : types.TIMESTAMP_NTZ;
+    }
     case ARROW.struct:
       return types.structType(children(type));
     case ARROW.list:

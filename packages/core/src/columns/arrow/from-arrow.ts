@@ -1,6 +1,7 @@
 /** Converts Arrow data to batches, sharing buffers where it can. It does not load apache-arrow. */
 import type * as arrow from "apache-arrow";
 import { childFields } from "../../schema/data-types.js";
+import { inTablePrecision } from "../../schema/precision.js";
 import type { DataType, Schema } from "../../schema/types.js";
 import { maskChildren } from "../batch.js";
 import { checkOffset, copyBytes, wordsOf } from "../buffers.js";
@@ -27,11 +28,19 @@ const LONGEST_INLINE_VIEW = 12;
 const dictionaries = new WeakMap<object, Column>();
 
 export function fieldsFromArrow(schema: arrow.Schema): Schema {
+  return inTablePrecision(exactFields(schema), []);
+}
+
+function exactFields(schema: arrow.Schema): Schema {
   return (schema.fields as arrow.Field<arrow.DataType>[]).map((each) => fieldFromArrow(each));
 }
 
-export function toBatches(input: arrow.Table | arrow.RecordBatch): Batch[] {
-  const fields = fieldsFromArrow(input.schema);
+/** Nanoseconds become microseconds, unless `keepNanos` is set. */
+export function toBatches(
+  input: arrow.Table | arrow.RecordBatch,
+  { keepNanos = false } = {},
+): Batch[] {
+  const fields = (keepNanos ? exactFields : fieldsFromArrow)(input.schema);
   return ("batches" in input ? input.batches : [input]).map(({ data, numRows }) => ({
     fields,
     columns: fields.map(({ name, type }, i) =>
@@ -87,7 +96,7 @@ function fromChildren(sources: Data[], fields: Schema, parent: string, start = 0
 function fromDictionary(data: Data, type: DataType, { length, valid }: Rows, name: string): Column {
   const dictionary = data.dictionary!;
   let entries = dictionaries.get(dictionary);
-  if (!entries) {
+  if (entries?.type.kind !== type.kind) {
     const parts = (dictionary.data as Data[]).map((part) => fromData(part, type, name));
     entries = parts.length > 0 ? concat(parts) : constantColumn(type, null, 0);
     dictionaries.set(dictionary, entries);
@@ -168,6 +177,8 @@ function fromPrimitive(data: Data, type: DataType, rows: Rows, name: string): Co
       return decimalsFromWords(type, rows, words(), { width: width / 4, signed: isSigned ?? true });
     }
     case "long":
+    case "timestamp_ns":
+    case "timestamptz_ns":
       if (bitWidth === 32) return fromUnsigned32(rows, words());
       return { layout: "long", type, ...rows, values: longs() };
     case "time":

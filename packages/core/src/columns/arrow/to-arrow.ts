@@ -26,6 +26,8 @@ const SIMPLE_TYPES = {
   time: new arrow.TimeMicrosecond(),
   timestamp: new arrow.TimestampMicrosecond("UTC"),
   timestamp_ntz: new arrow.TimestampMicrosecond(),
+  timestamp_ns: new arrow.TimestampNanosecond(),
+  timestamptz_ns: new arrow.TimestampNanosecond("UTC"),
 };
 
 export function toRecordBatch(batch: Batch): arrow.RecordBatch {

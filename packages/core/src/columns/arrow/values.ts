@@ -3,8 +3,8 @@ import { VarveError } from "#errors";
 import { decimalType, FLOAT, LONG } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
 import { checkOffset, copyBytes, wordsOf } from "../buffers.js";
-import type { BytesColumn, Column, LongColumn } from "../column.js";
-import { floorDiv } from "../text/temporal.js";
+import type { BytesColumn, Column, LongColumn, NumberColumn } from "../column.js";
+import { floorDiv, MICROS_PER_DAY } from "../text/temporal.js";
 
 export type TimeUnit = "s" | "ms" | "us" | "ns";
 
@@ -45,13 +45,30 @@ export function toMicros(column: LongColumn, unit: TimeUnit, options: UnitOption
   return { ...column, values: micros };
 }
 
-export function timeOutOfRange(column: string): VarveError {
-  const message = `Column ${JSON.stringify(column)} holds a time beyond what 64 bits of microseconds can count.`;
+/** Multiplies a date or a timestamp in microseconds. The reverse is `toMicros`. */
+export function toNanos(
+  column: NumberColumn | LongColumn,
+  type: DataType,
+  name: string,
+): LongColumn {
+  const { values, valid, length } = column;
+  const factor = (column.type.kind === "date" ? MICROS_PER_DAY : 1n) * 1000n;
+  const nanos = new BigInt64Array(length);
+  for (let row = 0; row < length; row++) {
+    if (valid?.[row] === 0) continue;
+    const scaled = (nanos[row] = BigInt(values[row]) * factor);
+    if (nanos[row] !== scaled) throw timeOutOfRange(name, "nanoseconds");
+  }
+  return { layout: "long", type, ...rowsOf(column), values: nanos };
+}
+
+export function timeOutOfRange(column: string, unit = "microseconds"): VarveError {
+  const message = `Column ${JSON.stringify(column)} holds a time beyond what 64 bits of ${unit} can count.`;
   return new VarveError("INVALID_VALUE", message, { details: { column } });
 }
 
 export function nanosecondsLost(column: string): VarveError {
-  const message = `Column ${JSON.stringify(column)} holds nanoseconds, and a table holds microseconds. Round the values first.`;
+  const message = `Column ${JSON.stringify(column)} holds nanoseconds, and a timestamp holds microseconds. Round the values first, or use timestamp_ns in an Iceberg V3 table.`;
   return new VarveError("INVALID_VALUE", message, { details: { column } });
 }
 

@@ -3,9 +3,11 @@
  */
 import { types } from "node:util";
 import { INTEGER } from "../../schema/data-types.js";
-import type { ArrayType, DataType, MapType, Schema } from "../../schema/types.js";
+import type { ArrayType, DataType, Field, MapType, Schema } from "../../schema/types.js";
 import type { Column, ListColumn } from "../column.js";
+import { defaultScalar } from "../default-values.js";
 import { KeyIndex } from "../key-index.js";
+import { columnOf } from "../scalars.js";
 import {
   entryOrigin,
   errorAt,
@@ -37,7 +39,7 @@ export function buildColumn(
   switch (type.kind) {
     case "struct": {
       const records = mapValues(values, type, origin, toRecord);
-      const children = buildFields(records, type.fields, origin, options);
+      const children = buildFields(records, type.fields, origin, options, fillDefaults);
       return { layout: "struct", type, length: values.length, ...validityOf(values), children };
     }
     case "array":
@@ -54,11 +56,22 @@ export function buildFields(
   fields: Schema,
   origin: ValueOrigin,
   options: BuildOptions,
+  complete?: typeof fillDefaults,
 ): Column[] {
   const values = splitRecords(records, fields, origin, options.unknownKeys ?? "error");
+  fields.forEach((field, slot) => complete?.(field, values[slot], records));
   return fields.map(({ name, type }, slot) =>
     buildColumn(values[slot], type, fieldOrigin(origin, name), options),
   );
+}
+
+/** A struct's omitted field takes its default. A column's is left to the write, as an update keeps it. */
+function fillDefaults({ type, writeDefault }: Field, values: unknown[], records: Values): void {
+  if (!writeDefault) return;
+  const fallback = valueReader(columnOf(type, [defaultScalar(writeDefault, type)]))(0);
+  for (let row = 0; row < records.length; row++) {
+    if (records[row] && values[row] === undefined) values[row] = fallback;
+  }
 }
 
 function buildArray(

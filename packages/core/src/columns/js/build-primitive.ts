@@ -75,6 +75,9 @@ function build(values: Values, type: DataType, at: Cursor, epochUnit?: coerce.Ep
       const zoned = type.kind === "timestamp";
       return longs((value) => coerce.toTimestamp(value, zoned, epochUnit));
     }
+    case "timestamp_ns":
+    case "timestamptz_ns":
+      return longs((value) => coerce.toNanos(value, type.kind === "timestamptz_ns", epochUnit));
     case "decimal":
       return scalars((value) => coerce.toDecimal(value, type));
     case "string": {

@@ -2,6 +2,7 @@
 import { types } from "node:util";
 import { RawNumber } from "../../runtime/exact-json.js";
 import type { DataType, DecimalType } from "../../schema/types.js";
+import { parseNanos } from "../text/nanos.js";
 import { ValueError } from "../value-errors.js";
 import { hasLoneSurrogate, parseBase64, parseUuid } from "../text/bytes.js";
 import { fitsPrecision, parseDecimal, rescale } from "../text/decimal.js";
@@ -124,6 +125,16 @@ export function toTimestamp(value: unknown, zoned: boolean, epochUnit?: EpochUni
   const digits = MICRO_DIGITS[epochUnit];
   if (Number.isSafeInteger(value)) return scaleUp(value as number, 10 ** digits);
   return inLongRange(atScale(value, digits) ?? refuse("It is not a whole number of microseconds."));
+}
+
+export function toNanos(value: unknown, zoned: boolean, epochUnit?: EpochUnit): bigint {
+  if (typeof value === "string" && /\.\d{9}0*[1-9]/.test(value))
+    refuse("It is finer than a nanosecond. Round it first.");
+  const toMicros = (given: unknown) => toTimestamp(given, zoned, epochUnit);
+  const nanos =
+    typeof value === "string" ? parseNanos(value, toMicros)! : BigInt(toMicros(value)) * 1000n;
+  if (BigInt.asIntN(64, nanos) === nanos) return nanos;
+  return refuse("A timestamp in nanoseconds reaches only from September 1677 to April 2262.");
 }
 
 function whyNotTimestamp(text: string): string {

@@ -1,5 +1,6 @@
 /** Reads a column as the JavaScript values that docs/reference/types.md lists. */
 import { VarveError } from "#errors";
+import { isNanos } from "../../schema/data-types.js";
 import type { DecimalType, Schema, StructType } from "../../schema/types.js";
 import { wordsOf, getSafeInteger } from "../buffers.js";
 import type { BytesColumn, Column, LongColumn, StructColumn } from "../column.js";
@@ -7,6 +8,7 @@ import { scalarReader } from "../scalars.js";
 import { stringReader } from "../strings.js";
 import { formatUuid } from "../text/bytes.js";
 import { formatDecimal } from "../text/decimal.js";
+import { formatNanos } from "../text/nanos.js";
 import { floorDiv, formatDate, formatTime, formatTimestamp } from "../text/temporal.js";
 import { decodeVariant } from "../variant/read.js";
 import { blankRecord, type JsRecord } from "./records.js";
@@ -76,9 +78,15 @@ function presentReader(column: Column, options: ValueOptions): Reader {
 function longReader({ type, values }: LongColumn, options: ValueOptions): Reader {
   if (type.kind === "long") return (row) => values[row];
   if (type.kind === "time") return (row) => formatTime(values[row]);
-  const zoned = type.kind === "timestamp";
+  const zoned = type.kind === "timestamp" || type.kind === "timestamptz_ns";
   const halves = wordsOf(values);
   const asDate = zoned && options.timestamps === "date";
+  if (isNanos(type)) {
+    return (row) =>
+      asDate
+        ? new Date(Number(floorDiv(values[row], 1_000_000n)))
+        : formatNanos(values[row], zoned);
+  }
   return (row) => {
     const micros = getSafeInteger(halves, row);
     if (Number.isNaN(micros)) {

@@ -4,7 +4,13 @@
  */
 import { randomUUID } from "node:crypto";
 import { VarveError } from "#errors";
-import { childFields, isNested, sameType, structType } from "../../schema/data-types.js";
+import {
+  childFields,
+  geospatialOf,
+  isNested,
+  sameType,
+  structType,
+} from "../../schema/data-types.js";
 import { withChildFields } from "../../schema/data-types.js";
 import { isWidening } from "../../schema/evolve.js";
 import { mapFields, pathToString, walkFields } from "../../schema/lookup.js";
@@ -12,6 +18,18 @@ import { typeToString } from "../../schema/type-text.js";
 import type { DataType, Field, FieldPath, Schema } from "../../schema/types.js";
 import { typeToJson } from "./schema-json.js";
 import { typeChangesOf, withTypeChanges, type TypeChange } from "./type-changes.js";
+
+/** The types that Delta lacks, and what to use for each. */
+const INSTEAD_OF: Readonly<Partial<Record<string, string>>> = {
+  time: "string",
+  uuid: "string",
+  fixed: "binary",
+  void: "another type",
+  timestamp_ns: "timestamp_ntz",
+  timestamptz_ns: "timestamp",
+  geometry: "binary",
+  geography: "binary",
+};
 
 export function invalidColumn(path: FieldPath, problem: string): VarveError {
   const column = pathToString(path);
@@ -21,9 +39,9 @@ export function invalidColumn(path: FieldPath, problem: string): VarveError {
 /** Strips the ids and physical names that fields bring from another table or file. */
 export function asNewFields(fields: Schema, parent: FieldPath = []): Field[] {
   const fresh = (field: Field, path: FieldPath): Field => {
-    const { kind } = field.type;
-    if (["time", "uuid", "fixed", "void"].includes(kind)) {
-      const advice = kind === "fixed" ? "binary" : kind === "void" ? "another type" : "string";
+    const kind = geospatialOf(field.type)?.kind ?? field.type.kind;
+    const advice = INSTEAD_OF[kind];
+    if (advice) {
       throw new VarveError(
         "UNSUPPORTED_FEATURE",
         `Column ${pathToString(path)} is of type ${typeToString(field.type)}, which Delta tables do not have. Use ${advice}.`,

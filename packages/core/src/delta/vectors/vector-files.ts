@@ -1,13 +1,18 @@
 /** A vector file is a version byte, then for each vector its length, its bytes and their CRC-32. */
 import { randomUUID } from "node:crypto";
-import { crc32 } from "node:zlib";
 import { VarveError } from "#errors";
 import type { Folder, RequestOptions } from "#storage";
 import type { DataFile, RowPositions } from "../../format/data-file.js";
+import {
+  decodeBitmap,
+  encodeBitmap,
+  FRAME_BYTES,
+  frameBitmap,
+  unframeBitmap,
+} from "../../format/deletion-vector.js";
 import { encodeLogPath, resolveLogPath } from "../files/file-paths.js";
 import type { VectorDescriptor } from "../log/actions.js";
 import { corruptLog } from "../log/log-errors.js";
-import { decodeBitmap, encodeBitmap } from "./bitmap.js";
 import { decodeZ85, encodeZ85 } from "./z85.js";
 
 const FORMAT_VERSION = 1;
@@ -52,7 +57,7 @@ export async function readVector(
     bytes = decodeZ85(vector.pathOrInlineDv)?.subarray(0, size);
   } else {
     const start = vector.offset ?? 1;
-    const stored = await folder.getRange(path, { start, end: start + size + 8 }, options);
+    const stored = await folder.getRange(path, { start, end: start + size + FRAME_BYTES }, options);
     if (!stored) {
       throw new VarveError(
         "FILE_NOT_FOUND",
@@ -60,12 +65,7 @@ export async function readVector(
         { details: { path } },
       );
     }
-    const frame = Buffer.from(stored.bytes.buffer, stored.bytes.byteOffset, stored.bytes.length);
-    if (frame.length < size + 8 || frame.readUInt32BE(0) !== size) {
-      throw damaged("is not of the size that the log records");
-    }
-    bytes = frame.subarray(4, 4 + size);
-    if (crc32(bytes) !== frame.readUInt32BE(4 + size)) throw damaged("fails its checksum");
+    bytes = unframeBitmap(stored.bytes, size, damaged);
   }
   const positions = bytes && (await decodeBitmap(bytes, cardinality));
   if (!positions) throw damaged(`is not a bitmap of ${cardinality} rows`);
@@ -89,10 +89,7 @@ export class VectorWriter {
   async add(positions: RowPositions, options?: RequestOptions): Promise<VectorDescriptor> {
     if (this.#size >= FULL_FILE_BYTES) await this.flush(options);
     const bitmap = await encodeBitmap(positions);
-    const frame = Buffer.alloc(bitmap.length + 8);
-    frame.writeUInt32BE(bitmap.length, 0);
-    frame.set(bitmap, 4);
-    frame.writeUInt32BE(crc32(bitmap), bitmap.length + 4);
+    const frame = frameBitmap(bitmap);
     const offset = this.#size;
     this.#frames.push(frame);
     this.#size += frame.length;

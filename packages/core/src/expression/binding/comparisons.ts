@@ -8,7 +8,7 @@
 import type { Scalar } from "../../columns/column.js";
 import { scalarComparator } from "../../columns/compare.js";
 import { powerOfTen } from "../../columns/text/decimal.js";
-import { BOOLEAN, isOrderable, isFloating, isIntegral } from "../../schema/data-types.js";
+import { BOOLEAN, isFloating, isIntegral, isNanos, isOrderable } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
 import { constantOf, literal, type BoundExpression, type ComparisonOperator } from "../bound.js";
 import { caster, isDateOrTimestamp, isNumber } from "../casts/cast.js";
@@ -191,7 +191,8 @@ export function castKeepsOrder(from: DataType, to: DataType): boolean {
 function mappingOf(node: BoundExpression): ((value: Scalar) => Scalar) | undefined {
   if (node.kind === "cast") {
     const from = node.operands[0].type;
-    return castKeepsOrder(from, node.type) ? caster(from, node.type) : undefined;
+    const dropsDigits = isNanos(from) && (isNanos(node.type) || isDateOrTimestamp(node.type));
+    return dropsDigits || castKeepsOrder(from, node.type) ? caster(from, node.type) : undefined;
   }
   const isYear = node.kind === "call" && node.name === "year";
   return isYear ? (definitionOf(node).kernel(node) as (value: Scalar) => Scalar) : undefined;

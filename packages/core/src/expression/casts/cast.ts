@@ -1,5 +1,6 @@
 /** Spark's ANSI CAST, a value at a time. */
 import type { Scalar } from "../../columns/column.js";
+import { defaultScalar } from "../../columns/default-values.js";
 import { showValue } from "../../columns/value-errors.js";
 import { formatDecimal, parseDecimal, powerOfTen } from "../../columns/text/decimal.js";
 import { floorDiv, MICROS_PER_DAY } from "../../columns/text/temporal.js";
@@ -58,6 +59,7 @@ function conversion(from: DataType, to: DataType, mode: CastMode): Conversion | 
     const length = to.kind === "fixed" ? to.length : to.kind === "uuid" ? 16 : undefined;
     return (value: Uint8Array) => (value.length === (length ?? value.length) ? value : undefined);
   }
+  if (t.isNanos(from) || t.isNanos(to)) return nanosConversion(from, to, mode);
   if (isDateOrTimestamp(from) && isDateOrTimestamp(to)) {
     if (to.kind === "date") return (value: bigint) => Number(floorDiv(value, MICROS_PER_DAY));
     const narrow = narrower(to);
@@ -84,6 +86,24 @@ function conversion(from: DataType, to: DataType, mode: CastMode): Conversion | 
     return (value: boolean) => convert(Number(value));
   }
   return isNumber(from) && isNumber(to) ? numberConversion(from, to) : undefined;
+}
+
+/** Casts a timestamp in nanoseconds to or from another type, by way of microseconds. */
+function nanosConversion(from: DataType, to: DataType, mode: CastMode): Conversion | undefined {
+  if (t.isNanos(from) && t.isNanos(to)) return identity;
+  if (t.isNanos(from)) {
+    const rest = conversion(t.TIMESTAMP, to, mode) as Caster | undefined;
+    return rest && ((value: bigint) => rest(floorDiv(value, 1000n)));
+  }
+  const toMicros = conversion(from, t.TIMESTAMP, mode) as
+    ((value: Scalar) => bigint | undefined) | undefined;
+  if (!toMicros) return undefined;
+  return (value: Scalar) => {
+    const micros = toMicros(value);
+    return micros !== undefined && BigInt.asIntN(64, micros * 1000n) === micros * 1000n
+      ? micros * 1000n
+      : undefined;
+  };
 }
 
 function numberConversion(from: DataType, to: DataType): Conversion {
@@ -138,7 +158,9 @@ function nestedConversion(from: DataType, to: DataType, mode: CastMode): Convers
     caster(sources[slot]?.type ?? t.VOID, targets[at].type, mode),
   );
   if (!slots || !casts?.every((cast) => cast !== undefined)) return undefined;
-  const tuple = (values: Scalar[]) => casts.map((cast, at) => cast(values[slots[at]] ?? null));
+  const defaults = targets.map(({ writeDefault, type }) => defaultScalar(writeDefault, type));
+  const tuple = (values: Scalar[]) =>
+    casts.map((cast, at) => (slots[at] < 0 ? defaults[at] : cast(values[slots[at]] ?? null)));
   if (from.kind === "struct") return tuple;
   if (from.kind === "array") return (items: Scalar[]) => items.map((item) => casts[0](item));
   return (entries: Scalar[][]) => {

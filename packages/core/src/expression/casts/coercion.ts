@@ -2,7 +2,7 @@
 import * as t from "../../schema/data-types.js";
 import type { DataType, DecimalType } from "../../schema/types.js";
 import { finerInterval, intervalUnit, kindOf } from "../intervals.js";
-import { caster, isDateOrTimestamp, isNumber, matchFields } from "./cast.js";
+import { caster, isNumber, matchFields } from "./cast.js";
 
 const WHOLE_DIGITS: Partial<Record<DataType["kind"], number>> = {
   byte: 3,
@@ -10,7 +10,7 @@ const WHOLE_DIGITS: Partial<Record<DataType["kind"], number>> = {
   integer: 10,
   long: 20,
 };
-const TIME_ORDER = ["date", "timestamp_ntz", "timestamp"];
+const TIME_ORDER = ["date", "timestamp_ntz", "timestamp", "timestamp_ns", "timestamptz_ns"];
 
 /** The decimal type that holds every value of an integer type. A decimal is returned as it is. */
 export function asDecimal(type: DataType): DecimalType {
@@ -26,7 +26,7 @@ export function commonType(a: DataType, b: DataType): DataType | undefined {
   if (t.sameType(a, b)) return a;
   if (a.kind === "string" || b.kind === "string") return typeForText(a.kind === "string" ? b : a);
   if (isNumber(a) && isNumber(b)) return commonNumberType(a, b);
-  if (isDateOrTimestamp(a) && isDateOrTimestamp(b)) {
+  if (TIME_ORDER.includes(a.kind) && TIME_ORDER.includes(b.kind)) {
     return TIME_ORDER.indexOf(a.kind) > TIME_ORDER.indexOf(b.kind) ? a : b;
   }
   const pair = [a, b].sort((x, y) => +(x.kind === "binary") - +(y.kind === "binary"));

@@ -2,6 +2,7 @@
 import type { Scalar } from "../../columns/column.js";
 import { parseUuid } from "../../columns/text/bytes.js";
 import { fitsPrecision, parseDecimal } from "../../columns/text/decimal.js";
+import { parseNanos } from "../../columns/text/nanos.js";
 import {
   daysFromCivil,
   daysInMonth,
@@ -58,6 +59,14 @@ function trimmedParser(type: DataType): TextParser {
     case "timestamp":
     case "timestamp_ntz":
       return (text) => parseInstant(text, type.kind === "timestamp");
+    case "timestamp_ns":
+    case "timestamptz_ns":
+      return (text) => {
+        const nanos = parseNanos(text, (rest) =>
+          parseInstant(rest, type.kind === "timestamptz_ns"),
+        );
+        return nanos !== undefined && BigInt.asIntN(64, nanos) === nanos ? nanos : undefined;
+      };
     case "uuid":
       return parseUuid;
     default:

@@ -2,6 +2,7 @@
 import type { Scalar } from "../../columns/column.js";
 import { asBuffer, formatUuid } from "../../columns/text/bytes.js";
 import { formatDecimal } from "../../columns/text/decimal.js";
+import { formatNanos } from "../../columns/text/nanos.js";
 import { formatDate, formatTime, formatTimestamp } from "../../columns/text/temporal.js";
 import { variantToJson } from "../../columns/variant/read.js";
 import { childFields } from "../../schema/data-types.js";
@@ -31,6 +32,9 @@ function presentFormatter(type: DataType): (value: never) => string {
     case "timestamp_ntz":
       return (value: bigint) =>
         withoutTrailingZeros(formatTimestamp(value, false)).replace("T", " ");
+    case "timestamp_ns":
+    case "timestamptz_ns":
+      return (value: bigint) => withoutTrailingZeros(formatNanos(value, false)).replace("T", " ");
     case "binary":
     case "fixed":
       return (value: Uint8Array) => asBuffer(value).toString();
@@ -54,7 +58,7 @@ function presentFormatter(type: DataType): (value: never) => string {
 }
 
 function withoutTrailingZeros(text: string): string {
-  return text.replace(/\.?0{0,6}$/, "");
+  return text.replace(/\.?0{0,9}$/, "");
 }
 
 /** Rounds as Java prints a float: to the fewest digits that identify it, but at least two. */

@@ -1,5 +1,5 @@
 /** Adding to dates and timestamps, the distance between them, and the operators on intervals. */
-import { civilFromDays } from "../../columns/text/temporal.js";
+import { civilFromDays, floorDiv } from "../../columns/text/temporal.js";
 import { parseDecimal, powerOfTen } from "../../columns/text/decimal.js";
 import * as t from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
@@ -65,7 +65,8 @@ function byInterval(sign: 1n | -1n): SqlFunction {
       const unit = interval && intervalUnit(interval.type);
       if (!unit) return undefined;
       const staysDate = time.type.kind === "date" && ["year", "month", "day"].includes(unit);
-      const result = staysDate || isTimestamp(time.type) ? time.type : TIMESTAMP;
+      const result =
+        staysDate || isTimestamp(time.type) || t.isNanos(time.type) ? time.type : TIMESTAMP;
       return intervalUnit(time.type) ? undefined : { parameters: [result, interval.type], result };
     },
     kernel({ type, operands }) {
@@ -75,8 +76,13 @@ function byInterval(sign: 1n | -1n): SqlFunction {
         return (days: number, by: bigint) =>
           toDate(inMonths ? addMonths(days, Number(sign * by)) : days + dayOf(sign * by));
       }
-      return (micros: bigint, by: bigint) =>
-        narrow(inMonths ? addMonthsToInstant(micros, Number(sign * by)) : micros + sign * by);
+      const move = (micros: bigint, by: bigint) =>
+        inMonths ? addMonthsToInstant(micros, Number(sign * by)) : micros + sign * by;
+      if (!t.isNanos(type)) return (micros: bigint, by: bigint) => narrow(move(micros, by));
+      return (nanos: bigint, by: bigint) => {
+        const micros = floorDiv(nanos, 1000n);
+        return narrow(nanos + (move(micros, by) - micros) * 1000n);
+      };
     },
   };
 }
@@ -141,6 +147,8 @@ function unitOf(argument: BoundExpression): { months?: number; micros?: bigint }
 
 const timestampAdd: SqlFunction = {
   signature([, , time]) {
+    // It counts in microseconds, and would drop the finer digits.
+    if (time && t.isNanos(time.type)) return undefined;
     const result: DataType = time && isTimestamp(time.type) ? time.type : TIMESTAMP;
     return { parameters: [STRING, LONG, result], result };
   },

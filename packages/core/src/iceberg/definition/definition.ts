@@ -7,6 +7,7 @@ import type { Update } from "../catalog.js";
 import { applyUpdates, LAST_ADDED, NO_METADATA } from "../metadata/apply-updates.js";
 import {
   DEFAULT_FORMAT_VERSION,
+  featuresOf,
   FORMAT_FEATURES,
   FORMAT_VERSIONS,
 } from "../metadata/format-versions.js";
@@ -61,10 +62,12 @@ export function definitionUpdates(
   }
   const { [FORMAT_VERSION]: formatVersion, ...properties } = definition.properties;
   const before = shape?.metadata ?? NO_METADATA;
+  const upgrade = upgradeUpdates(before, formatVersion);
+  const features = featuresOf(applyUpdates(before, upgrade, 0));
   const updates = [
-    ...upgradeUpdates(before, formatVersion),
+    ...upgrade,
     ...propertyUpdates(before, followColumns(properties, shape?.schema ?? [], definition.schema)),
-    ...schemaUpdates(shape, definition.schema, { isNew }),
+    ...schemaUpdates(shape, definition.schema, { isNew, features }),
   ];
   // Unchanged terms keep the spec, also where a column in them was renamed.
   if (!shape || !isDeepStrictEqual(specToTerms(shape.defaultSpec), definition.partitionBy)) {
@@ -84,7 +87,7 @@ function upgradeUpdates(metadata: TableMetadata, wanted: string | undefined): Up
     throw new VarveError(
       "UNSUPPORTED_FEATURE",
       version === undefined
-        ? `Varve writes the Iceberg format versions ${FORMAT_VERSIONS.join(" and ")}, not ${wanted}.`
+        ? `Varve writes the Iceberg format versions ${FORMAT_VERSIONS.join(", ")}, not ${wanted}.`
         : `An Iceberg table cannot go back from format version ${current} to ${version}. Copy its rows into a new table.`,
     );
   }

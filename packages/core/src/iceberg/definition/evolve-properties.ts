@@ -2,6 +2,7 @@ import { VarveError } from "#errors";
 import { walkFields } from "../../schema/lookup.js";
 import type { Schema } from "../../schema/types.js";
 import type { Update } from "../catalog.js";
+import { ENCRYPTION_KEY, encryptionUnsupported } from "../metadata/encryption.js";
 import { COLUMN_METRICS, isInternalProperty, userProperties } from "../metadata/properties.js";
 import type { TableMetadata } from "../metadata/table-metadata.js";
 
@@ -68,6 +69,7 @@ function checkProperty(key: string, value: string): void {
   if (isInternalProperty(key)) {
     throw new VarveError("INVALID_ARGUMENT", `Varve keeps the property ${key} itself.`);
   }
+  if (key === ENCRYPTION_KEY) throw encryptionUnsupported(`The property ${key}`);
   if (key.startsWith("delta.")) {
     throw new VarveError(
       "UNSUPPORTED_FEATURE",

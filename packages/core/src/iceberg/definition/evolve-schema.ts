@@ -1,26 +1,38 @@
 import { isDeepStrictEqual } from "node:util";
 import { VarveError } from "#errors";
 import { hasLengths, restoreLengths } from "../../schema/char-varchar.js";
-import { childFields, isNested, sameType, withChildFields } from "../../schema/data-types.js";
+import {
+  childFields,
+  geospatialOf,
+  isNanos,
+  isNested,
+  sameType,
+  withChildFields,
+} from "../../schema/data-types.js";
 import { pathToString, walkFields } from "../../schema/lookup.js";
 import { typeToString } from "../../schema/type-text.js";
 import type { DataType, Field, FieldPath, Schema } from "../../schema/types.js";
 import { validateSchema } from "../../schema/validate.js";
 import type { Update } from "../catalog.js";
 import { LAST_ADDED } from "../metadata/apply-updates.js";
+import type { FormatFeatures } from "../metadata/format-versions.js";
 import { schemaToJson } from "../metadata/schema-json.js";
 import type { SchemaJson } from "../metadata/table-metadata.js";
 import type { TableShape } from "../table-shape.js";
+import { withStoredDefaults } from "./evolve-defaults.js";
 
 /** A field counts as existing if it has the same id and parent as before. Any other field is new. */
 export function schemaUpdates(
   shape: TableShape | undefined,
   wanted: Schema,
-  { isNew }: { isNew: boolean },
+  { isNew, features }: { isNew: boolean; features: FormatFeatures },
 ): Update[] {
   if (shape && isDeepStrictEqual(shape.schema, wanted)) return [];
   validateSchema(wanted);
-  for (const { path, field } of walkFields(wanted)) refuseDeltaOnly(field, path);
+  for (const { path, field } of walkFields(wanted)) {
+    refuseDeltaOnly(field, path);
+    refuseNewerFeatures(field, path, features);
+  }
 
   let lastId = shape?.metadata["last-column-id"] ?? 0;
   const assignIds = (fields: Schema, before: Schema | undefined, parent: FieldPath): Field[] => {
@@ -29,13 +41,17 @@ export function schemaUpdates(
     const numbered = fields.map((field) => {
       const old = unclaimed.get(field.id);
       unclaimed.delete(field.id);
-      if (before && !isNew) refuseUnsafeChange(old, field, [...parent, field.name]);
+      if (before && !isNew) refuseUnsafeChange(old, field, [...parent, field.name], features);
       return { old, field: old ? field : { ...field, id: ++lastId, native: undefined } };
     });
     return numbered.map(({ old, field }) => {
       const path = [...parent, field.name];
       const children = assignIds(childFields(field.type), old && childFields(old.type), path);
-      return { ...field, type: withChildFields(field.type, children) };
+      return withStoredDefaults(
+        { ...field, type: withChildFields(field.type, children) },
+        old,
+        path,
+      );
     });
   };
   const struct = schemaToJson(assignIds(wanted, shape?.schema, []));
@@ -63,25 +79,56 @@ function refuseDeltaOnly(field: Field, path: FieldPath): void {
   const feature =
     (field.generated !== undefined && "a generated value") ||
     (field.identity !== undefined && "an identity") ||
-    (field.default !== undefined && "a default") ||
     (hasLengths(restoreLengths(field).type) && "a length limit");
   if (!feature) return;
   throw new VarveError(
     "UNSUPPORTED_FEATURE",
-    `Column ${pathToString(path)} has ${feature}, which Iceberg V1 and V2 have no place for. Declare it without, or use a Delta table.`,
+    `Column ${pathToString(path)} has ${feature}, which Iceberg has no place for. Declare it without, or use a Delta table.`,
     { details: { column: pathToString(path) } },
   );
 }
 
-function refuseUnsafeChange(old: Field | undefined, field: Field, path: FieldPath): void {
-  const problem = changeProblem(old, field);
+function refuseNewerFeatures(field: Field, path: FieldPath, features: FormatFeatures): void {
+  const { type } = field;
+  const column = pathToString(path);
+  const isExtended = ["variant", "void"].includes(type.kind) || isNanos(type) || geospatialOf(type);
+  const feature =
+    (isExtended && !features.extendedTypes && `the type ${typeToString(type)}`) ||
+    (field.default !== undefined && !features.defaultValues && "a default");
+  if (feature) {
+    throw new VarveError(
+      "UNSUPPORTED_FEATURE",
+      `Column ${column} has ${feature}, which Iceberg V1 and V2 cannot hold. Use formatVersion 3 (--format-version 3).`,
+      { details: { column } },
+    );
+  }
+  if (type.kind === "void" && !field.nullable) {
+    throw new VarveError(
+      "INVALID_SCHEMA",
+      `Column ${column} holds only nulls, so it cannot be NOT NULL.`,
+      { details: { column } },
+    );
+  }
+}
+
+function refuseUnsafeChange(
+  old: Field | undefined,
+  field: Field,
+  path: FieldPath,
+  features: FormatFeatures,
+): void {
+  const problem = changeProblem(old, field, features);
   if (!problem) return;
   const column = pathToString(path);
   throw new VarveError("INVALID_SCHEMA", `Column ${column} ${problem}`, { details: { column } });
 }
 
-function changeProblem(old: Field | undefined, field: Field): string | undefined {
-  if (!field.nullable && (!old || old.nullable)) {
+function changeProblem(
+  old: Field | undefined,
+  field: Field,
+  { extendedTypes }: FormatFeatures,
+): string | undefined {
+  if (!field.nullable && (old ? old.nullable : field.default === undefined)) {
     return "cannot be NOT NULL, as the table's earlier rows may have no value for it. Leave it nullable.";
   }
   if (!old) return undefined;
@@ -92,7 +139,10 @@ function changeProblem(old: Field | undefined, field: Field): string | undefined
   if (isNested(from) ? from.kind === to.kind : sameType(from, to) || isPromotion(from, to)) {
     return undefined;
   }
-  return `cannot change from ${typeToString(from)} to ${typeToString(to)}. Iceberg widens only int to long, float to double, and a decimal's precision.`;
+  const isLocalTime = to.kind === "timestamp_ntz" || to.kind === "timestamp_ns";
+  if (extendedTypes && (from.kind === "void" || (from.kind === "date" && isLocalTime)))
+    return undefined;
+  return `cannot change from ${typeToString(from)} to ${typeToString(to)}. Iceberg widens only int to long, float to double, and a decimal's precision. V3 also widens a date to a timestamp without a zone, and void to any type.`;
 }
 
 export function isPromotion(from: DataType, to: DataType): boolean {

@@ -101,6 +101,18 @@ export function refuseBrokenReferences(before: TableShape, after: TableShape): v
   ]);
   for (const { path, field } of walkFields(before.schema)) {
     const now = after.findField(field.id!)!;
+    const isMoved = (each: PartitionFieldJson) =>
+      each["source-id"] === field.id && /^(identity|bucket)/.test(each.transform);
+    if (
+      field.type.kind === "date" &&
+      now.field.type.kind !== "date" &&
+      partitionFields.some(isMoved)
+    ) {
+      throw invalid(
+        pathToString(path),
+        "cannot become a timestamp, because its rows would belong in other partitions.",
+      );
+    }
     const loosened = identifiers.includes(field.id!) && now.field.nullable;
     if (uses.has(field.id!) && (now.droppedFrom || loosened)) {
       const change = now.droppedFrom ? "be dropped" : "become nullable";

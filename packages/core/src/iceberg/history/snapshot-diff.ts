@@ -7,7 +7,7 @@
 import type { RequestOptions } from "#storage";
 import { mapConcurrently } from "../../runtime/concurrency.js";
 import type { IcebergState } from "../iceberg-state.js";
-import { ADDED, DATA, isLive, type ManifestEntry } from "../manifests/manifest-entry.js";
+import { ADDED, DATA, fileKey, isLive, type ManifestEntry } from "../manifests/manifest-entry.js";
 import type { ManifestFile } from "../manifests/manifest-list.js";
 import { findSnapshot } from "../metadata/snapshots.js";
 import type { Snapshot } from "../metadata/table-metadata.js";
@@ -52,7 +52,7 @@ export async function diffSnapshot(
 }
 
 export function entryKey({ sequenceNumber, file }: ManifestEntry): string {
-  return `${sequenceNumber} ${file.path}`;
+  return `${sequenceNumber} ${fileKey(file)}`;
 }
 
 /** Counts repeats, as a table can list one file twice. */

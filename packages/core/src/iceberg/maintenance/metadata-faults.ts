@@ -3,6 +3,7 @@ import { faultOf, type Fault } from "../../format/fault.js";
 import { mapOrdered } from "../../runtime/concurrency.js";
 import { isLive } from "../manifests/manifest-entry.js";
 import { liveFileCount, type ManifestFile } from "../manifests/manifest-list.js";
+import { nextRowId, rowIdAfter } from "../metadata/row-lineage.js";
 import { sequenceNumberOf } from "../metadata/snapshots.js";
 import type { Snapshot } from "../metadata/table-metadata.js";
 import { CONCURRENT_REQUESTS, type TableFiles } from "../table-files.js";
@@ -24,6 +25,10 @@ export async function* metadataFaults(
       const message = `Snapshot ${snapshot["snapshot-id"]} has a sequence number beyond the table's last.`;
       faults.push({ kind: "log", message });
     }
+    if (rowIdAfter(snapshot) > nextRowId(shape.metadata)) {
+      const message = `Snapshot ${snapshot["snapshot-id"]} has row ids beyond the table's next-row-id.`;
+      faults.push({ kind: "log", message });
+    }
     for (const manifest of (await files.manifestsOf(snapshot, options).catch(note)) ?? []) {
       if (read.has(manifest.manifest_path)) continue;
       read.add(manifest.manifest_path);
@@ -37,16 +42,19 @@ export async function* metadataFaults(
   }
 
   const seen = new Set<string>();
+  const withVectors = new Set<string>();
   for await (const entries of files.liveEntries(
     await files.manifestsOf(head, options),
     shape,
     options,
   )) {
     for (const { file } of entries) {
-      const path = files.paths.resolve(file.path);
-      if (seen.has(path))
-        yield { kind: "log", path, message: `${path} is live twice in the current snapshot.` };
-      seen.add(path);
+      const path = files.paths.resolve(file.blob ? file.referencedDataFile! : file.path);
+      const known = file.blob ? withVectors : seen;
+      const problem = file.blob ? "has two deletion vectors" : "is live twice";
+      if (known.has(path))
+        yield { kind: "log", path, message: `${path} ${problem} in the current snapshot.` };
+      known.add(path);
     }
   }
 }

@@ -65,6 +65,12 @@ export function manifestSchema(version: FormatVersion, spec?: PartitionSpec): Av
     ...DETAIL_FIELDS,
     ...onlyIf(features.equalityDeletes, optional(135, "equality_ids", list(136, "int"))),
     ...onlyIf(features.positionDeletes, optional(143, "referenced_data_file", "string")),
+    ...onlyIf(features.rowLineage, optional(142, "first_row_id", "long")),
+    ...onlyIf(
+      features.deletionVectors,
+      optional(144, "content_offset", "long"),
+      optional(145, "content_size_in_bytes", "long"),
+    ),
   ]);
   return record("manifest_entry", [
     required(0, "status", "int"),
@@ -106,6 +112,7 @@ export function manifestListSchema(version: FormatVersion): AvroSchema {
     count(514, "deleted_rows_count", "long"),
     optional(507, "partitions", list(508, summary)),
     optional(519, "key_metadata", "bytes"),
+    ...onlyIf(features.rowLineage, optional(520, "first_row_id", "long")),
   ]);
 }
 
@@ -154,6 +161,13 @@ function partitionValueSchema(type: DataType, id: number): AvroSchema {
         type: "long",
         logicalType: "timestamp-micros",
         "adjust-to-utc": type.kind === "timestamp",
+      };
+    case "timestamp_ns":
+    case "timestamptz_ns":
+      return {
+        type: "long",
+        logicalType: "timestamp-nanos",
+        "adjust-to-utc": type.kind === "timestamptz_ns",
       };
     case "decimal": {
       const { precision, scale } = type;

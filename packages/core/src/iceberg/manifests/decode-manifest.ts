@@ -7,8 +7,10 @@ import {
   ADDED,
   type ContentFile,
   DATA,
+  DELETED,
   type FileMetrics,
   type ManifestEntry,
+  POSITION_DELETES,
 } from "./manifest-entry.js";
 import type { ManifestFile } from "./manifest-list.js";
 
@@ -28,6 +30,9 @@ interface StoredEntry {
     file_size_in_bytes: number;
     equality_ids?: number[] | null;
     referenced_data_file?: string | null;
+    first_row_id?: number | null;
+    content_offset?: number | null;
+    content_size_in_bytes?: number | null;
   };
 }
 
@@ -39,6 +44,7 @@ export async function decodeManifest(
   name: string,
 ): Promise<{ entries: ManifestEntry[]; decodedSize: number }> {
   const { records, decodedSize } = await decodeAvro<StoredEntry>(bytes, MANIFEST_LAYOUT, name);
+  let nextRowId = manifest.first_row_id ?? undefined;
   const entries = records.map(({ record, whole }): ManifestEntry => {
     const { status, data_file: file } = record;
     if (typeof file?.file_path !== "string") throw corruptAvro(name, "it is not a manifest");
@@ -48,6 +54,11 @@ export async function decodeManifest(
       if (field.transform.kind === "void") return null;
       throw corruptAvro(name, `it lacks the partition field ${field.name}`);
     });
+    let firstRowId = file.first_row_id ?? undefined;
+    if (firstRowId === undefined && nextRowId !== undefined && status !== DELETED) {
+      firstRowId = nextRowId;
+      nextRowId += file.record_count;
+    }
     const inherits = status === ADDED || manifest.sequence_number === 0;
     const inherited = inherits ? manifest.sequence_number : undefined;
     return {
@@ -66,6 +77,8 @@ export async function decodeManifest(
         size: file.file_size_in_bytes,
         equalityIds: file.equality_ids ?? undefined,
         referencedDataFile: file.referenced_data_file ?? undefined,
+        blob: blobOf(file, name),
+        firstRowId,
         metrics: metricsOf(whole),
       },
     };
@@ -82,6 +95,15 @@ export async function decodeManifest(
 export async function specIdOfManifest(bytes: Uint8Array, name: string): Promise<number> {
   const { header } = await decodeAvro(bytes, MANIFEST_LAYOUT, name);
   return Number(header.get("partition-spec-id") ?? 0);
+}
+
+function blobOf(file: StoredEntry["data_file"], name: string): ContentFile["blob"] {
+  if (file.content !== POSITION_DELETES || file.file_format.toLowerCase() !== "puffin")
+    return undefined;
+  const { content_offset: offset, content_size_in_bytes: size } = file;
+  if (offset != null && size != null && offset >= 0 && size > 0 && file.referenced_data_file)
+    return { offset, size };
+  throw corruptAvro(name, `it does not locate the deletion vector in ${file.file_path}`);
 }
 
 function metricsOf(whole: () => StoredEntry): () => FileMetrics {

@@ -115,6 +115,9 @@ function* toRecords(entries: readonly NewEntry[], spec: PartitionSpec): Generato
         block_size_in_bytes: BLOCK_SIZE,
         equality_ids: file.equalityIds,
         referenced_data_file: file.referencedDataFile,
+        first_row_id: file.firstRowId,
+        content_offset: file.blob?.offset,
+        content_size_in_bytes: file.blob?.size,
       },
     };
   }

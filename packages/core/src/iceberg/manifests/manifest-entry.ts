@@ -31,6 +31,10 @@ export interface ContentFile {
   readonly size: number;
   readonly equalityIds?: readonly number[];
   readonly referencedDataFile?: string;
+  /** For a deletion vector: where it lies in its Puffin file, which may hold others too. */
+  readonly blob?: { readonly offset: number; readonly size: number };
+  /** With row lineage: the id that the first row of a data file inherits. */
+  readonly firstRowId?: number;
   /** Decodes the metrics on each call, because as objects they would take most of a plan's memory. */
   readonly metrics: () => FileMetrics;
 }
@@ -54,6 +58,11 @@ export interface ManifestEntry extends NewEntry {
 
 export function isLive(entry: NewEntry): boolean {
   return entry.status !== DELETED;
+}
+
+/** Tells a table's files apart, including deletion vectors that share a Puffin file. */
+export function fileKey({ path, blob }: ContentFile): string {
+  return blob ? `${path}#${blob.offset}` : path;
 }
 
 export function valueFor<T>(values: ByColumn<T> | undefined, id: number): T | undefined {

@@ -29,6 +29,9 @@ export interface ManifestFile {
   readonly existing_rows_count?: number | null;
   readonly deleted_rows_count?: number | null;
   readonly partitions?: readonly PartitionSummary[] | null;
+  /** Set if the manifest is encrypted. */
+  readonly key_metadata?: Buffer | null;
+  readonly first_row_id?: number | null;
 }
 
 /** A manifest that no snapshot lists yet. The snapshot that does gives it its sequence number. */
@@ -77,7 +80,10 @@ export async function parentIdInList(
 
 export function encodeManifestList(
   version: FormatVersion,
-  snapshot: Pick<Snapshot, "snapshot-id" | "parent-snapshot-id" | "sequence-number">,
+  snapshot: Pick<
+    Snapshot,
+    "snapshot-id" | "parent-snapshot-id" | "sequence-number" | "first-row-id"
+  >,
   manifests: readonly ManifestFile[],
 ): Promise<Uint8Array> {
   const header = {
@@ -86,6 +92,9 @@ export function encodeManifestList(
     "parent-snapshot-id": String(snapshot["parent-snapshot-id"] ?? null),
     ...(FORMAT_FEATURES[version].sequenceNumbers && {
       "sequence-number": String(snapshot["sequence-number"]),
+    }),
+    ...(FORMAT_FEATURES[version].rowLineage && {
+      "first-row-id": String(snapshot["first-row-id"]),
     }),
   };
   return encodeAvro(manifestListSchema(version), MANIFEST_LIST_LAYOUT, header, manifests);

@@ -2,7 +2,7 @@
 import type { Scalar } from "../../columns/column.js";
 import type { ColumnBounds } from "../../expression/statistics.js";
 import type { WrittenParquet } from "../../parquet/written-statistics.js";
-import { isFloating, isNested } from "../../schema/data-types.js";
+import { geospatialOf, isFloating, isNested } from "../../schema/data-types.js";
 import { fieldAt } from "../../schema/lookup.js";
 import type { DataType, Field, Schema } from "../../schema/types.js";
 import { COLUMN_METRICS } from "../metadata/properties.js";
@@ -34,7 +34,8 @@ export function summaryBounds(summary: PartitionSummary, type: DataType): Column
 
 function range(type: DataType, lower?: Buffer | null, upper?: Buffer | null): ColumnBounds {
   // Writers disagree on whether UUIDs sort as signed numbers or as bytes.
-  if (type.kind === "uuid") return {};
+  // The bounds of a shape are the corners of a box, which say nothing of its bytes.
+  if (type.kind === "uuid" || geospatialOf(type)) return {};
   const min = lower ? decodeValue(type, lower) : undefined;
   const max = upper ? decodeValue(type, upper) : undefined;
   return Number.isNaN(min) || Number.isNaN(max) ? {} : { min, max };
@@ -66,14 +67,14 @@ export function writtenMetrics(
       properties[COLUMN_METRICS + column.path.join(".")] ??
       properties["write.metadata.metrics.default"]
     )?.toLowerCase();
-    if (!field || isNested(field.type) || mode === "none") continue;
+    if (!field || isNested(field.type) || field.type.kind === "void" || mode === "none") continue;
     const { id, type } = field;
     const key = id!;
     metrics.value_counts.push({ key, value: written.rowCount });
     metrics.null_value_counts.push({ key, value: column.nullCount });
     if (column.nanCount !== undefined)
       metrics.nan_value_counts.push({ key, value: column.nanCount });
-    if (mode === "counts" || type.kind === "uuid") continue;
+    if (mode === "counts" || type.kind === "uuid" || geospatialOf(type)) continue;
     const [min, max] = orderedBounds(type, column.min, column.max);
     if (min != null) metrics.lower_bounds.push({ key, value: encodeValue(type, min) });
     if (max != null) metrics.upper_bounds.push({ key, value: encodeValue(type, max) });

@@ -1,5 +1,7 @@
 /** Checks a commit's requirements and applies its updates, as a REST catalog does on its server. */
 import type { Requirement, Update } from "../catalog.js";
+import { featuresOf } from "./format-versions.js";
+import { nextRowId, rowIdAfter } from "./row-lineage.js";
 import { nextVersion } from "./snapshots.js";
 import {
   findRef,
@@ -81,6 +83,7 @@ function changedMembers(metadata: TableMetadata, update: Update): Partial<TableM
       return {
         "format-version": update["format-version"],
         "last-sequence-number": nextVersion(metadata) - 1,
+        ...(featuresOf(update).rowLineage && { "next-row-id": nextRowId(metadata) }),
       };
     case "set-location":
       return { location: update.location };
@@ -128,6 +131,9 @@ function changedMembers(metadata: TableMetadata, update: Update): Partial<TableM
           metadata["last-sequence-number"],
           update.snapshot["sequence-number"] ?? 0,
         ),
+        ...(featuresOf(metadata).rowLineage && {
+          "next-row-id": Math.max(nextRowId(metadata), rowIdAfter(update.snapshot)),
+        }),
       };
     case "remove-snapshots":
       return removeSnapshots(metadata, new Set(update["snapshot-ids"]));

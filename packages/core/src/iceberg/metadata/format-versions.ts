@@ -1,6 +1,6 @@
 /** What each Iceberg format version can do. Code asks this table, and never compares version numbers. */
 
-export type FormatVersion = 1 | 2;
+export type FormatVersion = 1 | 2 | 3;
 
 export interface FormatFeatures {
   /** Snapshots, manifests and entries carry sequence numbers. */
@@ -21,6 +21,16 @@ export interface FormatFeatures {
   readonly requiredTableUuid: boolean;
   /** Writers must fill in `schema`, `partition-spec` and `block_size_in_bytes`. */
   readonly deprecatedFields: boolean;
+  /** Rows are deleted by position with one deletion vector for each data file, never with delete files. */
+  readonly deletionVectors: boolean;
+  /** Each row has an id, and the sequence number of the commit that last changed it. */
+  readonly rowLineage: boolean;
+  /** Fields can have an `initial-default` and a `write-default`. */
+  readonly defaultValues: boolean;
+  /** Columns can be variants, nanosecond timestamps, geospatial or of the type `unknown`. */
+  readonly extendedTypes: boolean;
+  /** A table without a snapshot has a null `current-snapshot-id`, instead of -1. */
+  readonly nullSnapshotId: boolean;
 }
 
 export const FORMAT_FEATURES: Readonly<Record<FormatVersion, FormatFeatures>> = {
@@ -34,6 +44,11 @@ export const FORMAT_FEATURES: Readonly<Record<FormatVersion, FormatFeatures>> = 
     stablePartitionFieldIds: false,
     requiredTableUuid: false,
     deprecatedFields: true,
+    deletionVectors: false,
+    rowLineage: false,
+    defaultValues: false,
+    extendedTypes: false,
+    nullSnapshotId: false,
   },
   2: {
     sequenceNumbers: true,
@@ -45,6 +60,27 @@ export const FORMAT_FEATURES: Readonly<Record<FormatVersion, FormatFeatures>> = 
     stablePartitionFieldIds: true,
     requiredTableUuid: true,
     deprecatedFields: false,
+    deletionVectors: false,
+    rowLineage: false,
+    defaultValues: false,
+    extendedTypes: false,
+    nullSnapshotId: false,
+  },
+  3: {
+    sequenceNumbers: true,
+    deleteManifests: true,
+    positionDeletes: true,
+    equalityDeletes: true,
+    inheritedSnapshotIds: true,
+    requiredManifestCounts: true,
+    stablePartitionFieldIds: true,
+    requiredTableUuid: true,
+    deprecatedFields: false,
+    deletionVectors: true,
+    rowLineage: true,
+    defaultValues: true,
+    extendedTypes: true,
+    nullSnapshotId: true,
   },
 };
 

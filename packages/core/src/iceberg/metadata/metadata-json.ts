@@ -3,7 +3,7 @@ import { messageOf, VarveError } from "#errors";
 import { fromUtf8 } from "#storage";
 import validate from "#validators/iceberg-metadata";
 import { parseExactJson, stringifyExactJson } from "../../runtime/exact-json.js";
-import { featuresOf, FORMAT_VERSIONS, NEWEST_FORMAT_VERSION } from "./format-versions.js";
+import { featuresOf, NEWEST_FORMAT_VERSION } from "./format-versions.js";
 import {
   findRef,
   FIRST_PARTITION_FIELD_ID,
@@ -44,7 +44,7 @@ export function metadataFromJson(json: unknown, name: string): TableMetadata {
   if (typeof version === "number" && version > NEWEST_FORMAT_VERSION) {
     throw new VarveError(
       "UNSUPPORTED_FEATURE",
-      `${name} is in Iceberg format version ${version} (V${version}). Varve supports ${FORMAT_VERSIONS.map((each) => `V${each}`).join(" and ")}; use another engine for this table.`,
+      `${name} is in Iceberg format version ${version} (V${version}). Varve supports V1 to V${NEWEST_FORMAT_VERSION}; use another engine for this table.`,
       { details: { feature: `v${version}` } },
     );
   }
@@ -113,11 +113,14 @@ function normalize(json: StoredMetadata, name: string): TableMetadata {
 
 export function encodeMetadata(metadata: TableMetadata): Uint8Array {
   const { snapshots, "snapshot-log": log, "metadata-log": files, ...rest } = metadata;
+  const features = featuresOf(metadata);
   const json: Record<string, unknown> = {
     ...rest,
-    "current-snapshot-id": findRef(metadata, MAIN_BRANCH)?.["snapshot-id"] ?? NO_SNAPSHOT,
+    "current-snapshot-id":
+      findRef(metadata, MAIN_BRANCH)?.["snapshot-id"] ??
+      (features.nullSnapshotId ? null : NO_SNAPSHOT),
   };
-  const features = featuresOf(metadata);
+
   if (!features.sequenceNumbers) delete json["last-sequence-number"];
   if (features.deprecatedFields) {
     json.schema = schemaById(metadata, metadata["current-schema-id"]);

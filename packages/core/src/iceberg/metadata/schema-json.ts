@@ -1,5 +1,7 @@
 import { VarveError } from "#errors";
-import type { DataType, Field, Schema, SimpleKind } from "../../schema/types.js";
+import { DEFAULT_CRS, geospatialType } from "../../schema/data-types.js";
+import type { DataType, Field, Geospatial, Schema, SimpleKind } from "../../schema/types.js";
+import { withDefaults } from "./default-values.js";
 import type { FieldJson, StructJson, TypeJson } from "./table-metadata.js";
 
 const KINDS = new Map<string, SimpleKind>([
@@ -15,6 +17,10 @@ const KINDS = new Map<string, SimpleKind>([
   ["timestamptz", "timestamp"],
   ["timestamp", "timestamp_ntz"],
   ["uuid", "uuid"],
+  ["timestamp_ns", "timestamp_ns"],
+  ["timestamptz_ns", "timestamptz_ns"],
+  ["variant", "variant"],
+  ["unknown", "void"],
 ]);
 const NAMES = new Map<string, string>([
   ...[...KINDS].map(([name, kind]) => [kind, name] as const),
@@ -26,15 +32,16 @@ const NAMES = new Map<string, string>([
 export type NameMapping = ReadonlyMap<number, readonly string[]>;
 
 export function schemaFromJson(struct: StructJson, mapping?: NameMapping): Field[] {
-  const toField = ({ id, name, required, type, doc, ...native }: FieldJson): Field => ({
-    name,
-    type: toType(type, name),
-    nullable: !required,
-    id,
-    ...(doc && { comment: doc }),
-    ...(mapping?.has(id) && { mappedNames: mapping.get(id) }),
-    ...(Object.keys(native).length > 0 && { native }),
-  });
+  const toField = ({ id, name, required, type, doc, ...native }: FieldJson): Field =>
+    withDefaults({
+      name,
+      type: toType(type, name),
+      nullable: !required,
+      id,
+      ...(doc && { comment: doc }),
+      ...(mapping?.has(id) && { mappedNames: mapping.get(id) }),
+      ...(Object.keys(native).length > 0 && { native }),
+    });
   const toType = (json: TypeJson, owner: string): DataType => {
     if (typeof json === "string") return primitiveFromJson(json, owner);
     if (json.type === "list") {
@@ -61,9 +68,17 @@ function primitiveFromJson(text: string, owner: string): DataType {
   if (decimal) return { kind: "decimal", precision: Number(decimal[1]), scale: Number(decimal[2]) };
   const fixed = /^fixed\[\s*(\d+)\s*\]$/.exec(text);
   if (fixed) return { kind: "fixed", length: Number(fixed[1]) };
+  const shape = /^(geometry|geography)(?:\(\s*([^,]*?)\s*(?:,\s*(\w+)\s*)?\))?$/i.exec(text);
+  if (shape) {
+    return geospatialType(
+      shape[1].toLowerCase() as Geospatial["kind"],
+      shape[2] || undefined,
+      shape[3]?.toLowerCase(),
+    );
+  }
   throw new VarveError(
     "UNSUPPORTED_FEATURE",
-    `Column ${owner} has the type ${text}, which Iceberg V1 and V2 do not define. Use another engine for this table.`,
+    `Column ${owner} has the type ${text}, which Varve does not know. Use another engine for this table.`,
   );
 }
 
@@ -82,7 +97,7 @@ export function schemaToJson(fields: Schema): StructJson {
   };
 }
 
-function typeToJson({ type, name }: Field, owner = name): TypeJson {
+function typeToJson({ type }: Field): TypeJson {
   switch (type.kind) {
     case "struct":
       return schemaToJson(type.fields);
@@ -90,29 +105,30 @@ function typeToJson({ type, name }: Field, owner = name): TypeJson {
       return {
         type: "list",
         "element-id": type.element.id!,
-        element: typeToJson(type.element, owner),
+        element: typeToJson(type.element),
         "element-required": !type.element.nullable,
       };
     case "map":
       return {
         type: "map",
         "key-id": type.key.id!,
-        key: typeToJson(type.key, owner),
+        key: typeToJson(type.key),
         "value-id": type.value.id!,
-        value: typeToJson(type.value, owner),
+        value: typeToJson(type.value),
         "value-required": !type.value.nullable,
       };
     case "decimal":
       return `decimal(${type.precision}, ${type.scale})`;
     case "fixed":
       return `fixed[${type.length}]`;
-    default: {
-      const text = NAMES.get(type.kind);
-      if (text) return text;
-      throw new VarveError(
-        "UNSUPPORTED_FEATURE",
-        `Column ${owner} has the type ${type.kind}, which Iceberg V1 and V2 cannot hold. Give it another type, such as string.`,
-      );
-    }
+    case "binary":
+      return type.geospatial ? geospatialText(type.geospatial) : type.kind;
+    default:
+      return NAMES.get(type.kind)!;
   }
+}
+
+function geospatialText({ kind, crs, algorithm }: Geospatial): string {
+  if (algorithm) return `${kind}(${crs ?? DEFAULT_CRS}, ${algorithm})`;
+  return crs ? `${kind}(${crs})` : kind;
 }

@@ -1,6 +1,8 @@
 /** The binary form of one value, in which Iceberg stores bounds. */
 import { isUtf8 } from "node:buffer";
 import type { Scalar } from "../../columns/column.js";
+import { MICROS_PER_DAY } from "../../columns/text/temporal.js";
+import { isNanos } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
 
 export function asBuffer(bytes: Uint8Array): Buffer {
@@ -37,6 +39,8 @@ export function encodeValue(type: DataType, value: Scalar): Buffer {
     case "time":
     case "timestamp":
     case "timestamp_ntz":
+    case "timestamp_ns":
+    case "timestamptz_ns":
       return bytes.subarray(0, bytes.writeBigInt64LE(value as bigint));
     case "decimal":
       return unscaledToBytes(value as bigint);
@@ -64,9 +68,14 @@ export function decodeValue(type: DataType, bytes: Buffer): Scalar | undefined {
     case "long":
       if (length === 4) return BigInt(bytes.readInt32LE());
       return length === 8 ? bytes.readBigInt64LE() : undefined;
+    case "timestamp_ntz":
+    case "timestamp_ns":
+      if (length === 4)
+        return BigInt(bytes.readInt32LE()) * MICROS_PER_DAY * (isNanos(type) ? 1000n : 1n);
+      return length === 8 ? bytes.readBigInt64LE() : undefined;
     case "time":
     case "timestamp":
-    case "timestamp_ntz":
+    case "timestamptz_ns":
       return length === 8 ? bytes.readBigInt64LE() : undefined;
     case "decimal":
       return length > 0 ? unscaledFromBytes(bytes) : undefined;

@@ -35,7 +35,7 @@ const rowsOf =
 const COUNTS: [name: string, verb: string, count: Count][] = [
   ["data-files", "deleted", (file) => Number(file.content === DATA)],
   ["records", "deleted", rowsOf(DATA)],
-  ["files-size", "removed", (file) => file.size],
+  ["files-size", "removed", (file) => (file.blob ?? file).size],
   ["delete-files", "removed", (file) => Number(file.content !== DATA)],
   ["position-deletes", "removed", rowsOf(POSITION_DELETES)],
   ["equality-deletes", "removed", rowsOf(EQUALITY_DELETES)],
@@ -61,6 +61,10 @@ export function countSummary(
     if (removed > 0) summary[`${verb}-${name}`] = String(removed);
     const total = (parent ? Number(parent.summary?.[`total-${name}`]) : 0) + added - removed;
     if (total >= 0) summary[`total-${name}`] = String(total);
+  }
+  for (const verb of ["added", "removed"] as const) {
+    const vectors = changes[verb].filter(({ blob }) => blob).length;
+    if (vectors > 0) summary[`${verb}-dvs`] = String(vectors);
   }
   return summary;
 }

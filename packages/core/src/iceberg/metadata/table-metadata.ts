@@ -13,6 +13,8 @@ export interface FieldJson {
   readonly required: boolean;
   readonly type: TypeJson;
   readonly doc?: string;
+  readonly "initial-default"?: unknown;
+  readonly "write-default"?: unknown;
 }
 
 export interface StructJson {
@@ -71,6 +73,11 @@ export interface Snapshot {
   readonly manifests?: readonly string[];
   readonly summary?: Readonly<Record<string, string>>;
   readonly "schema-id"?: number;
+  /** With row lineage: the row ids that the snapshot assigned start here, and are this many. */
+  readonly "first-row-id"?: number;
+  readonly "added-rows"?: number;
+  /** Set if the manifest list is encrypted. */
+  readonly "key-id"?: string;
 }
 
 export interface SnapshotRef {
@@ -91,6 +98,8 @@ export interface TableMetadata {
   readonly "table-uuid"?: string;
   readonly location: string;
   readonly "last-sequence-number": number;
+  /** With row lineage: a row id above all that were assigned. */
+  readonly "next-row-id"?: number;
   readonly "last-updated-ms": number;
   readonly "last-column-id": number;
   readonly "current-schema-id": number;

@@ -1,7 +1,7 @@
 import type { Column, Scalar } from "../../columns/column.js";
 import { columnOf, scalarReader } from "../../columns/scalars.js";
-import { civilFromDays } from "../../columns/text/temporal.js";
-import { DATE, INTEGER } from "../../schema/data-types.js";
+import { civilFromDays, floorDiv } from "../../columns/text/temporal.js";
+import { DATE, geospatialOf, INTEGER, isNanos, TIMESTAMP } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
 import { encodeValue } from "../metadata/single-value.js";
 import { murmur3 } from "./murmur3.js";
@@ -12,7 +12,7 @@ export type Transform =
   | { readonly kind: "identity" | "void" | "unknown" | TimeUnit }
   | { readonly kind: "bucket" | "truncate"; readonly width: number };
 
-const TIMESTAMPS = ["timestamp", "timestamp_ntz"];
+const TIMESTAMPS = ["timestamp", "timestamp_ntz", "timestamp_ns", "timestamptz_ns"];
 const DATES = ["date", ...TIMESTAMPS];
 const TRUNCATED = ["integer", "long", "decimal", "string", "binary"];
 const HASHED = [...TRUNCATED, ...DATES, "time", "uuid", "fixed"];
@@ -40,7 +40,7 @@ export function parseTransform(text: string): Transform {
 }
 
 export function acceptsSource(transform: Transform, source: DataType): boolean {
-  return SOURCE_KINDS[transform.kind].includes(source.kind);
+  return SOURCE_KINDS[transform.kind].includes(source.kind) && !geospatialOf(source);
 }
 
 export function resultType({ kind }: Transform, source: DataType): DataType {
@@ -50,6 +50,11 @@ export function resultType({ kind }: Transform, source: DataType): DataType {
 
 /** The transform as a function of values that are not null. */
 export function transformer(transform: Transform, source: DataType): (value: Scalar) => Scalar {
+  if (isNanos(source) && transform.kind !== "identity") {
+    // Nanoseconds fall in the partition of their microsecond, buckets included.
+    const ofMicros = transformer(transform, TIMESTAMP);
+    return (value) => ofMicros(floorDiv(value as bigint, 1000n));
+  }
   const toDays = (value: Scalar) =>
     typeof value === "number" ? value : Math.floor(toHours(value) / 24);
   switch (transform.kind) {

@@ -1,7 +1,8 @@
 /**
  * Which delete files apply to a data file. Position deletes reach files of their own commit or an
  * older one, and equality deletes only older ones. Both stay inside their partition, except that
- * equality deletes under an unpartitioned spec reach every partition.
+ * equality deletes under an unpartitioned spec reach every partition. A deletion vector holds all
+ * of its data file's deleted positions, so position delete files do not apply beside one.
  */
 import { scalarComparator } from "../../columns/compare.js";
 import type { ColumnBounds } from "../../expression/statistics.js";
@@ -62,7 +63,7 @@ export class DeleteIndex {
     let metrics: FileMetrics | undefined;
     const boundsOf = (field: Field) =>
       columnBounds((metrics ??= file.metrics()), file.rowCount, field);
-    return candidates
+    const applying = candidates
       .filter((deletes) =>
         deletes.file.content === POSITION_DELETES
           ? deletes.sequenceNumber >= sequenceNumber
@@ -72,6 +73,8 @@ export class DeleteIndex {
             ),
       )
       .map((deletes) => deletes.file);
+    if (!applying.some(({ blob }) => blob)) return applying;
+    return applying.filter(({ blob, content }) => blob || content === EQUALITY_DELETES);
   }
 
   #inPartitionOf(file: ContentFile): ManifestEntry[] {

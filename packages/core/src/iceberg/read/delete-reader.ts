@@ -9,13 +9,15 @@ import { readBatches } from "../../data-files/file-reader.js";
 import type { FileDeletes, RowPositions } from "../../format/data-file.js";
 import { openDataFile } from "../../format/file-formats.js";
 import { collect, mapConcurrently } from "../../runtime/concurrency.js";
+import { stringifyExactJson } from "../../runtime/exact-json.js";
 import { settings } from "../../runtime/settings.js";
 import { LONG, STRING } from "../../schema/data-types.js";
 import { fieldAt } from "../../schema/lookup.js";
 import type { Field, Schema } from "../../schema/types.js";
 import { BoundedCache } from "../bounded-cache.js";
-import { type ContentFile, POSITION_DELETES } from "../manifests/manifest-entry.js";
+import { type ContentFile, fileKey, POSITION_DELETES } from "../manifests/manifest-entry.js";
 import { missing } from "../metadata/table-metadata.js";
+import { readVector } from "../puffin.js";
 import type { TablePaths } from "../table-paths.js";
 import type { TableShape } from "../table-shape.js";
 
@@ -37,6 +39,10 @@ export class DeleteReader {
     settings().memoryLimit / 16,
     (byPath) => [...byPath.values()].reduce((sum, each) => sum + each.byteLength + ENTRY_BYTES, 0),
   );
+  readonly #vectors = new BoundedCache<RowPositions>(
+    settings().memoryLimit / 16,
+    (positions) => positions.byteLength + ENTRY_BYTES,
+  );
   readonly #keys = new BoundedCache<Batch>(
     settings().memoryLimit / 8,
     (batch) => batchBytes(batch) + ENTRY_BYTES,
@@ -56,7 +62,9 @@ export class DeleteReader {
     const keys = await mapConcurrently(deletes, CONCURRENT_FILES, async (file) => {
       throwIfAborted(options?.signal);
       if (file.content !== POSITION_DELETES) return [await this.#keysIn(file, shape)];
-      const found = (await this.positionsIn(file)).get(data.path);
+      const found = file.blob
+        ? await this.#vector(file, data)
+        : (await this.positionsIn(file)).get(data.path);
       if (found) positions = positions ? unionPositions(positions, found) : found;
       return [];
     });
@@ -83,10 +91,17 @@ export class DeleteReader {
     });
   }
 
+  #vector(vector: ContentFile, data: ContentFile): Promise<RowPositions> {
+    const paths = this.#paths;
+    return this.#vectors.get(fileKey(vector), () =>
+      readVector(paths.folder, paths.resolve(vector.path), vector, data),
+    );
+  }
+
   #keysIn(file: ContentFile, shape: TableShape): Promise<Batch> {
     if (!file.equalityIds?.length) throw corrupt(file, "its manifest names no key columns");
     const fields = keyFields(shape, file.equalityIds);
-    return this.#keys.get(file.path + JSON.stringify(fields), async () => {
+    return this.#keys.get(file.path + stringifyExactJson(fields), async () => {
       const batches = await collect(this.#batches(file, fields));
       return batches.length > 0 ? concatBatches(batches) : emptyBatch(fields);
     });

@@ -56,6 +56,13 @@ export class IcebergFile implements DataFile {
     return statisticsOf(this.entry.file, this.context.shape);
   }
 
+  get tracking(): DataFile["tracking"] {
+    const { file, sequenceNumber: version } = this.entry;
+    return file.firstRowId === undefined
+      ? undefined
+      : { baseRowId: BigInt(file.firstRowId), version };
+  }
+
   get deletes(): readonly ContentFile[] {
     return (this.#deletes ??= this.context.deletes?.deletesFor(this.entry) ?? []);
   }
@@ -67,7 +74,9 @@ export class IcebergFile implements DataFile {
   get deletedRowCount(): number | undefined {
     const [first, ...others] = this.deletes;
     if (!first) return 0;
-    const exact = first.path.endsWith(POSITION_FILE_SUFFIX) && onlyTargetOf(first) !== undefined;
+    const exact =
+      first.blob !== undefined ||
+      (first.path.endsWith(POSITION_FILE_SUFFIX) && onlyTargetOf(first) !== undefined);
     return exact && others.length === 0 ? first.rowCount : undefined;
   }
 }

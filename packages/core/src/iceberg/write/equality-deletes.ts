@@ -51,7 +51,9 @@ export function writeEqualityDeletes(
   keys: Batch,
 ): Promise<ContentFile[]> {
   const { fields } = keys;
-  const unfit = fields.find(({ type }) => isFloating(type) || isNested(type));
+  const unfit = fields.find(
+    ({ type }) => isFloating(type) || isNested(type) || ["variant", "void"].includes(type.kind),
+  );
   if (unfit) {
     throw new VarveError(
       "UNSUPPORTED_FEATURE",

@@ -15,6 +15,7 @@ import type { LoadedMetadata, MetadataCommit, TableCatalog, Update } from "../ca
 import { findCommitProof } from "../history/commit-proof.js";
 import { requireSnapshot } from "../history/select-snapshot.js";
 import type { IcebergState } from "../iceberg-state.js";
+import { fileKey } from "../manifests/manifest-entry.js";
 import { liveFileCount } from "../manifests/manifest-list.js";
 import { applyUpdates, nextTimestamp, NO_METADATA } from "../metadata/apply-updates.js";
 import { recordingCommitId } from "../metadata/properties.js";
@@ -28,7 +29,7 @@ import { TableShape } from "../table-shape.js";
 import { keyDeleteSpec } from "./equality-deletes.js";
 import { mergeManifests } from "./merge-manifests.js";
 import { type NewFiles, writeNewFiles } from "./new-files.js";
-import { ownDeletes } from "./position-deletes.js";
+import { type MergedDelete, mergedDeletes, replacedDeletes } from "./position-deletes.js";
 import { removeFiles } from "./remove-files.js";
 import { requirementsOf } from "./requirements.js";
 import { newSnapshotId, SnapshotWriter } from "./snapshot-writer.js";
@@ -43,7 +44,7 @@ export class IcebergCommit implements PendingCommit {
   readonly #target: Target;
   readonly #headOf: (loaded: LoadedMetadata) => TableState;
   readonly #snapshotId = newSnapshotId();
-  #forAnyBase: { writer: SnapshotWriter; keySpecId?: number; files?: NewFiles } | undefined;
+  #forAnyBase: { writer: SnapshotWriter; inputs: unknown; files?: NewFiles } | undefined;
   #forThisBase: SnapshotWriter | undefined;
 
   constructor(changes: ChangeSet, target: Target, headOf: (loaded: LoadedMetadata) => TableState) {
@@ -183,15 +184,16 @@ export class IcebergCommit implements PendingCommit {
       updates.push({ action: "add-spec", spec: keySpec });
     }
     const newWriter = () => new SnapshotWriter(files, shapeAfter(), this.#snapshotId);
-    const added = await this.#newFiles(newWriter, keySpec?.["spec-id"]);
+    const merged = await mergedDeletes(changes, base, shapeAfter());
+    const added = await this.#newFiles(newWriter, merged, keySpec?.["spec-id"]);
 
     const writer = (this.#forThisBase = newWriter());
     // The empty table has no snapshot to go back to, so restoring it removes every file.
     const removed = changes.restore ? (await base.planFiles()).files : changes.removed;
-    const replaced = changes.positionDeletes.flatMap(({ file }) => ownDeletes(file as IcebergFile));
+
     const kept = await removeFiles(writer, carried, {
       data: removed.map((file) => (file as IcebergFile).entry),
-      deletes: new Set(replaced.map(({ path }) => path)),
+      deletes: replacedDeletes(merged),
       rewrittenTo: changes.dataChange ? undefined : added.data,
     });
     const counts = {
@@ -211,12 +213,18 @@ export class IcebergCommit implements PendingCommit {
     return writer.writeSnapshot(manifests, { parent, summary, timestamp });
   }
 
-  async #newFiles(newWriter: () => SnapshotWriter, keySpecId?: number): Promise<NewFiles> {
+  /** Reuses the files of the attempt before, unless the base asks for other delete files. */
+  async #newFiles(
+    newWriter: () => SnapshotWriter,
+    merged: readonly MergedDelete[],
+    keySpecId?: number,
+  ): Promise<NewFiles> {
     const known = this.#forAnyBase;
-    if (known?.files && known.keySpecId === keySpecId) return known.files;
+    const inputs = [keySpecId, merged.map(({ earlier }) => earlier.map(fileKey))];
+    if (known?.files && isDeepStrictEqual(known.inputs, inputs)) return known.files;
     await known?.writer.discard();
     const writer = newWriter();
-    this.#forAnyBase = { writer, keySpecId };
-    return (this.#forAnyBase.files = await writeNewFiles(writer, this.#changes, keySpecId));
+    this.#forAnyBase = { writer, inputs };
+    return (this.#forAnyBase.files = await writeNewFiles(writer, this.#changes, merged, keySpecId));
   }
 }

@@ -6,10 +6,8 @@ import type { NewManifest } from "../manifests/manifest-list.js";
 import { sequenceNumberOf } from "../metadata/snapshots.js";
 import { writeEqualityDeletes } from "./equality-deletes.js";
 import { toContentFile } from "./layout.js";
-import { extendDeletes } from "./position-deletes.js";
+import { type MergedDelete, writeMergedDeletes } from "./position-deletes.js";
 import type { SnapshotWriter } from "./snapshot-writer.js";
-
-const CONCURRENT_FILES = 8;
 
 /** The files that a commit adds. They inherit their sequence number, so a retry can reuse them. */
 export interface NewFiles {
@@ -21,6 +19,7 @@ export interface NewFiles {
 export async function writeNewFiles(
   writer: SnapshotWriter,
   changes: ChangeSet,
+  merged: readonly MergedDelete[],
   keySpecId: number | undefined,
 ): Promise<NewFiles> {
   const { files, shape, snapshot } = changes.writtenFor as IcebergState;
@@ -35,9 +34,7 @@ export async function writeNewFiles(
   const data = changes.added.map((file) =>
     toEntry(toContentFile(file, files.paths, shape), sequenceNumber),
   );
-  const byPosition = await mapConcurrently(changes.positionDeletes, CONCURRENT_FILES, (each) =>
-    extendDeletes(writer, each),
-  );
+  const byPosition = await writeMergedDeletes(writer, merged);
   const byKey = await mapConcurrently(changes.keyDeletes, 1, (keys) =>
     writeEqualityDeletes(writer, keySpecId!, keys),
   );

@@ -1,35 +1,88 @@
 import type { Batch } from "../../columns/column.js";
 import { unionPositions } from "../../columns/positions.js";
 import { constantColumn } from "../../columns/scalars.js";
-import type { PositionDelete } from "../../format/change-set.js";
+import type { ChangeSet } from "../../format/change-set.js";
 import type { RowPositions } from "../../format/data-file.js";
-import { type ContentFile, POSITION_DELETES } from "../manifests/manifest-entry.js";
+import { collect, mapOrdered } from "../../runtime/concurrency.js";
+import type { IcebergState } from "../iceberg-state.js";
+import { type ContentFile, fileKey, POSITION_DELETES } from "../manifests/manifest-entry.js";
+import { DELETE_MANIFEST } from "../manifests/manifest-list.js";
+import { featuresOf } from "../metadata/format-versions.js";
 import { encodeValue } from "../metadata/single-value.js";
-import { onlyTargetOf } from "../read/delete-index.js";
+import { DeleteIndex, onlyTargetOf } from "../read/delete-index.js";
 import { FILE_PATH_FIELD, POSITION_FIELD } from "../read/delete-reader.js";
 import { type IcebergFile, POSITION_FILE_SUFFIX } from "../read/iceberg-file.js";
+import type { TableShape } from "../table-shape.js";
+import { writeVectors } from "./deletion-vectors.js";
 import { newDataPath } from "./layout.js";
 import type { SnapshotWriter } from "./snapshot-writer.js";
 
 const FIELDS = [FILE_PATH_FIELD, POSITION_FIELD];
 /** Every row repeats the data file's path, so this bounds memory. */
 const ROWS_PER_GROUP = 131_072;
+const CONCURRENT_FILES = 8;
 
-/** The delete files that name only this data file. */
-export function ownDeletes(file: IcebergFile): ContentFile[] {
-  return file.deletes.filter((deletes) => onlyTargetOf(deletes) !== undefined);
+/** New positions to delete from a data file, with the earlier deletes that are merged into them. */
+export interface MergedDelete {
+  readonly data: ContentFile;
+  readonly positions: RowPositions;
+  readonly earlier: readonly ContentFile[];
 }
 
-/** Writes one delete file with the new positions and the file's earlier ones, which it replaces. */
-export async function extendDeletes(
+/**
+ * Finds each file's earlier deletes in the snapshot that the commit will follow. They can differ
+ * from those that were read although no row changed, because another engine may rewrite them.
+ */
+export async function mergedDeletes(
+  { positionDeletes, writtenFor }: ChangeSet,
+  base: IcebergState,
+  shape: TableShape,
+): Promise<MergedDelete[]> {
+  let index: DeleteIndex | undefined;
+  if (positionDeletes.length > 0 && base.snapshotId !== writtenFor.snapshotId) {
+    const manifests = await base.files.manifestsOf(base.snapshot);
+    index = new DeleteIndex(
+      shape,
+      await base.files.allLiveEntries(manifests, DELETE_MANIFEST, shape),
+    );
+  }
+  // A vector hides every position delete file, so it takes in those that name other files too.
+  const isMerged = (deletes: ContentFile) =>
+    featuresOf(shape.metadata).deletionVectors
+      ? deletes.content === POSITION_DELETES
+      : onlyTargetOf(deletes) !== undefined;
+  return positionDeletes.map(({ file, positions }) => {
+    const { entry } = file as IcebergFile;
+    const deletes = index?.deletesFor(entry) ?? (file as IcebergFile).deletes;
+    return { data: entry.file, positions, earlier: deletes.filter(isMerged) };
+  });
+}
+
+/** The `fileKey` of each earlier delete file or vector that no other data file needs. */
+export function replacedDeletes(merged: readonly MergedDelete[]): Set<string> {
+  const earlier = merged.flatMap((each) => each.earlier);
+  return new Set(earlier.filter((file) => onlyTargetOf(file) !== undefined).map(fileKey));
+}
+
+/** Writes a deletion vector or a delete file for each data file, as the format version asks. */
+export async function writeMergedDeletes(
   writer: SnapshotWriter,
-  { file, positions }: PositionDelete,
-): Promise<ContentFile> {
-  const { file: data } = (file as IcebergFile).entry;
-  const own = ownDeletes(file as IcebergFile);
-  const earlier = await writer.files.deletes.read(data, own, writer.shape, writer.options);
-  const all = earlier.positions ? unionPositions(earlier.positions, positions) : positions;
-  return writePositionDeletes(writer, data, all);
+  merged: readonly MergedDelete[],
+): Promise<ContentFile[]> {
+  const { files, shape, options } = writer;
+  const all = mapOrdered(merged, CONCURRENT_FILES, async ({ data, positions, earlier }) => {
+    const read = await files.deletes.read(data, earlier, shape, options);
+    return {
+      data,
+      positions: read.positions ? unionPositions(read.positions, positions) : positions,
+    };
+  });
+  if (featuresOf(shape.metadata).deletionVectors) return writeVectors(writer, all);
+  return collect(
+    mapOrdered(all, CONCURRENT_FILES, ({ data, positions }) =>
+      writePositionDeletes(writer, data, positions),
+    ),
+  );
 }
 
 /** `label` goes into the file's name. */

@@ -6,6 +6,7 @@ import {
   DELETED,
   EQUALITY_DELETES,
   EXISTING,
+  fileKey,
   isLive,
   type ManifestEntry,
   type NewEntry,
@@ -25,7 +26,7 @@ import type { SnapshotWriter } from "./snapshot-writer.js";
 export interface Removal {
   /** The data files to remove. If one is already gone, the commit conflicts. */
   readonly data: readonly ManifestEntry[];
-  /** The recorded paths of delete files, which may be gone already. */
+  /** The `fileKey` of each delete file to remove. They may be gone already. */
   readonly deletes: ReadonlySet<string>;
   /** A compaction's new files. Equality deletes that apply to them must be kept. */
   readonly rewrittenTo?: readonly NewEntry[];
@@ -43,14 +44,14 @@ export async function removeFiles(
   const { files, shape, options, snapshotId } = writer;
   const data = await findAgain(writer, manifests, removal.data);
   const gone = [...data, ...(await obsoleteDeletes(writer, manifests, removal))];
-  const gonePaths = new Set(gone.map(({ file }) => file.path));
+  const goneKeys = new Set(gone.map(({ file }) => fileKey(file)));
   const affected = new Set(gone.map((entry) => entry.manifestPath));
   const rewritten = await mapConcurrently(manifests, CONCURRENT_REQUESTS, async (manifest) => {
     if (!affected.has(manifest.manifest_path)) return [manifest];
     const entries = (await files.entriesOf(manifest, shape, options)).filter(isLive);
     return writer.writeManifests(
       entries.map((entry) =>
-        gonePaths.has(entry.file.path)
+        goneKeys.has(fileKey(entry.file))
           ? { ...entry, status: DELETED, snapshotId, file: withoutValues(entry.file) }
           : { ...entry, status: EXISTING },
       ),
@@ -93,7 +94,9 @@ async function obsoleteDeletes(
     .filter((manifest) => manifest.content === DATA_MANIFEST)
     .reduce((sum, manifest) => sum + (liveFileCount(manifest) ?? Infinity), 0);
   if (!rewrittenTo && dataFileCount > data.length) {
-    return deletes.filter(({ file }) => replaced.has(file.path) || removed.has(onlyTargetOf(file)));
+    return deletes.filter(
+      ({ file }) => replaced.has(fileKey(file)) || removed.has(onlyTargetOf(file)),
+    );
   }
   // Only compaction and a full overwrite pay for matching every delete file with every data file.
   const index = new DeleteIndex(shape, deletes);
@@ -107,7 +110,7 @@ async function obsoleteDeletes(
       if (file.content === EQUALITY_DELETES) needed.add(file);
     }
   }
-  return deletes.filter(({ file }) => replaced.has(file.path) || !needed.has(file));
+  return deletes.filter(({ file }) => replaced.has(fileKey(file)) || !needed.has(file));
 }
 
 /** Drops a removed file's bounds, as they hold row values. Those of position deletes hold only paths. */

@@ -14,6 +14,7 @@ import {
   withSequenceNumber,
 } from "../manifests/manifest-list.js";
 import { featuresOf } from "../metadata/format-versions.js";
+import { assignRowIds } from "../metadata/row-lineage.js";
 import { nextVersion, ORDINAL_KEY } from "../metadata/snapshots.js";
 import type { Snapshot } from "../metadata/table-metadata.js";
 import { CONCURRENT_REQUESTS, type TableFiles } from "../table-files.js";
@@ -77,7 +78,7 @@ export class SnapshotWriter {
       const path = `metadata/${randomUUID()}-m0.avro`;
       const names = { path: this.files.paths.record(path), snapshotId: this.snapshotId };
       const { bytes, manifest } = await encodeManifest(this.shape, group, names);
-      await this.#put(path, bytes);
+      await this.put(path, bytes);
       return manifest;
     });
   }
@@ -89,7 +90,12 @@ export class SnapshotWriter {
   ): Promise<Snapshot> {
     const { metadata, schemaJson } = this.shape;
     const version = nextVersion(metadata);
-    const sequenced = featuresOf(metadata).sequenceNumbers;
+    const { sequenceNumbers: sequenced, rowLineage } = featuresOf(metadata);
+    const counted = await mapConcurrently(manifests, CONCURRENT_REQUESTS, (manifest) =>
+      this.#withCounts(withSequenceNumber(manifest, sequenced ? version : 0)),
+    );
+    const lineage = rowLineage ? assignRowIds(metadata, counted) : undefined;
+    const list = lineage?.manifests ?? counted;
     // Some catalogs store only files that are named as other engines name them.
     const path = `metadata/snap-${this.snapshotId}-1-${randomUUID()}.avro`;
     const recorded = this.files.paths.record(path);
@@ -101,11 +107,9 @@ export class SnapshotWriter {
       summary: sequenced ? facts.summary : { ...facts.summary, [ORDINAL_KEY]: String(version) },
       "manifest-list": recorded,
       "schema-id": schemaJson["schema-id"],
+      ...lineage?.range,
     };
-    const list = await mapConcurrently(manifests, CONCURRENT_REQUESTS, (manifest) =>
-      this.#withCounts(withSequenceNumber(manifest, sequenced ? version : 0)),
-    );
-    await this.#put(path, await encodeManifestList(metadata["format-version"], snapshot, list));
+    await this.put(path, await encodeManifestList(metadata["format-version"], snapshot, list));
     this.files.rememberList(recorded, list);
     return snapshot;
   }
@@ -116,7 +120,12 @@ export class SnapshotWriter {
 
   /** Fills in the counts that early V1 writers left out, because V2 requires them. */
   async #withCounts(manifest: ManifestFile): Promise<ManifestFile> {
-    if (manifest.added_snapshot_id != null && manifest.added_rows_count != null) return manifest;
+    const {
+      added_snapshot_id: id,
+      added_rows_count: added,
+      existing_rows_count: existing,
+    } = manifest;
+    if (id != null && added != null && existing != null) return manifest;
     const entries = await this.files.entriesOf(manifest, this.shape, this.options);
     const writer = entries.find((entry) => entry.status !== EXISTING) ?? entries.at(0);
     return {
@@ -126,7 +135,7 @@ export class SnapshotWriter {
     };
   }
 
-  #put(path: string, bytes: Uint8Array): Promise<void> {
+  put(path: string, bytes: Uint8Array): Promise<void> {
     this.#stored.push(path);
     return this.files.paths.folder.put(path, bytes, this.options);
   }

@@ -47,6 +47,8 @@ function converterFor(type: DataType): Convert {
     time: (text) => isoTime(text) ?? text,
     timestamp: toTimestamp,
     timestamp_ntz: toTimestamp,
+    timestamp_ns: toTimestamp,
+    timestamptz_ns: toTimestamp,
     variant: toJson,
   };
   return byKind[type.kind] ?? ((text) => text);

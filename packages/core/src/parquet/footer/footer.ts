@@ -58,6 +58,8 @@ export const LOGICAL = {
   uuid: "field_14",
   float16: "field_15",
   variant: "field_16",
+  geometry: "field_17",
+  geography: "field_18",
 } as const;
 
 /** A Thrift struct, keyed by the field numbers of parquet.thrift. */

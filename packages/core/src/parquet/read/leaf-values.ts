@@ -7,6 +7,7 @@ import { toMicros, type Rows, type UnitOptions } from "../../columns/arrow/value
 import type { Column, NumberArray } from "../../columns/column.js";
 import { MICROS_PER_DAY } from "../../columns/text/temporal.js";
 import { promote } from "../../data-files/match-columns.js";
+import { isNanos } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
 import { PHYSICAL } from "../footer/footer.js";
 import { check } from "../footer/parse-footer.js";
@@ -39,7 +40,9 @@ function storedColumn(plan: LeafPlan, rows: Rows, { bytes, offsets }: PhysicalVa
   const { buffer } = bytes;
   const numbers = (values: NumberArray): Column => ({ layout: "number", type, ...rows, values });
   const longs = (values: BigInt64Array): Column =>
-    toMicros({ layout: "long", type, ...rows, values }, unit ?? "us", plan);
+    unit === "ns" && isNanos(plan.type)
+      ? { layout: "long", type: plan.type, ...rows, values }
+      : toMicros({ layout: "long", type, ...rows, values }, unit ?? "us", plan);
   if (type.kind === "decimal" && (physical === PHYSICAL.int32 || physical === PHYSICAL.int64)) {
     const layout = { width: physical === PHYSICAL.int32 ? 1 : 2, signed: !unsigned };
     return decimalsFromWords(type, rows, new Int32Array(buffer), layout);

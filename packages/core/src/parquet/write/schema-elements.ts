@@ -1,13 +1,15 @@
 /** Fields as a Parquet schema, in the layouts that both Delta and Iceberg prescribe. */
 import { VarveError } from "#errors";
 import { VARIANT_PARTS } from "../../columns/variant/encoding.js";
-import { childFields } from "../../schema/data-types.js";
-import type { DataType, DecimalType, Field, Schema } from "../../schema/types.js";
+import { childFields, EDGE_ALGORITHMS } from "../../schema/data-types.js";
+import type { DataType, DecimalType, Field, Geospatial, Schema } from "../../schema/types.js";
 import { CONVERTED, LOGICAL, PHYSICAL, REPETITION, type SchemaElement } from "../footer/footer.js";
 
 type Annotated = Omit<SchemaElement, "name">;
 
 const inMicros = (isUtc: boolean) => ({ field_1: isUtc, field_2: { field_2: {} } });
+
+const inNanos = (isUtc: boolean) => ({ field_1: isUtc, field_2: { field_3: {} } });
 
 const PRIMITIVES = {
   void: { physical: PHYSICAL.int32, logical: { [LOGICAL.unknown]: {} } },
@@ -33,6 +35,8 @@ const PRIMITIVES = {
     logical: { [LOGICAL.timestamp]: inMicros(true) },
   },
   timestamp_ntz: { physical: PHYSICAL.int64, logical: { [LOGICAL.timestamp]: inMicros(false) } },
+  timestamp_ns: { physical: PHYSICAL.int64, logical: { [LOGICAL.timestamp]: inNanos(false) } },
+  timestamptz_ns: { physical: PHYSICAL.int64, logical: { [LOGICAL.timestamp]: inNanos(true) } },
 } satisfies Record<string, Annotated>;
 
 export function schemaElements(fields: Schema): SchemaElement[] {
@@ -52,6 +56,7 @@ export function partsOf(type: DataType): Schema {
 
 export function primitiveElement(type: DataType): Annotated {
   if (type.kind === "decimal") return decimalElement(type);
+  if (type.kind === "binary" && type.geospatial) return geospatialElement(type.geospatial);
   if (type.kind === "fixed") return { physical: PHYSICAL.fixed, length: type.length };
   return PRIMITIVES[type.kind as keyof typeof PRIMITIVES];
 }
@@ -70,7 +75,11 @@ function elementsOf({ name, physicalName, id, nullable, type }: Field): SchemaEl
   const repetition = nullable ? REPETITION.optional : REPETITION.required;
   const own = { name: physicalName ?? name, id, repetition };
   const parts = partsOf(type);
-  // A variant is not annotated, because readers that predate the annotation fail on the whole file.
+  // Iceberg requires a variant's annotation, and its fields are those with an id but no physical name.
+  // Elsewhere it is left out, because readers that predate it fail on the whole file.
+  if (type.kind === "variant" && id !== undefined && physicalName === undefined) {
+    return group({ ...own, logical: { [LOGICAL.variant]: {} } }, parts);
+  }
   if (type.kind === "struct" || type.kind === "variant") return group(own, storedMembers(parts));
   if (parts.length === 0) return [{ ...own, ...primitiveElement(type) }];
   const kind = type.kind === "map" ? "map" : "list";
@@ -81,6 +90,14 @@ function elementsOf({ name, physicalName, id, nullable, type }: Field): SchemaEl
       parts,
     ),
   ];
+}
+
+function geospatialElement({ kind, crs, algorithm }: Geospatial): Annotated {
+  const parameters = {
+    ...(crs && { field_1: crs }),
+    ...(algorithm && { field_2: EDGE_ALGORITHMS.indexOf(algorithm) }),
+  };
+  return { physical: PHYSICAL.bytes, logical: { [LOGICAL[kind]]: parameters } };
 }
 
 function decimalElement({ precision, scale }: DecimalType): Annotated {

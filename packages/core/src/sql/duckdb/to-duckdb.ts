@@ -26,6 +26,9 @@ const SIMPLE_TYPES = {
   time: "TIME",
   timestamp: "TIMESTAMPTZ",
   timestamp_ntz: "TIMESTAMP",
+  timestamp_ns: "TIMESTAMP_NS",
+  // DuckDB has no such type with a zone, so it is given the time in UTC.
+  timestamptz_ns: "TIMESTAMP_NS",
   uuid: "UUID",
   variant: "VARCHAR",
   void: "INTEGER",
@@ -90,6 +93,9 @@ function duckValue(api: DuckApi, type: DataType, scalar: Scalar): DuckDBValue {
       return api.timestampTZValue(scalar as bigint);
     case "timestamp_ntz":
       return api.timestampValue(scalar as bigint);
+    case "timestamp_ns":
+    case "timestamptz_ns":
+      return api.timestampNanosValue(scalar as bigint);
     case "binary":
     case "fixed":
       return api.blobValue(scalar as Uint8Array);

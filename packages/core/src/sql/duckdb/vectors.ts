@@ -24,12 +24,13 @@ const SAME_LAYOUT = {
   FLOAT: Float32Array,
   DOUBLE: Float64Array,
 };
-const LONGS = ["BIGINT", "TIME", "TIMESTAMP", "TIMESTAMP_TZ"];
+const LONGS = ["BIGINT", "TIME", "TIMESTAMP", "TIMESTAMP_NS", "TIMESTAMP_TZ"];
 const STRING_BYTES = 16;
 const LONGEST_INLINE_STRING = 12;
 const INFINITIES: Partial<Record<DataType["kind"], readonly Scalar[]>> = {
   date: [2 ** 31 - 1, 1 - 2 ** 31],
   timestamp: [2n ** 63n - 1n, 1n - 2n ** 63n],
+  timestamp_ns: [2n ** 63n - 1n, 1n - 2n ** 63n],
   timestamp_ntz: [2n ** 63n - 1n, 1n - 2n ** 63n],
 };
 

@@ -12,11 +12,13 @@ import { ParquetWriter } from "../../parquet/parquet-writer.js";
 import type { AnyIterable } from "../../runtime/concurrency.js";
 import { settings } from "../../runtime/settings.js";
 import {
+  BINARY,
   BOOLEAN,
   childFields,
   field,
   INTEGER,
   STRING,
+  TIMESTAMP_NS,
   withChildFields,
 } from "../../schema/data-types.js";
 import type { DataType, Schema } from "../../schema/types.js";
@@ -90,6 +92,8 @@ export class Staging {
 function stagedType(type: DataType): DataType {
   if (type.kind === "variant" || type.kind === "void")
     return type.kind === "void" ? INTEGER : STRING;
+  if (type.kind === "timestamptz_ns") return TIMESTAMP_NS;
+  if (type.kind === "binary") return BINARY;
   const children = childFields(type).map((child, at) =>
     field(child.name, stagedType(child.type), type.kind !== "map" || at > 0),
   );
@@ -105,7 +109,7 @@ function stagedColumn(column: Column, type: DataType): Column {
       Array.from({ length: column.length }, (_, row) => json(row)),
     );
   }
-  if (!("children" in column)) return column;
+  if (!("children" in column)) return { ...column, type };
   const children = childFields(type).map((child, at) =>
     stagedColumn(column.children[at], child.type),
   );

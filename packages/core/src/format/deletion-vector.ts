@@ -1,11 +1,15 @@
 /**
- * A deletion vector's bytes: a magic number, then 32-bit Roaring bitmaps keyed by the high half of a
- * 64-bit position. No Parquet file that Varve can read has rows beyond the first of those.
+ * A deletion vector's bytes, which are the same in Delta and Iceberg: a magic number, then 32-bit
+ * Roaring bitmaps keyed by the high half of a 64-bit position. No file that Varve can read has rows
+ * beyond the first of those. In a file, the bytes stand between their length and their CRC-32.
  */
-import type { RowPositions } from "../../format/data-file.js";
+import { crc32 } from "node:zlib";
+import type { RowPositions } from "./data-file.js";
 
 const PORTABLE_MAGIC = 1681511377;
 const HEADER_BYTES = 16;
+/** The length and the checksum around a stored bitmap. */
+export const FRAME_BYTES = 8;
 
 async function loadRoaring() {
   const roaring = await import("roaring-wasm");
@@ -47,4 +51,27 @@ export async function decodeBitmap(
   } finally {
     bitmap.dispose();
   }
+}
+
+export function frameBitmap(bitmap: Buffer): Buffer {
+  const frame = Buffer.alloc(bitmap.length + FRAME_BYTES);
+  frame.writeUInt32BE(bitmap.length, 0);
+  frame.set(bitmap, 4);
+  frame.writeUInt32BE(crc32(bitmap), bitmap.length + 4);
+  return frame;
+}
+
+/** The bitmap of `size` bytes in a frame. `damaged` words the error if it holds none. */
+export function unframeBitmap(
+  bytes: Uint8Array,
+  size: number,
+  damaged: (fault: string) => Error,
+): Buffer {
+  const frame = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  if (size < 0 || frame.length < size + FRAME_BYTES || frame.readUInt32BE(0) !== size) {
+    throw damaged("is not of the size that the table records");
+  }
+  const bitmap = frame.subarray(4, 4 + size);
+  if (crc32(bitmap) !== frame.readUInt32BE(4 + size)) throw damaged("fails its checksum");
+  return bitmap;
 }
