@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
-import { sql, Table } from "varve";
+import { expr, Table } from "varve";
 import { sortRows, startSpark } from "../support/spark.js";
 
 let spark;
@@ -63,7 +63,7 @@ test("Spark and Varve take turns on an upgraded table, and every row keeps its i
     [run("INSERT INTO $ (id, part, v) VALUES (21, 'p0', 1)"), 11],
     [() => table.delete({ where: "id = 12" }), 10],
     [call("rewrite_data_files"), 10],
-    [() => table.update({ set: { v: sql`v + 1` }, where: "id > 13" }), 10],
+    [() => table.update({ set: { v: expr`v + 1` }, where: "id > 13" }), 10],
     [() => table.vacuum({ retainMs: 0, allowShortRetention: true }), 10],
   ];
   const rowIds = new Map();

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "@jest/globals";
 import { tableFromArrays } from "apache-arrow";
-import { schemaToString, sql } from "varve";
+import { expr, schemaToString } from "varve";
 import { memoryTable, rowsOf } from "../support/tables.js";
 import { editMetadata, icebergTable, idsOf, manifestsOf, metadataOf, withIds } from "./support.js";
 
@@ -71,7 +71,7 @@ describe("defaults", () => {
     ]);
     await table.append(tableFromArrays({ id: Int32Array.of(5), p: [{ x: 5 }] }));
     await table.append(withIds(6));
-    await table.update({ set: { p: sql`named_struct('x', 6)` }, where: "id = 6" });
+    await table.update({ set: { p: expr`named_struct('x', 6)` }, where: "id = 6" });
     const rows = await rowsOf(await table.reopen());
     expect(rows.map(({ p }) => p && p.y)).toEqual([5, null, 9, null, 9, 9]);
     expect([rows[0].ps, rows[2].ps]).toEqual([[{ x: 1, y: 6 }], [{ x: null, y: 6 }]]);
@@ -142,7 +142,7 @@ describe("nanosecond timestamps", () => {
     const table = await v3Table({ schema, rows });
     const arrow = await table.scan().toArrow();
     await table.overwrite(arrow);
-    await table.update({ set: { local: sql`local + interval 1 month` }, where: "id = 1" });
+    await table.update({ set: { local: expr`local + interval 1 month` }, where: "id = 1" });
     expect(await rowsOf(table)).toEqual(
       rows.with(1, { ...rows[1], local: "2026-02-02T03:04:05.000000001" }),
     );
