@@ -1,4 +1,4 @@
-// Bundles the simulator with Varve's source and runs it. See docs/internals/development.md.
+// Bundles the simulator with Varve's source and runs it. See docs/internals/simulator.md.
 import { rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { Command, InvalidArgumentError, Option } from "commander";

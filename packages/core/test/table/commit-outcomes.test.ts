@@ -52,6 +52,16 @@ describe.each(FLAVOURS.slice(1))("%s", (_, options) => {
     expect(await idsOf(await table.reopen())).toEqual([1, 2, 3]);
   });
 
+  test("a restore whose reply is lost reports its own version, and not a later one", async () => {
+    const [quiet, table] = [await newTable(options), await newTable(options)];
+    const { version } = await table.snapshot();
+    for (const each of [quiet, table]) await each.append(withIds(3));
+    const other = await table.reopen({ storage: table.storage.inner });
+    resendCommit(table.storage, () => other.append(withIds(4)));
+    const expected = await quiet.restore({ version });
+    expect(await table.restore({ version })).toMatchObject({ version: expected.version });
+  });
+
   test.each(["before", "after"])("an error %s each storage call in turn", async (moment) => {
     for (let nth = 1, reached = true; reached; nth++) {
       const table = await newTable(options);

@@ -85,11 +85,12 @@ export class IcebergCommit implements PendingCommit {
   /** `loaded` can be later than our commit, and our snapshot may have expired from it. */
   #committed(base: IcebergState, loaded: LoadedMetadata): { kind: "committed" } & Committed {
     const state = this.#headOf(loaded);
-    const snapshotId = this.#snapshotId;
-    if (!this.#makesSnapshot() || state.snapshotId === snapshotId) {
-      return { kind: "committed", state, version: state.version, snapshotId: state.snapshotId };
-    }
-    return { kind: "committed", state, version: nextVersion(base.metadata), snapshotId };
+    const ours = this.#makesSnapshot()
+      ? { version: nextVersion(base.metadata), snapshotId: this.#snapshotId }
+      : (this.#changes.restore ?? base);
+    const { version, snapshotId } = state.snapshotId === ours.snapshotId ? state : ours;
+    // The base of a commit that creates the table has no version.
+    return { kind: "committed", state, version: Math.max(version, 0), snapshotId };
   }
 
   async discard(): Promise<void> {
