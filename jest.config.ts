@@ -10,7 +10,6 @@ const shared: Config = {
   // Tests run the source. Worker threads and child processes come from `dist`.
   moduleNameMapper: {
     "^#(errors|storage|core)$": "<rootDir>/packages/$1/src/index.ts",
-    "^#worker$": "<rootDir>/dist/core/src/parquet/worker.js",
     "^varve$": "<rootDir>/packages/core/src/index.ts",
     "^(#core|varve)/sql$": "<rootDir>/packages/core/src/sql/index.ts",
     "^(\\.{1,2}/.*)\\.js$": ["$1.js", "$1.ts"],

@@ -1,6 +1,6 @@
 /**
  * Builds the package's entry points into `dist`, as bundles. Node takes over a millisecond to load
- * each module, which every command, and every worker thread, would pay some hundreds of times.
+ * each module, which every command would pay some hundreds of times.
  */
 import { readFileSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
@@ -8,9 +8,8 @@ import { build } from "esbuild";
 
 const { bin, imports } = JSON.parse(readFileSync("package.json", "utf8"));
 const sourceOf = (built) => resolve(built.replace("dist/", "packages/").replace(/\.js$/, ".ts"));
-const { "#worker": worker, ...named } = imports;
 // The workspaces are not published, so they go into the bundles. Other packages stay outside.
-const alias = Object.fromEntries(Object.entries(named).map(([name, to]) => [name, sourceOf(to)]));
+const alias = Object.fromEntries(Object.entries(imports).map(([name, to]) => [name, sourceOf(to)]));
 
 const options = {
   bundle: true,
@@ -31,4 +30,3 @@ await build({
   // The CLI finds package.json by a relative path, so chunks lie as deep as its source does.
   chunkNames: "core/chunks/[name]-[hash]",
 });
-await build({ ...options, entryPoints: [sourceOf(worker)] });

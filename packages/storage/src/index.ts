@@ -7,3 +7,4 @@ export type * from "./options.js";
 export { isTemporaryPath } from "./paths.js";
 export { readRequired } from "./read-required.js";
 export { fromUtf8, toUtf8 } from "./utf8.js";
+export { shareEventLoop } from "./local/blocking.js";

@@ -9,8 +9,8 @@
 import type { ObjectStore, RequestOptions } from "#storage";
 import type { Batch, Scalar } from "../columns/column.js";
 import type { BoundExpression } from "../expression/bound.js";
-import type { Statistics } from "../expression/statistics.js";
-import { mapOrdered } from "../runtime/concurrency.js";
+import type { Statistics, StatisticsFilter } from "../expression/statistics.js";
+import { mapOrdered, type AnyIterable } from "../runtime/concurrency.js";
 import { settings } from "../runtime/settings.js";
 import type { Field, Schema } from "../schema/types.js";
 import type { MatchOptions } from "./match-columns.js";
@@ -29,6 +29,8 @@ export interface FileFormat {
 export interface OpenOptions extends RequestOptions {
   /** The size that the table recorded. It saves a request, but a reader must not trust it. */
   readonly size?: number;
+  /** Lets the reader keep what it reads, and use what it has kept, while the etag stays the same. */
+  readonly cache?: boolean;
 }
 
 /** Rows that are decoded or skipped together: a Parquet row group, an ORC stripe, or Avro blocks. */
@@ -71,6 +73,8 @@ export interface FileProjection {
   statistics(group: number): Statistics;
   /** Decodes a row group into batches, none of them empty. Calls may overlap. */
   read(group: number, options?: ReadOptions): Promise<ReadBatch[]>;
+  /** Gives the same batches one at a time, so that a large row group need not fit in memory. */
+  stream?(group: number, options?: ReadOptions): AsyncIterable<ReadBatch>;
 }
 
 export interface ReadOptions extends RequestOptions {
@@ -79,6 +83,8 @@ export interface ReadOptions extends RequestOptions {
   /** Leaves out the rows at these positions in the file, which ascend. Applied before `filter`. */
   readonly drop?: Uint32Array;
   readonly filter?: BoundExpression;
+  /** A reader may leave out any rows whose statistics show that this cannot match. */
+  readonly pruning?: StatisticsFilter;
   /** The names of the fields to return. The default is all of them. */
   readonly output?: readonly string[];
   /** Whether to return each row's position in the file. */
@@ -107,8 +113,27 @@ export async function* readBatches(
   options: MatchOptions & RequestOptions,
 ): AsyncGenerator<Batch> {
   const projection = reader.project(fields, options);
-  const read = (group: number) => projection.read(group, { signal: options.signal });
-  for await (const parts of mapOrdered(reader.rowGroups.keys(), settings().workers + 1, read)) {
-    for (const { batch } of parts) yield batch;
+  const groups = reader.rowGroups.map((_, group) =>
+    streamGroup(projection, group, { signal: options.signal }),
+  );
+  for await (const { batch } of readAhead(groups)) yield batch;
+}
+
+/** A row group's batches. Nothing is read until the first is asked for. */
+export async function* streamGroup(
+  projection: FileProjection,
+  group: number,
+  options: ReadOptions,
+): AsyncGenerator<ReadBatch> {
+  yield* projection.stream?.(group, options) ?? (await projection.read(group, options));
+}
+
+/** Goes through row groups in order, while the next few get their first batches ready. */
+export async function* readAhead<T>(groups: AnyIterable<AsyncGenerator<T>>): AsyncGenerator<T> {
+  const start = async (rest: AsyncGenerator<T>) => ({ first: await rest.next(), rest });
+  for await (const { first, rest } of mapOrdered(groups, settings().workers + 2, start)) {
+    if (first.done) continue;
+    yield first.value;
+    yield* rest;
   }
 }

@@ -11,7 +11,7 @@ import { referencedColumns } from "../expression/references.js";
 import type { Schema } from "../schema/types.js";
 import type { ReadOptions } from "./file-reader.js";
 
-/** `ReadOptions` as plain data that can go to a worker, with columns as indexes into `fields`. */
+/** `ReadOptions` with columns as indexes into `fields`. */
 export interface RowSelection {
   readonly fields: Schema;
   readonly keep?: Uint32Array;
@@ -53,14 +53,8 @@ export function selectRows(
   length: number,
   column: (index: number) => Column,
 ): SelectedRows | undefined {
-  let rows = liveRows(selection, first, length);
-  if (selection.filter && rows?.length !== 0) {
-    const { predicate, columns } = selection.filter;
-    const fields = columns.map((index) => selection.fields[index]);
-    rows = matching(predicate, { fields, columns: columns.map(column), length }, rows);
-  }
-  if (rows?.length === 0) return undefined;
-  const picked = rows?.length === length ? undefined : rows;
+  const picked = chooseRows(selection, first, length, column);
+  if (picked?.length === 0) return undefined;
   return {
     columns: selection.output.map((index) =>
       picked ? take(column(index), picked) : column(index),
@@ -70,11 +64,28 @@ export function selectRows(
   };
 }
 
+/** The rows that `selectRows` takes, counted from `first`. Undefined means all of them. */
+export function chooseRows(
+  selection: RowSelection,
+  first: number,
+  length: number,
+  column: (index: number) => Column,
+): Uint32Array | undefined {
+  let rows = liveRows(selection, first, length);
+  if (selection.filter && rows?.length !== 0) {
+    const { predicate, columns } = selection.filter;
+    const fields = columns.map((index) => selection.fields[index]);
+    rows = matching(predicate, { fields, columns: columns.map(column), length }, rows);
+  }
+  return rows?.length === length && length > 0 ? undefined : rows;
+}
+
 /** The rows that `keep` and `drop` leave, counted from `first`. Undefined means all of them. */
 function liveRows({ keep, drop }: RowSelection, first: number, length: number) {
   const local = (all: Uint32Array) => shift(positionsBetween(all, first, first + length), -first);
   if (keep) return drop ? subtractPositions(local(keep), local(drop)) : local(keep);
-  return drop && complementPositions(local(drop), length);
+  const dropped = drop && local(drop);
+  return dropped?.length ? complementPositions(dropped, length) : undefined;
 }
 
 /** Deleted rows are taken out first, because the predicate could raise an error on one. */

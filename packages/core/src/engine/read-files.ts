@@ -5,6 +5,7 @@
 import { throwIfAborted, VarveError } from "#errors";
 import type { Batch } from "../columns/column.js";
 import { positionsBetween, unionPositions } from "../columns/positions.js";
+import { readAhead, streamGroup, type ReadBatch } from "../data-files/file-reader.js";
 import type { BoundExpression } from "../expression/bound.js";
 import { statisticsFilter } from "../expression/pruning.js";
 import { referencedColumns } from "../expression/references.js";
@@ -12,7 +13,6 @@ import type { StatisticsFilter } from "../expression/statistics.js";
 import type { DataFile, RowPositions } from "../format/data-file.js";
 import { openDataFile } from "../format/file-formats.js";
 import { mapOrdered, type AnyIterable } from "../runtime/concurrency.js";
-import { settings } from "../runtime/settings.js";
 import type { Schema } from "../schema/types.js";
 import { deletedRows, NO_POSITIONS, type TableView } from "./deleted-rows.js";
 
@@ -50,7 +50,7 @@ export interface FileBatch {
   readonly positions: RowPositions;
 }
 
-type GroupRead = () => Promise<FileBatch[]>;
+type GroupRead = AsyncGenerator<FileBatch>;
 
 export async function* readFiles(
   view: TableView,
@@ -66,11 +66,9 @@ export async function* readFiles(
     for await (const reads of mapOrdered(files, FILES_OPENED_AHEAD, plan)) yield* reads;
   }
 
-  for await (const batches of mapOrdered(groupReads(), settings().workers + 2, (read) => read())) {
-    for (const batch of batches) {
-      throwIfAborted(request.signal);
-      yield batch;
-    }
+  for await (const batch of readAhead(groupReads())) {
+    throwIfAborted(request.signal);
+    yield batch;
   }
 }
 
@@ -88,7 +86,7 @@ async function planGroupReads(
   { fields, filter, pruning, positions, counters, signal }: ReadRequest,
 ): Promise<GroupRead[]> {
   throwIfAborted(signal);
-  const opened = await openDataFile(view.folder, file, { signal });
+  const opened = await openDataFile(view.folder, file, { signal, cache: true });
   if (file.rowCount !== undefined && file.rowCount !== opened.rowCount) {
     throw new VarveError(
       "CORRUPT_FILE",
@@ -109,21 +107,10 @@ async function planGroupReads(
     const drop = positionsBetween(deleted, firstRow, firstRow + rowCount);
     if (kept?.length === 0 || drop.length === rowCount) return;
     if (pruning && !pruning.mightMatch(projection.statistics(group))) return;
-    reads.push(async () => {
-      const parts = await projection.read(group, {
-        keep: kept,
-        drop: drop.length > 0 ? drop : undefined,
-        filter,
-        output,
-        positions,
-        signal,
-      });
-      return parts.map((part) => ({
-        file,
-        batch: part.batch,
-        positions: part.positions ?? NO_POSITIONS,
-      }));
-    });
+    const rows = { keep: kept, drop: drop.length > 0 ? drop : undefined, filter, pruning };
+    reads.push(
+      ofFile(file, streamGroup(projection, group, { ...rows, output, positions, signal })),
+    );
   });
   if (counters) {
     counters.filesRead++;
@@ -131,6 +118,10 @@ async function planGroupReads(
     counters.rowGroupsSkipped += opened.rowGroups.length - reads.length;
   }
   return reads;
+}
+
+async function* ofFile(file: DataFile, parts: AsyncIterable<ReadBatch>): GroupRead {
+  for await (const { batch, positions = NO_POSITIONS } of parts) yield { file, batch, positions };
 }
 
 /** How many of `rows` are live, from the table's metadata where that tells. */

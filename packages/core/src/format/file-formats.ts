@@ -1,7 +1,7 @@
 /** The file formats that a table's data and delete files can have, and the one way to open them. */
 import { VarveError } from "#errors";
-import type { ObjectStore, RequestOptions } from "#storage";
-import type { FileFormat, FileReader } from "../data-files/file-reader.js";
+import type { ObjectStore } from "#storage";
+import type { FileFormat, FileReader, OpenOptions } from "../data-files/file-reader.js";
 import { PARQUET } from "../parquet/parquet-file.js";
 import type { DataFile } from "./data-file.js";
 
@@ -16,9 +16,9 @@ const FILE_FORMATS: ReadonlyMap<string, FileFormat> = new Map([["parquet", PARQU
 export async function openDataFile(
   store: ObjectStore,
   file: Pick<DataFile, "format" | "path" | "size">,
-  { signal }: RequestOptions = {},
+  { signal, cache }: Omit<OpenOptions, "size"> = {},
 ): Promise<FileReader> {
-  return requireFileFormat(file).open(store, file.path, { size: file.size, signal });
+  return requireFileFormat(file).open(store, file.path, { size: file.size, signal, cache });
 }
 
 /** Planning calls this too, so that an operation is refused before it reads or writes any rows. */

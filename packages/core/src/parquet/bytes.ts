@@ -1,19 +1,49 @@
+import { settings } from "../runtime/settings.js";
 import { sumOf } from "./footer/footer.js";
 
-const LARGEST_KEPT_SCRATCH = 32 * 2 ** 20;
+const SMALLEST_POOLED = 16 * 1024;
+const MOST_POOLED = 128 * 2 ** 20;
+const IDLE_MS = 2000;
 
-let scratch: Uint8Array = new Uint8Array(0);
+/** Buffers that wait to be borrowed again, by size. */
+const pool = new Map<number, ArrayBufferLike[]>();
+const lent = new WeakSet<ArrayBufferLike>();
+let pooledBytes = 0;
+let idleTimer: NodeJS.Timeout | undefined;
 
-/** Uninitialised bytes with a buffer of their own, which can be transferred to another thread. */
+/** Uninitialised bytes at the start of a buffer of their own. */
 export function allocateBytes(length: number): Uint8Array {
   return new Uint8Array(Buffer.allocUnsafeSlow(length).buffer, 0, length);
 }
 
-/** Returns a reused buffer, which is valid only until the next call on this thread. */
-export function scratchBytes(length: number): Uint8Array {
-  if (length > LARGEST_KEPT_SCRATCH) return allocateBytes(length);
-  if (length > scratch.length) scratch = allocateBytes(Math.min(2 * length, LARGEST_KEPT_SCRATCH));
-  return scratch.subarray(0, length);
+/**
+ * Uninitialised bytes for short use. The first touch of fresh memory costs ten times what a copy
+ * does, so give them back with `giveBack`. Those that are not given back are simply collected.
+ */
+export function borrowBytes(length: number): Uint8Array {
+  if (length < SMALLEST_POOLED || length > MOST_POOLED) return allocateBytes(length);
+  const size = 2 ** (32 - Math.clz32(length - 1));
+  const spare = pool.get(size)?.pop();
+  if (spare) pooledBytes -= size;
+  const buffer = spare ?? allocateBytes(size).buffer;
+  lent.add(buffer);
+  return new Uint8Array(buffer, 0, length);
+}
+
+/** Nothing may read or write the buffer afterwards. Bytes that were not borrowed are left alone. */
+export function giveBack({ buffer }: ArrayBufferView): void {
+  const size = buffer.byteLength;
+  if (!lent.delete(buffer)) return;
+  if (pooledBytes + size > Math.min(MOST_POOLED, settings().memoryLimit / 8)) return;
+  pooledBytes += size;
+  if (!pool.get(size)?.push(buffer)) pool.set(size, [buffer]);
+  idleTimer ??= setTimeout(emptyPool, IDLE_MS).unref();
+}
+
+function emptyPool(): void {
+  pool.clear();
+  pooledBytes = 0;
+  idleTimer = undefined;
 }
 
 export function concatBytes(parts: readonly Uint8Array[], allocate = allocateBytes): Uint8Array {
@@ -24,4 +54,13 @@ export function concatBytes(parts: readonly Uint8Array[], allocate = allocateByt
     at += part.length;
   }
   return bytes;
+}
+
+export function viewOf({ buffer, byteOffset, byteLength }: ArrayBufferView): DataView {
+  return new DataView(buffer, byteOffset, byteLength);
+}
+
+/** The bytes must start at a multiple of four. */
+export function wordsIn({ buffer, byteOffset, byteLength }: ArrayBufferView): Int32Array {
+  return new Int32Array(buffer, byteOffset, byteLength >>> 2);
 }

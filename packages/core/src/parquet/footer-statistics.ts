@@ -13,6 +13,7 @@ import type { DataType, FieldPath, Schema } from "../schema/types.js";
 import { concatBytes } from "./bytes.js";
 import { sumOf, PHYSICAL, type Footer, type ChunkStatistics } from "./footer/footer.js";
 import type { StoredField, StoredLeaf } from "./footer/stored-fields.js";
+import { widthOf } from "./pages/plain.js";
 import type { ParquetFile } from "./parquet-file.js";
 import { legacyCalendar } from "./read/calendar.js";
 import { leafColumn, type LeafPlan } from "./read/leaf-values.js";
@@ -47,7 +48,8 @@ export function storedSummaries(footer: Footer, group: number, fields: readonly 
   return fields.map(({ leaf, type, path }): Partial<ColumnSummary> => {
     if (!leaf || leaf.unsupported || type.kind === "void") return {};
     const plan = { leaf, type, name: path.join("."), truncate: true };
-    const summary = chunkSummary(footer, group, plan, path.length === 1);
+    const { statistics } = footer.groups[group].chunks[leaf.index];
+    const summary = chunkSummary(footer, statistics, plan, path.length === 1);
     // Engines differ in what they make of such values, so no bound holds for all of them.
     const isAmbiguous = leaf.unit === "ns" || legacyCalendar(footer, leaf);
     return isAmbiguous ? { nullCount: summary.nullCount } : summary;
@@ -73,20 +75,19 @@ export function mergeSummaries(
   fields: readonly SummarizedField[],
   groups: readonly SummarizedGroup[],
 ): WrittenColumn[] {
-  return fields.flatMap((field, i) =>
-    merge(
-      field,
-      groups.map(({ rowCount, summaries }) => ({ rowCount, ...summaries[i] })),
-    ),
-  );
+  return fields.flatMap(({ path, type }, i) => {
+    const parts = groups.map(({ rowCount, summaries }) => ({ rowCount, ...summaries[i] }));
+    const merged = mergeSummary(type, parts);
+    return merged ? [{ path, ...merged }] : [];
+  });
 }
 
-/** Merges one field's statistics. If any row group lacks a value, so does the file. */
-function merge(
-  { path, type }: SummarizedField,
+/** Merges one field's statistics over row groups or pages. If any lacks a value, so does the whole. */
+export function mergeSummary(
+  type: DataType,
   groups: readonly (Partial<ColumnSummary> & { rowCount: number })[],
-): WrittenColumn[] {
-  if (groups.some(({ nullCount }) => nullCount === undefined)) return [];
+): ColumnSummary | undefined {
+  if (groups.some(({ nullCount }) => nullCount === undefined)) return undefined;
   const nullCount = sumOf(groups, (group) => group.nullCount!);
   const countsNaNs = isFloating(type) && groups.every(({ nanCount }) => nanCount !== undefined);
   const bounded = groups.filter((g) => g.nullCount! + (g.nanCount ?? 0) < g.rowCount);
@@ -97,38 +98,27 @@ function merge(
       [side]: (bounds as Scalar[]).sort(scalarComparator(type)).at(side === "min" ? 0 : -1),
     };
   };
-  return [
-    {
-      path,
-      nullCount,
-      ...(countsNaNs && { nanCount: sumOf(groups, (group) => group.nanCount!) }),
-      ...outermost("min"),
-      ...outermost("max"),
-    },
-  ];
+  return {
+    nullCount,
+    ...(countsNaNs && { nanCount: sumOf(groups, (group) => group.nanCount!) }),
+    ...outermost("min"),
+    ...outermost("max"),
+  };
 }
-
-const WIDTHS: Partial<Record<number, number>> = {
-  [PHYSICAL.boolean]: 1,
-  [PHYSICAL.int32]: 4,
-  [PHYSICAL.int64]: 8,
-  [PHYSICAL.float]: 4,
-  [PHYSICAL.double]: 8,
-};
 
 /** Some other writers leave the rows of a null struct out of its leaves' null counts. */
 const COUNTS_NESTED_NULLS = /^(?:varve|parquet-mr)\b/;
 
 /**
- * Returns the trustworthy statistics of a chunk, in the wanted type. It must not be inside a list.
+ * Returns the trustworthy statistics of a chunk or a page, in the wanted type. It must not be inside
+ * a list.
  */
 export function chunkSummary(
   footer: Footer,
-  group: number,
+  statistics: ChunkStatistics | undefined,
   plan: LeafPlan,
   isTopLevel: boolean,
 ): Partial<ColumnSummary> {
-  const { statistics } = footer.groups[group].chunks[plan.leaf.index];
   if (!statistics) return {};
   const counted = isTopLevel || COUNTS_NESTED_NULLS.test(footer.createdBy ?? "");
   const counts = {
@@ -145,7 +135,7 @@ function isOrdered({ leaf, type }: LeafPlan, { signedOrder }: ChunkStatistics): 
   // Writers disagree on the order of UUIDs, and INT96 has none.
   if (leaf.physical === PHYSICAL.int96 || type.kind === "uuid") return false;
   if (leaf.type.kind === "uuid" || isVaryingDecimal(leaf)) return false;
-  return !signedOrder || (leaf.physical in WIDTHS && !leaf.unsigned);
+  return !signedOrder || (leaf.physical < PHYSICAL.bytes && !leaf.unsigned);
 }
 
 /** Arrow's writers have computed wrong bounds for decimals that are stored with varying lengths. */
@@ -154,7 +144,7 @@ function isVaryingDecimal({ type, physical }: StoredLeaf): boolean {
 }
 
 function boundOf(plan: LeafPlan, stored: Uint8Array | undefined): Scalar | undefined {
-  const width = plan.leaf.width ?? WIDTHS[plan.leaf.physical];
+  const width = widthOf(plan.leaf);
   if (!ArrayBuffer.isView(stored) || stored.length !== (width ?? stored.length)) return undefined;
   const values = { bytes: concatBytes([stored]), offsets: Int32Array.of(0, stored.length) };
   try {

@@ -13,10 +13,11 @@ import {
 import type { MatchOptions } from "../data-files/match-columns.js";
 import type { Schema } from "../schema/types.js";
 import { sumOf, type Footer } from "./footer/footer.js";
-import { check, parseFooter } from "./footer/parse-footer.js";
+import { check, footerSize, parseFooter } from "./footer/parse-footer.js";
 import { storedFields, type StoredField } from "./footer/stored-fields.js";
 import { directRead } from "./read/direct-read.js";
-import { FileBytes } from "./read/file-bytes.js";
+import { FileBytes, nameOf, versionOf, type FileEnd } from "./read/file-bytes.js";
+import { cache, cached } from "./read/file-cache.js";
 import { Projection } from "./read/projection.js";
 import { planColumns } from "./read/column-plan.js";
 import { hasSameLayout } from "./write/same-layout.js";
@@ -27,6 +28,14 @@ export type { Projection };
 /** Positions in a file are 32-bit numbers. */
 const MAX_ROWS = 2 ** 32 - 1;
 
+/** About how many times larger a footer is as objects. */
+const PARSED_FOOTER_GROWTH = 8;
+
+interface CachedFooter {
+  readonly end: FileEnd;
+  readonly footer: Footer;
+}
+
 export const PARQUET: FileFormat = { name: "Parquet", open: openParquet };
 
 export async function openParquet(
@@ -34,8 +43,23 @@ export async function openParquet(
   path: string,
   options: OpenOptions = {},
 ): Promise<ParquetFile> {
+  const name = nameOf(store, path);
+  const known = options.cache ? cached<CachedFooter>(name.url) : undefined;
+  if (known) {
+    // The store is asked every time, so a file that is gone, changed or forbidden is seen to be.
+    const meta = await store.head(path, { signal: options.signal });
+    if (meta && versionOf(name, meta) === known.end.version) {
+      return new ParquetFile(new FileBytes(store, path, known.end), known.footer);
+    }
+  }
   const bytes = await FileBytes.open(store, path, options);
-  return inFile(bytes.name, () => new ParquetFile(bytes, parseFooter(bytes.tail, bytes.size)));
+  const file = inFile(name, () => new ParquetFile(bytes, parseFooter(bytes.tail, bytes.size)));
+  const { end } = bytes;
+  if (end.version) {
+    const size = end.tail.buffer.byteLength + PARSED_FOOTER_GROWTH * footerSize(end.tail);
+    cache(name.url, { end, footer: file.footer } satisfies CachedFooter, size);
+  }
+  return file;
 }
 
 export class ParquetFile implements FileReader {

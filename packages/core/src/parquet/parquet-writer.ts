@@ -4,20 +4,25 @@
  */
 import { throwIfAborted, VarveError } from "#errors";
 import type { ByteRange, ObjectStore, RequestOptions } from "#storage";
+import { batchBytes } from "../columns/batch.js";
 import type { Batch } from "../columns/column.js";
 import type { FileReader } from "../data-files/file-reader.js";
 import { mapOrdered, type AnyIterable } from "../runtime/concurrency.js";
-import { settings } from "../runtime/settings.js";
 import type { Schema } from "../schema/types.js";
+import { allocateBytes } from "./bytes.js";
+import type { Codec } from "./codecs/compression.js";
 import { storedSummaries } from "./footer-statistics.js";
 import { sumOf, type Chunk } from "./footer/footer.js";
 import { ParquetFile } from "./parquet-file.js";
-import type { Codec, EncodedGroup } from "./write/encode-job.js";
-import { FileLayout } from "./write/file-layout.js";
+import { readPageIndexes } from "./read/page-filter.js";
+import { encodeGroup } from "./write/encode-group.js";
+import { FileLayout, type EncodedGroup } from "./write/file-layout.js";
 import { hasSameLayout } from "./write/same-layout.js";
-import { startEncoding } from "./write/start-encoding.js";
 import { Upload } from "./write/upload.js";
 import type { WrittenParquet } from "./written-statistics.js";
+
+/** One row group is encoded while those before it are compressed and stored. */
+const GROUPS_IN_FLIGHT = 2;
 
 export interface ParquetWriterOptions extends RequestOptions {
   readonly compression: Codec;
@@ -30,7 +35,6 @@ export interface ParquetWriterOptions extends RequestOptions {
 
 /** Writes one Parquet file. Each call must finish before the next starts, except for `abort`. */
 export class ParquetWriter {
-  readonly #fields: Schema;
   readonly #options: ParquetWriterOptions;
   readonly #layout: FileLayout;
   readonly #upload: Upload;
@@ -42,7 +46,6 @@ export class ParquetWriter {
   #aborted = false;
 
   constructor(store: ObjectStore, path: string, fields: Schema, options: ParquetWriterOptions) {
-    this.#fields = fields;
     this.#options = options;
     this.#layout = new FileLayout(fields);
     this.#upload = new Upload(store, path, { signal: options.signal });
@@ -65,14 +68,16 @@ export class ParquetWriter {
     const filled = batches.filter(({ length }) => length > 0);
     if (filled.length === 0) return;
     const { compression, targetSize = 0 } = this.#options;
-    const { accepted, result, weight } = startEncoding(filled, this.#fields, compression);
+    const { allocate } = this.#upload;
+    const { compressed } = await encodeGroup(filled, this.#layout, { compression, allocate });
+    const weight = sumOf(filled, batchBytes);
     this.#bytes.given += weight;
-    const counted = result.then((group) => {
+    const counted = compressed.then((group) => {
       this.#bytes.done += weight;
       this.#bytes.encoded += sumOf(group.chunks, ({ size }) => size);
       return group;
     });
-    await Promise.all([this.#enqueue(counted), accepted]);
+    await this.#enqueue(counted);
     if (this.#bytes.done === 0 && this.estimatedSize >= targetSize) await counted;
   }
 
@@ -89,9 +94,15 @@ export class ParquetWriter {
     const { rowCount, chunks } = file.footer.groups[group];
     if (rowCount === 0) return;
     const summaries = storedSummaries(file.footer, group, this.#layout.summarized);
-    const fetched = file.bytes.read(rangesOf(chunks), { signal: this.#options.signal });
+    const options = { signal: this.#options.signal };
+    const fetched = Promise.all([
+      file.bytes.read(rangesOf(chunks), options),
+      readPageIndexes(file, group, options),
+    ]);
     this.#bytes.copied += sumOf(chunks, ({ size }) => size);
-    await this.#enqueue(fetched.then((pages) => ({ rowCount, pages, chunks, summaries })));
+    await this.#enqueue(
+      fetched.then(([pages, indexes]) => ({ rowCount, pages, chunks, indexes, summaries })),
+    );
   }
 
   async close(): Promise<WrittenParquet> {
@@ -117,7 +128,7 @@ export class ParquetWriter {
     // them.
     uploaded.catch(() => undefined);
     this.#uploads.push(uploaded);
-    if (this.#uploads.length > settings().workers + 2) await this.#uploads.shift();
+    if (this.#uploads.length > GROUPS_IN_FLIGHT) await this.#uploads.shift();
   }
 
   #checkOpen(): void {
@@ -145,8 +156,8 @@ export async function* encodeParquet(
 ): AsyncGenerator<Uint8Array> {
   const layout = new FileLayout(fields);
   const encode = async (batches: readonly Batch[]) =>
-    startEncoding(batches, fields, compression).result;
-  for await (const group of mapOrdered(groups, settings().workers + 1, encode)) {
+    (await encodeGroup(batches, layout, { compression, allocate: allocateBytes })).compressed;
+  for await (const group of mapOrdered(groups, GROUPS_IN_FLIGHT, encode)) {
     yield* layout.add(group);
   }
   yield* layout.finish().parts;

@@ -32,11 +32,7 @@ export function withWasm<T>(work: (wasm: Wasm) => T): T {
   }
 }
 
-export function loadWasm(): void {
-  instance ??= instantiate();
-}
-
-export function memoryOf(wasm: Wasm): ArrayBuffer {
+function memoryOf(wasm: Wasm): ArrayBuffer {
   return (wasm.wasmMemory() as { buffer: ArrayBuffer }).buffer;
 }
 

@@ -142,7 +142,7 @@ test("a huge count anywhere in a footer is refused, or changes no row count", as
   expect(refused).toBeGreaterThan(100);
 });
 
-test("a worker reports a damaged file, and goes on to the next", async () => {
+test("damage in a large file is reported, and the next file is read", async () => {
   const batch = sequenceBatch(0, 600_000);
   const bytes = await bytesOf(batch.fields, [batch]);
   const damaged = bytes.slice().fill(0xee, 1_000_000, 1_500_000);

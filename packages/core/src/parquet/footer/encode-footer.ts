@@ -94,7 +94,15 @@ function columnChunk(chunk: Chunk, { physical, path }: Leaf): ThriftStruct {
     [11, I64, chunk.dictionarySize > 0 ? BigInt(chunk.start) : undefined],
     [12, STRUCT, chunk.statistics && statistics(chunk.statistics)],
   );
-  return struct([2, I64, 0n], [3, STRUCT, meta]);
+  const { offsetIndex, columnIndex } = chunk;
+  return struct(
+    [2, I64, 0n],
+    [3, STRUCT, meta],
+    [4, I64, offsetIndex && BigInt(offsetIndex.start)],
+    [5, I32, offsetIndex && offsetIndex.end - offsetIndex.start],
+    [6, I64, columnIndex && BigInt(columnIndex.start)],
+    [7, I32, columnIndex && columnIndex.end - columnIndex.start],
+  );
 }
 
 function statistics({ min, max, nullCount, nanCount }: ChunkStatistics): ThriftStruct {

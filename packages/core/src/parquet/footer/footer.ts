@@ -1,7 +1,8 @@
 /**
- * What Varve uses of a Parquet footer. Page indexes and bloom filters are left out, so a row group
- * that is copied under a new footer never points at them.
+ * What Varve uses of a Parquet footer. Bloom filters are left out, so a row group that is copied
+ * under a new footer never points at one.
  */
+import type { ByteRange } from "#storage";
 
 export const MAGIC = Uint8Array.from("PAR1", (letter) => letter.charCodeAt(0));
 /** The footer's length and the magic, which end every file. */
@@ -100,6 +101,9 @@ export interface Chunk {
   readonly dictionarySize: number;
   readonly uncompressedSize: number;
   readonly statistics?: ChunkStatistics;
+  /** Where the two parts of the page index lie in the file. */
+  readonly offsetIndex?: ByteRange;
+  readonly columnIndex?: ByteRange;
 }
 
 export interface RowGroup {

@@ -3,7 +3,7 @@
  * CORRUPT_FILE.
  */
 import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
-import { fromUtf8 } from "#storage";
+import { fromUtf8, type ByteRange } from "#storage";
 import { MAGIC, sumOf, TRAILER_BYTES } from "./footer.js";
 import type { Chunk, ChunkStatistics, Footer, RowGroup, SchemaElement, Thrift } from "./footer.js";
 
@@ -77,7 +77,19 @@ function chunk(column: Thrift, leaf: SchemaElement, order: Thrift | undefined, e
     dictionarySize: Math.max(0, dataStart - start),
     uncompressedSize: count(meta.field_6),
     statistics: meta.field_12 ? statistics(meta.field_12 as Thrift, order) : undefined,
+    offsetIndex: indexRange(column.field_4, column.field_5, end),
+    // Like the newer bounds, a column index means nothing unless the file declares an order.
+    columnIndex: order?.field_1 ? indexRange(column.field_6, column.field_7, end) : undefined,
   };
+}
+
+/** A file can be read without its page index, so one that lies outside it is ignored. */
+function indexRange(offset: unknown, length: unknown, limit: number): ByteRange | undefined {
+  const [start, end] = [Number(offset), Number(offset) + Number(length)];
+  const isWhole = Number.isInteger(start) && Number.isInteger(end);
+  return isWhole && start >= MAGIC.length && start < end && end <= limit
+    ? { start, end }
+    : undefined;
 }
 
 function statistics(stored: Thrift, order: Thrift | undefined): ChunkStatistics {

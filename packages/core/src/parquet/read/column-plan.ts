@@ -14,8 +14,8 @@ import { legacyCalendar } from "./calendar.js";
 import type { LeafPlan } from "./leaf-values.js";
 
 /**
- * How to decode one field, as plain data that can go to a worker. `optional` is the repetition in
- * the file, which determines the stored definition levels.
+ * How to decode one field. `optional` is the repetition in the file, which determines the stored
+ * definition levels.
  */
 export type ColumnPlan =
   | { readonly kind: "constant"; readonly type: DataType; readonly value: Scalar }

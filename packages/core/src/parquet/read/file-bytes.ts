@@ -1,7 +1,7 @@
 /**
  * Ranged reads of one Parquet file. Its tail is read once and kept, and a small file is kept whole.
  */
-import type { ByteRange, Folder, ObjectStore, RequestOptions } from "#storage";
+import type { ByteRange, Folder, ObjectMeta, ObjectStore, RequestOptions } from "#storage";
 import { mapConcurrently } from "../../runtime/concurrency.js";
 import {
   corruptFile,
@@ -9,8 +9,10 @@ import {
   unsupported,
   type FileName,
 } from "../../data-files/file-errors.js";
+import type { OpenOptions } from "../../data-files/file-reader.js";
 import { MAGIC, TRAILER_BYTES } from "../footer/footer.js";
 import { footerSize } from "../footer/parse-footer.js";
+import { cache, cached } from "./file-cache.js";
 
 const KIB = 1024;
 const SMALL_FILE = 512 * KIB;
@@ -22,26 +24,58 @@ const CONCURRENT_REQUESTS = 8;
  */
 const LARGEST_GAP = 512 * KIB;
 
+/** A read that skips pages does so to save bytes, and bridges only small gaps. */
+const LARGEST_SPARSE_GAP = 8 * KIB;
+
+export type FileStore = ObjectStore & Partial<Pick<Folder, "urlOf" | "localPath">>;
+
+/** What opening a file has read. */
+export interface FileEnd {
+  readonly size: number;
+  /** The end of the file, including the whole footer. */
+  readonly tail: Uint8Array;
+  /** Names this version of the file in the cache. It is absent if nothing is to be cached. */
+  readonly version?: string;
+}
+
+export interface FetchOptions extends RequestOptions {
+  readonly isSparse: boolean;
+  /** Whether the bytes are worth a place in the cache. */
+  readonly keep: boolean;
+}
+
+export interface FetchedBytes {
+  readonly bytes: Uint8Array;
+  /** Whether nothing else holds the bytes, so that they may be changed. */
+  readonly isOwned: boolean;
+}
+
 export class FileBytes {
-  private constructor(
-    private readonly store: ObjectStore,
-    readonly name: FileName,
-    readonly size: number,
-    /** The end of the file, including the whole footer. */
-    readonly tail: Uint8Array,
-    /**
-     * Set if the file is on local disk and not all in `tail`, so that a worker can read it
-     * directly.
-     */
-    readonly localPath: string | undefined,
-  ) {}
+  readonly name: FileName;
+  readonly size: number;
+  readonly tail: Uint8Array;
+  readonly #isLocal: boolean;
+  /** The ranges that were asked for in this tick, which go out together. */
+  #gathering:
+    { ranges: ByteRange[]; options: FetchOptions; read: Promise<Uint8Array[]> } | undefined;
+
+  constructor(
+    private readonly store: FileStore,
+    path: string,
+    readonly end: FileEnd,
+  ) {
+    this.name = nameOf(store, path);
+    this.size = end.size;
+    this.tail = end.tail;
+    this.#isLocal = store.localPath?.(path) !== undefined;
+  }
 
   static async open(
-    store: ObjectStore & Partial<Pick<Folder, "urlOf" | "localPath">>,
+    store: FileStore,
     path: string,
-    { size: recorded = 0, signal }: RequestOptions & { size?: number },
+    { size: recorded = 0, signal, cache: mayCache }: OpenOptions,
   ): Promise<FileBytes> {
-    const name = { path, url: store.urlOf?.(path) ?? path, expected: "a Parquet file" };
+    const name = nameOf(store, path);
     const start = recorded > SMALL_FILE ? recorded - TAIL : 0;
     const range = { start, end: start + SMALL_FILE };
     const first = await store.getRange(path, range, { signal });
@@ -56,19 +90,62 @@ export class FileBytes {
     checkMagic(name, tail);
     const needed = footerSize(tail);
     if (needed + MAGIC.length > size) throw corruptFile(name, "its footer is longer than it is");
-    const localPath = tail.length < size ? store.localPath?.(path) : undefined;
     const withFooter = needed <= tail.length ? tail : await last(needed);
-    return new FileBytes(store, name, size, withFooter, localPath);
+    const version = mayCache && size > SMALL_FILE ? versionOf(name, first.meta) : undefined;
+    return new FileBytes(store, path, { size, tail: withFooter, version });
+  }
+
+  /** One range. Those that are asked for together share requests where they lie close. */
+  async fetch(range: ByteRange, options: FetchOptions): Promise<FetchedBytes> {
+    const { version } = this.end;
+    const isInTail = range.start >= this.size - this.tail.length;
+    const key = version && options.keep && !isInTail && `${version} ${range.start}-${range.end}`;
+    const known = key ? cached<Uint8Array>(key) : undefined;
+    if (known) return { bytes: known, isOwned: false };
+    // The local store reads into new memory, which a page can then be decoded in.
+    const isOwned = this.#isLocal && !isInTail;
+    const bytes = await (isOwned
+      ? readExactly(this.store, this.name, range, { signal: options.signal })
+      : this.#gather(range, options));
+    if (key) cache(key, new Uint8Array(bytes), bytes.length);
+    return { bytes, isOwned };
+  }
+
+  async #gather(range: ByteRange, options: FetchOptions): Promise<Uint8Array> {
+    const { signal, isSparse } = options;
+    let gathering = this.#gathering;
+    if (
+      !gathering ||
+      gathering.options.signal !== signal ||
+      gathering.options.isSparse !== isSparse
+    ) {
+      const ranges: ByteRange[] = [];
+      const read = new Promise((resolve) => process.nextTick(resolve)).then(() => {
+        if (this.#gathering?.ranges === ranges) this.#gathering = undefined;
+        return this.read(ranges, { signal }, isSparse ? LARGEST_SPARSE_GAP : LARGEST_GAP);
+      });
+      this.#gathering = gathering = { ranges, options, read };
+    }
+    const index = gathering.ranges.push(range) - 1;
+    return (await gathering.read)[index];
   }
 
   /** The bytes of each range. They may be views of what the store holds, so they are read-only. */
-  async read(ranges: readonly ByteRange[], options: RequestOptions): Promise<Uint8Array[]> {
+  async read(
+    ranges: readonly ByteRange[],
+    options: RequestOptions,
+    gap = LARGEST_GAP,
+  ): Promise<Uint8Array[]> {
     const tailStart = this.size - this.tail.length;
     const needed = ranges.filter(({ start, end }) => start < tailStart && start < end);
-    const fetched = await mapConcurrently(coalesce(needed), CONCURRENT_REQUESTS, async (range) => ({
-      start: range.start,
-      bytes: await readExactly(this.store, this.name, range, options),
-    }));
+    const fetched = await mapConcurrently(
+      coalesce(needed, gap),
+      CONCURRENT_REQUESTS,
+      async (range) => ({
+        start: range.start,
+        bytes: await readExactly(this.store, this.name, range, options),
+      }),
+    );
     const parts = [...fetched, { start: tailStart, bytes: this.tail }];
     return ranges.map(({ start, end }) => {
       if (start === end) return new Uint8Array(0);
@@ -76,6 +153,14 @@ export class FileBytes {
       return part.bytes.subarray(start - part.start, end - part.start);
     });
   }
+}
+
+export function nameOf(store: FileStore, path: string): FileName {
+  return { path, url: store.urlOf?.(path) ?? path, expected: "a Parquet file" };
+}
+
+export function versionOf({ url }: FileName, { etag, size }: ObjectMeta): string {
+  return `${url} ${size} ${etag}`;
 }
 
 function checkMagic(name: FileName, tail: Uint8Array): void {
@@ -98,11 +183,11 @@ async function readExactly(
   throw corruptFile(name, "it changed while it was read");
 }
 
-function coalesce(ranges: readonly ByteRange[]): ByteRange[] {
+function coalesce(ranges: readonly ByteRange[], gap: number): ByteRange[] {
   const merged: { start: number; end: number }[] = [];
   for (const { start, end } of ranges.toSorted((a, b) => a.start - b.start)) {
     const last = merged.at(-1);
-    const joins = last && start - last.end <= LARGEST_GAP && end - last.start <= LARGEST_REQUEST;
+    const joins = last && start - last.end <= gap && end - last.start <= LARGEST_REQUEST;
     if (joins) last.end = Math.max(last.end, end);
     else merged.push({ start, end });
   }

@@ -9,9 +9,11 @@ import { MICROS_PER_DAY } from "../../columns/text/temporal.js";
 import { promote } from "../../data-files/match-columns.js";
 import { isNanos } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
+import { wordsIn } from "../bytes.js";
 import { PHYSICAL } from "../footer/footer.js";
 import { check } from "../footer/parse-footer.js";
 import type { StoredLeaf } from "../footer/stored-fields.js";
+import type { PhysicalValues } from "../pages/plain.js";
 import { fromLegacyCalendar, type LegacyCalendar } from "./calendar.js";
 
 const JULIAN_DAY_OF_EPOCH = 2_440_588;
@@ -22,13 +24,6 @@ export interface LeafPlan extends UnitOptions {
   readonly calendar?: LegacyCalendar;
 }
 
-/** Little-endian values side by side, or booleans as bytes, from the start of a buffer. */
-export interface PhysicalValues {
-  readonly bytes: Uint8Array;
-  /** Where each value starts, if their lengths vary. */
-  readonly offsets?: Int32Array;
-}
-
 export function leafColumn(plan: LeafPlan, rows: Rows, values: PhysicalValues): Column {
   const { type, name, calendar } = plan;
   const column = storedColumn(plan, rows, values);
@@ -37,7 +32,7 @@ export function leafColumn(plan: LeafPlan, rows: Rows, values: PhysicalValues): 
 
 function storedColumn(plan: LeafPlan, rows: Rows, { bytes, offsets }: PhysicalValues): Column {
   const { type, physical, width, unit, unsigned } = plan.leaf;
-  const { buffer } = bytes;
+  const { buffer, byteOffset } = bytes;
   const numbers = (values: NumberArray): Column => ({ layout: "number", type, ...rows, values });
   const longs = (values: BigInt64Array): Column =>
     unit === "ns" && isNanos(plan.type)
@@ -45,26 +40,26 @@ function storedColumn(plan: LeafPlan, rows: Rows, { bytes, offsets }: PhysicalVa
       : toMicros({ layout: "long", type, ...rows, values }, unit ?? "us", plan);
   if (type.kind === "decimal" && (physical === PHYSICAL.int32 || physical === PHYSICAL.int64)) {
     const layout = { width: physical === PHYSICAL.int32 ? 1 : 2, signed: !unsigned };
-    return decimalsFromWords(type, rows, new Int32Array(buffer), layout);
+    return decimalsFromWords(type, rows, wordsIn(bytes), layout);
   }
   switch (physical) {
     case PHYSICAL.boolean:
       return numbers(bytes);
     case PHYSICAL.float:
-      return numbers(new Float32Array(buffer));
+      return numbers(new Float32Array(buffer, byteOffset, rows.length));
     case PHYSICAL.double:
-      return numbers(new Float64Array(buffer));
+      return numbers(new Float64Array(buffer, byteOffset, rows.length));
     case PHYSICAL.int32: {
-      const values = new Int32Array(buffer);
+      const values = wordsIn(bytes);
       if (unit) return longs(BigInt64Array.from(values, BigInt));
       if (type.kind === "long") return fromUnsigned32(rows, values);
       if (type.kind === "byte") return numbers(new Int8Array(values));
       return numbers(type.kind === "short" ? new Int16Array(values) : values);
     }
     case PHYSICAL.int64:
-      return longs(new BigInt64Array(buffer));
+      return longs(new BigInt64Array(buffer, byteOffset, rows.length));
     case PHYSICAL.int96:
-      return longs(microsOfInt96(new Int32Array(buffer), rows, plan));
+      return longs(microsOfInt96(wordsIn(bytes), rows, plan));
     default:
       if (type.kind === "float") return fromHalfFloats(rows, bytes);
       offsets ??= evenOffsets(rows.length, width!);

@@ -1,28 +1,25 @@
-import { throwIfAborted, VarveError } from "#errors";
-import type { RequestOptions } from "#storage";
+import { throwIfAborted } from "#errors";
+import { positionsBetween } from "../../columns/positions.js";
 import { unsupported } from "../../data-files/file-errors.js";
 import type { FileProjection, ReadBatch, ReadOptions } from "../../data-files/file-reader.js";
 import { rowSelection } from "../../data-files/select-rows.js";
-import type { ColumnBounds, Statistics } from "../../expression/statistics.js";
+import type { ColumnBounds } from "../../expression/statistics.js";
+import { collect } from "../../runtime/concurrency.js";
 import { childFields } from "../../schema/data-types.js";
 import type { FieldPath, Schema } from "../../schema/types.js";
+import { CODEC } from "../codecs/compression.js";
 import { chunkSummary } from "../footer-statistics.js";
-import { sumOf, type Chunk, type Footer } from "../footer/footer.js";
-import { runJob } from "../pool/pool.js";
-import { isStored, type ColumnPlan } from "./column-plan.js";
+import type { ChunkStatistics, Footer } from "../footer/footer.js";
+import { ENCODING } from "../pages/page-header.js";
+import { leavesRead } from "./assemble.js";
+import type { ColumnPlan } from "./column-plan.js";
 import type { FileBytes } from "./file-bytes.js";
-import { leavesRead, subsetParts, type SubsetFile } from "./subset-file.js";
+import { matchingRanges, rangesAround } from "./page-filter.js";
+import type { GroupStatistics, TestedColumn } from "./page-filter.js";
+import { readGroup } from "./read-group.js";
+import type { RowRange } from "./stored-pages.js";
 
-const MIB = 2 ** 20;
-/** Columns are decoded a few at a time, which keeps parquet-wasm's memory small. */
-const SUBSET_BYTES = 4 * MIB;
-/** WebAssembly memory is limited to 4 GiB, and must hold a column's pages as well as its values. */
-const LARGEST_COLUMN = 1536 * MIB;
-const LZO = 3;
-/** The id of BYTE_STREAM_SPLIT, the newest encoding that parquet-wasm reads. */
-const LAST_KNOWN_ENCODING = 9;
-
-/** Reads the row groups of a Parquet file as some fields, decoding them in the worker pool. */
+/** Reads the row groups of a Parquet file as some fields. */
 export class Projection implements FileProjection {
   constructor(
     private readonly bytes: FileBytes,
@@ -32,132 +29,106 @@ export class Projection implements FileProjection {
     private readonly plans: readonly ColumnPlan[],
   ) {}
 
-  statistics(group: number): Statistics {
-    return { bounds: (path) => this.#bounds(group, path) };
-  }
-
-  async read(group: number, options: ReadOptions = {}): Promise<ReadBatch[]> {
-    const { fields, plans } = this;
-    const { rowCount } = this.footer.groups[group];
-    const { signal } = options;
-    throwIfAborted(signal);
-    if (rowCount === 0) return [];
-    const selection = rowSelection(fields, options);
-    const { output } = selection;
-    const tested = selection.filter?.columns ?? [];
-    const others = [...new Set(output)].filter((index) => !tested.includes(index));
-    const runs = [...this.#runs(group, tested), ...this.#runs(group, others)];
-    const subsets = await this.#subsets(group, runs, { signal });
-    const job = {
-      ...selection,
-      file: this.bytes.name,
-      localPath: this.bytes.localPath,
-      firstRow: this.firstRows[group],
-      rowCount,
-      plans,
-      subsets,
+  statistics(group: number): GroupStatistics {
+    return {
+      bounds: (path) => this.#bounds(group, path),
+      column: (path) => this.#column(group, path),
     };
-    const weight = sumOf(runs.flat(), (index) => weightOf(this.#chunks(group, index)));
-    const parts = await runJob("decode", job, weight).result;
+  }
+
+  read(group: number, options?: ReadOptions): Promise<ReadBatch[]> {
+    return collect(this.stream(group, options));
+  }
+
+  async *stream(index: number, options: ReadOptions = {}): AsyncGenerator<ReadBatch> {
+    const { bytes, plans } = this;
+    const { signal } = options;
+    const group = this.footer.groups[index];
     throwIfAborted(signal);
-    const outputFields = options.output ? output.map((index) => fields[index]) : fields;
-    return parts.map(({ columns, length, positions }) => ({
-      batch: { fields: outputFields, columns, length },
-      ...(positions && { positions }),
-    }));
+    if (group.rowCount === 0) return;
+    const selection = rowSelection(this.fields, options);
+    const { output, filter } = selection;
+    for (const field of [...output, ...(filter?.columns ?? [])]) this.#checkDecodable(index, field);
+    const fields = options.output ? output.map((field) => this.fields[field]) : this.fields;
+    const ranges = await this.#wantedRanges(index, options);
+    const firstRow = this.firstRows[index];
+    const read = { bytes, group, ranges, signal, firstRow, plans, selection };
+    for await (const { columns, length, positions } of readGroup(read)) {
+      yield { batch: { fields, columns, length }, ...(positions && { positions }) };
+    }
   }
 
-  #chunks(group: number, column: number): Chunk[] {
-    const { chunks } = this.footer.groups[group];
-    return leavesRead(this.plans[column]).map(({ index }) => chunks[index]);
+  async #wantedRanges(index: number, { keep, pruning, signal }: ReadOptions): Promise<RowRange[]> {
+    const group = this.footer.groups[index];
+    const first = this.firstRows[index];
+    if (keep) return rangesAround(positionsBetween(keep, first, first + group.rowCount), first);
+    const statistics = this.statistics(index);
+    const isIndexed = group.chunks.some(({ columnIndex }) => columnIndex);
+    if (!pruning || !isIndexed || pruning.allMatch(statistics)) {
+      return [{ start: 0, end: group.rowCount }];
+    }
+    return matchingRanges({ bytes: this.bytes, group, signal }, pruning, statistics);
   }
 
-  /**
-   * Groups the stored columns into runs of about `SUBSET_BYTES`. Each run becomes a subset file.
-   */
-  #runs(group: number, columns: readonly number[]): number[][] {
-    const runs: number[][] = [];
-    let room = -1;
-    for (const column of columns.filter((index) => isStored(this.plans[index]))) {
-      const chunks = this.#chunks(group, column);
-      this.#checkDecodable(chunks, this.fields[column].name);
-      const weight = weightOf(chunks);
-      if (weight > room) {
-        runs.push([]);
-        room = SUBSET_BYTES;
+  #checkDecodable(group: number, field: number): void {
+    const { url } = this.bytes.name;
+    for (const { plan } of leavesRead(this.plans[field])) {
+      const { codec, encodings } = this.footer.groups[group].chunks[plan.leaf.index];
+      if (codec === CODEC.lzo) {
+        throw unsupported("lzo", `${url} is compressed with LZO, which Varve cannot read.`);
       }
-      runs.at(-1)!.push(column);
-      room -= weight;
-    }
-    return runs;
-  }
-
-  #checkDecodable(chunks: readonly Chunk[], column: string): void {
-    const { path, url } = this.bytes.name;
-    if (chunks.some(({ codec }) => codec === LZO)) {
-      throw unsupported("lzo", `${url} is compressed with LZO, which Varve cannot read.`);
-    }
-    const newer = chunks
-      .flatMap(({ encodings }) => encodings)
-      .find((id) => id > LAST_KNOWN_ENCODING);
-    if (newer !== undefined) {
+      const newer = encodings.find((id) => id > ENCODING.byteStreamSplit);
+      if (newer === undefined) continue;
       const feature = `Parquet encoding ${newer}`;
       throw unsupported(feature, `${url} uses ${feature}, which Varve cannot read.`);
     }
-    if (sumOf(chunks, (chunk) => chunk.uncompressedSize) <= LARGEST_COLUMN) return;
-    throw new VarveError(
-      "LIMIT_EXCEEDED",
-      `In ${url}, column ${JSON.stringify(column)} takes more than 1.5 GiB in one row group. Rewrite the file with smaller row groups.`,
-      { details: { path, column } },
-    );
-  }
-
-  async #subsets(group: number, runs: number[][], options: RequestOptions): Promise<SubsetFile[]> {
-    const chunks = runs.map((run) => run.flatMap((column) => this.#chunks(group, column)));
-    const ranges = chunks.flat().map(({ start, size }) => ({ start, end: start + size }));
-    const parts = this.bytes.localPath ? ranges : await this.bytes.read(ranges, options);
-    let next = 0;
-    return runs.map((columns, run) => ({
-      columns,
-      parts: subsetParts(
-        columns.map((index) => this.plans[index]),
-        this.footer.groups[group].rowCount,
-        chunks[run].map((chunk) => ({ chunk, part: parts[next++] })),
-      ),
-    }));
   }
 
   #bounds(group: number, path: FieldPath): ColumnBounds | undefined {
+    const { plan, isReached } = this.#planAt(path);
+    if (plan?.kind === "constant") {
+      // Below a stored struct, a constant is null wherever the struct is.
+      const isWhole = plan.value === null || (isReached && path.length === 1);
+      return isWhole ? { constant: plan.value } : undefined;
+    }
+    const column = this.#column(group, path);
+    return column?.bounds(column.chunk.statistics ?? {}, this.footer.groups[group].rowCount);
+  }
+
+  #column(group: number, path: FieldPath): TestedColumn | undefined {
+    const { plan, isReached } = this.#planAt(path);
+    if (plan?.kind !== "leaf" || !isReached) return undefined;
+    const chunk = this.footer.groups[group].chunks[plan.leaf.index];
+    const bounds = (statistics: ChunkStatistics, rowCount: number): ColumnBounds => {
+      const { min, max, nullCount } = chunkSummary(
+        this.footer,
+        statistics,
+        plan,
+        path.length === 1,
+      );
+      // Pages do not count their NaNs, so the chunk's count stands for each of them.
+      const nanCount = chunk.statistics?.nanCount;
+      return {
+        ...(min !== undefined && { min, max }),
+        ...(nanCount !== undefined && { hasNaN: nanCount > 0 }),
+        ...(nullCount !== undefined && {
+          hasNulls: nullCount > 0,
+          hasValues: nullCount < rowCount,
+        }),
+      };
+    };
+    return { chunk, bounds };
+  }
+
+  /** Follows a path through structs, as far as it can. */
+  #planAt(path: FieldPath): { plan: ColumnPlan | undefined; isReached: boolean } {
     let { fields, plans } = this;
-    for (const [depth, name] of path.entries()) {
-      const plan = plans[fields.findIndex((field) => field.name === name)];
-      if (plan?.kind === "constant") {
-        // Below a stored struct, a constant is null wherever the struct is.
-        const isWhole = plan.value === null || path.length === 1;
-        return isWhole ? { constant: plan.value } : undefined;
-      }
-      if (plan?.kind === "leaf" && depth === path.length - 1) {
-        const summary = chunkSummary(this.footer, group, plan, depth === 0);
-        const { min, max, nullCount, nanCount } = summary;
-        const { rowCount } = this.footer.groups[group];
-        return {
-          ...(min !== undefined && { min, max }),
-          ...(nanCount !== undefined && { hasNaN: nanCount > 0 }),
-          ...(nullCount !== undefined && {
-            hasNulls: nullCount > 0,
-            hasValues: nullCount < rowCount,
-          }),
-        };
-      }
-      if (plan?.kind !== "struct") return undefined;
+    for (let depth = 0; ; depth++) {
+      const plan = plans[fields.findIndex((field) => field.name === path[depth])];
+      const isReached = depth === path.length - 1;
+      if (isReached || plan?.kind !== "struct") return { plan, isReached };
       fields = childFields(plan.type);
       plans = plan.children;
     }
-    return undefined;
   }
-}
-
-/** Estimates the decoded size. Dictionary-encoded pages decode to more bytes than they hold. */
-function weightOf(chunks: readonly Chunk[]): number {
-  return sumOf(chunks, (chunk) => Math.max(chunk.uncompressedSize, 4 * chunk.valueCount));
 }

@@ -1,83 +1,97 @@
-/**
- * Computes a column's statistics. Each loop finds the rows that hold the minimum and the maximum.
- */
-import { countNulls } from "../../columns/arrow/bitmaps.js";
+/** Computes a page's statistics. Each loop finds the rows that hold the minimum and the maximum. */
+import { toUtf8 } from "#storage";
+import { bytesOf } from "../../columns/arrow/values.js";
 import { wordsOf } from "../../columns/buffers.js";
-import type { BytesColumn, Column, NumberColumn, Scalar } from "../../columns/column.js";
+import type { BytesColumn, Column, NumberArray, Scalar } from "../../columns/column.js";
 import { rowComparator } from "../../columns/compare.js";
-import { concat } from "../../columns/concat.js";
-import { scalarReader } from "../../columns/scalars.js";
-import { take } from "../../columns/take.js";
+import { columnOf, scalarReader } from "../../columns/scalars.js";
 import { isFloating } from "../../schema/data-types.js";
+import type { DataType } from "../../schema/types.js";
+import { viewOf } from "../bytes.js";
+import type { ChunkStatistics } from "../footer/footer.js";
 import type { ColumnSummary } from "../written-statistics.js";
+import { physicalValues } from "./physical-values.js";
 
 /** The longest bound, in characters for a string and in bytes for binary. */
 const BOUND_LENGTH = 64;
+/** A decimal of this many digits fits in 64 bits. */
+const LONG_DIGITS = 18;
+const TOP_BIT = 1 << 31;
 const LAST_CODE_POINT = 0x10ffff;
 const [LAST_BEFORE_SURROGATES, FIRST_AFTER_SURROGATES] = [0xd7ff, 0xe000];
 
 type Extremes = [least: number, most: number];
 
-/** Computes the statistics of one column, which is given as one part for each batch. */
-export function summarize(parts: readonly Column[]): ColumnSummary {
-  const isFloat = isFloating(parts[0].type);
-  const candidates: Column[] = [];
-  let [nullCount, nanCount] = [0, 0];
-  for (const part of parts) {
-    const [nulls, nans] = [countNulls(part), isFloat ? countNaNs(part as NumberColumn) : 0];
-    nullCount += nulls;
-    nanCount += nans;
-    if ("children" in part || nulls + nans === part.length) continue;
-    candidates.push(parts.length === 1 ? part : take(part, Uint32Array.from(extremes(part))));
-  }
-  const counts = isFloat ? { nullCount, nanCount } : { nullCount };
-  if (candidates.length === 0) return counts;
-  const column = concat(candidates);
-  const [least, most] = extremes(column);
-  const read = scalarReader(column);
-  const isCut = column.type.kind === "string" || column.type.kind === "binary";
-  if (!isCut) return { min: read(least), max: read(most), ...counts };
-  const max = upperBound(read(most));
-  return { nullCount, min: lowerBound(read(least)), max };
+/** Computes the statistics of a primitive column without nulls. */
+export function summarize(column: Column): Omit<ColumnSummary, "nullCount"> {
+  const { type, length } = column;
+  const isFloat = column.layout === "number" && isFloating(type);
+  const counts = isFloat ? { nanCount: countNaNs(column.values, length) } : {};
+  if (length === (counts.nanCount ?? 0)) return counts;
+  const [min, max] = extremes(column).map(scalarReader(column));
+  const isCut = type.kind === "string" || type.kind === "binary";
+  return isCut ? { min: lowerBound(min), max: upperBound(max) } : { min, max, ...counts };
+}
+
+/**
+ * Statistics as a file stores them. Values that may include NaN get no bounds, because Spark sorts
+ * NaN above everything, and would wrongly skip them.
+ */
+export function encodeStatistics(type: DataType, summary: Partial<ColumnSummary>): ChunkStatistics {
+  const { min, max, nullCount, nanCount } = summary;
+  const counts = { nullCount, nanCount };
+  if (min === undefined || max === undefined || (isFloating(type) && nanCount !== 0)) return counts;
+  const zeroed = isFloating(type) ? [min === 0 ? -0 : min, max === 0 ? 0 : max] : [min, max];
+  return { ...counts, min: plainBytes(type, zeroed[0]), max: plainBytes(type, zeroed[1]) };
+}
+
+function plainBytes(type: DataType, value: Scalar): Uint8Array {
+  if (typeof value === "string") return toUtf8(value);
+  if (ArrayBuffer.isView(value)) return value;
+  if (typeof value === "bigint" && type.kind !== "decimal") return bytesOf(BigInt64Array.of(value));
+  return physicalValues(columnOf(type, [value])).bytes;
 }
 
 function extremes(column: Column): Extremes {
-  if (column.layout === "number") return numberExtremes(column);
-  const first = column.valid?.indexOf(1) ?? 0;
-  if (column.layout === "bytes") return bytesExtremes(column, first);
-  const { valid, length } = column;
-  if (column.layout === "long") return longExtremes(wordsOf(column.values), valid, first, length);
+  const { length, type } = column;
+  if (column.layout === "bytes") return bytesExtremes(column);
+  if (column.layout === "long") return longExtremes(wordsOf(column.values), 2, length);
+  if (column.layout === "number") {
+    const { values } = column;
+    if (type.kind !== "boolean") return numberExtremes(values, length);
+    const present = values.subarray(0, length);
+    return [Math.max(0, present.indexOf(0)), Math.max(0, present.indexOf(1))];
+  }
+  if (column.layout === "decimal" && type.kind === "decimal" && type.precision <= LONG_DIGITS) {
+    return longExtremes(wordsOf(column.words), 4, length);
+  }
   const compare = rowComparator(column, column);
-  let [least, most] = [first, first];
-  for (let row = first + 1; row < length; row++) {
-    if (valid?.[row] === 0) continue;
+  let [least, most] = [0, 0];
+  for (let row = 1; row < length; row++) {
     if (compare(row, least) < 0) least = row;
     else if (compare(row, most) > 0) most = row;
   }
   return [least, most];
 }
 
-function countNaNs({ values, valid, length }: NumberColumn): number {
+function countNaNs(values: NumberArray, length: number): number {
   let count = 0;
-  for (let row = 0; row < length; row++) {
-    if (Number.isNaN(values[row]) && valid?.[row] !== 0) count++;
-  }
+  for (let row = 0; row < length; row++) if (Number.isNaN(values[row])) count++;
   return count;
 }
 
-function numberExtremes({ values, valid, length }: NumberColumn): Extremes {
+function numberExtremes(values: NumberArray, length: number): Extremes {
   let least = 0;
-  while (valid?.[least] === 0 || Number.isNaN(values[least])) least++;
+  while (Number.isNaN(values[least])) least++;
   let most = least;
   let min = values[least];
   let max = min;
   for (let row = least + 1; row < length; row++) {
     const value = values[row];
-    if (!(value < min || value > max) || valid?.[row] === 0) continue;
     if (value < min) {
       min = value;
       least = row;
-    } else {
+    } else if (value > max) {
       max = value;
       most = row;
     }
@@ -85,34 +99,59 @@ function numberExtremes({ values, valid, length }: NumberColumn): Extremes {
   return [least, most];
 }
 
-function longExtremes(
-  words: Int32Array,
-  valid: Uint8Array | undefined,
-  first: number,
-  length: number,
-): Extremes {
-  const isBelow = (a: number, b: number) =>
-    words[2 * a + 1] === words[2 * b + 1]
-      ? words[2 * a] >>> 0 < words[2 * b] >>> 0
-      : words[2 * a + 1] < words[2 * b + 1];
-  let [least, most] = [first, first];
-  for (let row = first + 1; row < length; row++) {
-    if (valid?.[row] === 0) continue;
-    if (isBelow(most, row)) most = row;
-    else if (isBelow(row, least)) least = row;
+/** Each row starts `step` words after the one before, with its low word. */
+function longExtremes(words: Int32Array, step: number, length: number): Extremes {
+  let least = 0;
+  let most = 0;
+  // Flipping the top bit of a low word lets it be compared as a signed number.
+  let minLow = words[0] ^ TOP_BIT;
+  let minHigh = words[1];
+  let maxLow = minLow;
+  let maxHigh = minHigh;
+  for (let row = 1; row < length; row++) {
+    const low = words[step * row] ^ TOP_BIT;
+    const high = words[step * row + 1];
+    if (high > maxHigh || (high === maxHigh && low > maxLow)) {
+      maxLow = low;
+      maxHigh = high;
+      most = row;
+    } else if (high < minHigh || (high === minHigh && low < minLow)) {
+      minLow = low;
+      minHigh = high;
+      least = row;
+    }
   }
   return [least, most];
 }
 
-function bytesExtremes({ offsets, bytes, valid, length }: BytesColumn, first: number): Extremes {
-  let [least, most] = [first, first];
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  for (let row = first + 1; row < length; row++) {
-    if (valid?.[row] === 0) continue;
-    if (bytesBelow(view, offsets, most, row)) most = row;
-    else if (bytesBelow(view, offsets, row, least)) least = row;
+/** The first bytes show that most values lie between the extremes, without a full comparison. */
+function bytesExtremes({ offsets, bytes, length }: BytesColumn): Extremes {
+  const view = viewOf(bytes);
+  let least = 0;
+  let most = 0;
+  let minPrefix = prefixOf(view, offsets, 0);
+  let maxPrefix = minPrefix;
+  for (let row = 1; row < length; row++) {
+    const prefix = prefixOf(view, offsets, row);
+    if (prefix >= maxPrefix && bytesBelow(view, offsets, most, row)) {
+      most = row;
+      maxPrefix = prefix;
+    } else if (prefix <= minPrefix && bytesBelow(view, offsets, row, least)) {
+      least = row;
+      minPrefix = prefix;
+    }
   }
   return [least, most];
+}
+
+/** A value's first four bytes, padded with zeros, as a signed number of the same order. */
+function prefixOf(view: DataView, offsets: Int32Array, row: number): number {
+  const start = offsets[row];
+  const length = offsets[row + 1] - start;
+  if (length >= 4) return view.getInt32(start) ^ TOP_BIT;
+  let prefix = TOP_BIT;
+  for (let i = 0; i < length; i++) prefix ^= view.getUint8(start + i) << (24 - 8 * i);
+  return prefix;
 }
 
 function bytesBelow(view: DataView, offsets: Int32Array, a: number, b: number): boolean {

@@ -1,20 +1,24 @@
 import { PassThrough } from "node:stream";
-import type { ObjectStore, RequestOptions } from "#storage";
-import { concatBytes } from "../bytes.js";
+import type { Folder, ObjectStore, RequestOptions } from "#storage";
+import { allocateBytes, borrowBytes, concatBytes, giveBack } from "../bytes.js";
 import { sumOf } from "../footer/footer.js";
 
 const LARGEST_SINGLE_PUT = 4 * 2 ** 20;
 
 /** Stores a small file with one put, and streams a large one. Calls must not overlap. */
 export class Upload {
+  /** Gives bytes to fill and pass to `write`. Only the local store is known not to keep them. */
+  readonly allocate: (size: number) => Uint8Array;
   #held: Uint8Array[] = [];
   #stream: { chunks: PassThrough; stored: Promise<void> } | undefined;
 
   constructor(
-    private readonly store: ObjectStore,
+    private readonly store: ObjectStore & Partial<Pick<Folder, "localPath">>,
     private readonly path: string,
     private readonly options: RequestOptions,
-  ) {}
+  ) {
+    this.allocate = store.localPath?.(path) === undefined ? allocateBytes : borrowBytes;
+  }
 
   /** Adds bytes to the file. It waits while the store falls behind, which bounds memory. */
   async write(parts: readonly Uint8Array[]): Promise<void> {
@@ -48,10 +52,17 @@ export class Upload {
 
   #start() {
     const chunks = new PassThrough({ objectMode: true, highWaterMark: 2 });
-    const stored = this.store.putStream(this.path, chunks, this.options);
+    const stored = this.store.putStream(this.path, recycled(chunks), this.options);
     // A failure surfaces at the next call.
     chunks.on("error", () => undefined);
     stored.catch(() => undefined);
     return { chunks, stored };
+  }
+}
+
+async function* recycled(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  for await (const chunk of chunks) {
+    yield chunk;
+    giveBack(chunk);
   }
 }

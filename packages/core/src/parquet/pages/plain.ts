@@ -1,0 +1,86 @@
+/** The plain encoding of values whose lengths vary: each is its length in four bytes, then its bytes. */
+import { viewOf } from "../bytes.js";
+import { PHYSICAL } from "../footer/footer.js";
+import { check } from "../footer/parse-footer.js";
+
+/** Values side by side: little-endian numbers, booleans as a byte each, or strings of bytes. */
+export interface PhysicalValues {
+  /** Numbers start at a multiple of their size. */
+  readonly bytes: Uint8Array;
+  /** Where each value starts, if their lengths vary. */
+  readonly offsets?: Int32Array;
+}
+
+/** The loops below copy this many bytes at a time, and so may touch as many past a value's end. */
+export const STRIDE = 8;
+/** From this length on, a native copy beats a loop. */
+export const LONG_VALUE = 96;
+
+const WIDTHS: Partial<Record<number, number>> = {
+  [PHYSICAL.boolean]: 1,
+  [PHYSICAL.int32]: 4,
+  [PHYSICAL.int64]: 8,
+  [PHYSICAL.float]: 4,
+  [PHYSICAL.double]: 8,
+};
+
+/** The bytes of each of a leaf's values in `PhysicalValues`, or undefined if they vary. */
+export function widthOf(leaf: { physical?: number; width?: number }): number | undefined {
+  return leaf.width ?? WIDTHS[leaf.physical!];
+}
+
+export function plainSize({ bytes, offsets }: PhysicalValues): number {
+  return offsets ? offsets[offsets.length - 1] + 4 * (offsets.length - 1) : bytes.length;
+}
+
+/** Writes the values at `at`. `target` needs `STRIDE` bytes to spare after them. */
+export function encodePlain({ bytes, offsets }: PhysicalValues, target: Uint8Array, at: number) {
+  if (!offsets) {
+    target.set(bytes, at);
+    return;
+  }
+  const from = viewOf(bytes);
+  const to = viewOf(target);
+  const lastStride = bytes.length - STRIDE;
+  for (let i = 1, start = 0; i < offsets.length; i++) {
+    const end = offsets[i];
+    const length = end - start;
+    to.setInt32(at, length, true);
+    at += 4;
+    if (length >= LONG_VALUE || end > lastStride) target.set(bytes.subarray(start, end), at);
+    else {
+      for (let k = 0; k < length; k += STRIDE) {
+        to.setInt32(at + k, from.getInt32(start + k, true), true);
+        to.setInt32(at + k + 4, from.getInt32(start + k + 4, true), true);
+      }
+    }
+    at += length;
+    start = end;
+  }
+}
+
+/** Decodes `count` values in place, by moving each down over the lengths before it. */
+export function decodeByteArrays(page: Uint8Array, count: number): Required<PhysicalValues> {
+  const size = page.length;
+  check(count <= size / 4, "a page ends before its values do");
+  const offsets = new Int32Array(count + 1);
+  const view = viewOf(page);
+  let end = 0;
+  for (let i = 0, at = 0; i < count; i++) {
+    const length = view.getInt32(at, true);
+    at += 4;
+    check(length >= 0 && length <= size - at, "a page ends before its values do");
+    // The first value moves by less than a stride, so a loop could overwrite the next length.
+    if (length >= LONG_VALUE || i === 0 || length > size - at - STRIDE) {
+      page.copyWithin(end, at, at + length);
+    } else {
+      for (let k = 0; k < length; k += STRIDE) {
+        view.setInt32(end + k, view.getInt32(at + k, true), true);
+        view.setInt32(end + k + 4, view.getInt32(at + k + 4, true), true);
+      }
+    }
+    at += length;
+    offsets[i + 1] = end += length;
+  }
+  return { bytes: page.subarray(0, end), offsets };
+}

@@ -1,0 +1,195 @@
+/**
+ * Parquet's hybrid of run lengths and bit packing, which holds levels and dictionary indices.
+ *
+ * Each run starts with a varint. If its lowest bit is 0, the rest counts the repeats of one value.
+ * If it is 1, the rest counts groups of eight values, packed from the lowest bit of each byte up.
+ */
+import { viewOf } from "../bytes.js";
+import { check } from "../footer/parse-footer.js";
+
+export type SmallIntegers = Uint8Array | Int32Array;
+
+const GROUP = 8;
+/** A shorter run saves little, and each change of run costs the reader time. */
+const SHORTEST_RUN = 32;
+/** The widest value that one 32-bit read holds at any bit offset. */
+const WIDEST_IN_A_WORD = 25;
+const CUT_SHORT = "a page ends before its values do";
+
+export function bitWidth(largest: number): number {
+  return 32 - Math.clz32(largest);
+}
+
+/** The value, if `bytes` start with one run of at least `count` repeats of a one-byte value. */
+export function onlyValue(bytes: Uint8Array, count: number): number | undefined {
+  let header = 0;
+  let at = 0;
+  for (; at < 5 && bytes[at] >= 128; at++) header += (bytes[at] & 127) * 128 ** at;
+  header += bytes[at] * 128 ** at;
+  return header % 2 === 0 && header / 2 >= count ? bytes[at + 1] : undefined;
+}
+
+/** Fills `target` with values of `width` bits. */
+export function decodeRuns(bytes: Uint8Array, width: number, target: SmallIntegers): void {
+  check(width <= 32, "a page's values are too wide");
+  if (width === 0) {
+    target.fill(0);
+    return;
+  }
+  const view = viewOf(bytes);
+  const valueBytes = (width + 7) >> 3;
+  for (let at = 0, done = 0; done < target.length;) {
+    let header = 0;
+    for (let shift = 0, byte = 128; byte >= 128; shift += 7) {
+      check(at < bytes.length && shift < 35, CUT_SHORT);
+      byte = bytes[at++];
+      header |= (byte & 127) << shift;
+    }
+    const length = header >>> 1;
+    if (header & 1) {
+      const count = Math.min(length * GROUP, target.length - done);
+      // The last group may be cut short after its last value.
+      check(at + (count * width) / 8 <= bytes.length, CUT_SHORT);
+      unpack(view, at, width, target, done, done + count);
+      at += length * width;
+      done += count;
+    } else {
+      check(at + valueBytes <= bytes.length, CUT_SHORT);
+      let value = 0;
+      for (let i = 0; i < valueBytes; i++) value |= bytes[at++] << (8 * i);
+      const end = Math.min(done + length, target.length);
+      if (end - done >= SHORTEST_RUN) target.fill(value, done, end);
+      else for (let i = done; i < end; i++) target[i] = value;
+      done = end;
+    }
+  }
+}
+
+function unpack(
+  view: DataView,
+  at: number,
+  width: number,
+  target: SmallIntegers,
+  start: number,
+  end: number,
+): void {
+  let i = start;
+  const mask = -1 >>> (32 - width);
+  if (width <= 4) {
+    for (; i + GROUP <= end && at + 4 <= view.byteLength; i += GROUP, at += width) {
+      const word = view.getInt32(at, true);
+      target[i] = word & mask;
+      target[i + 1] = (word >> width) & mask;
+      target[i + 2] = (word >> (2 * width)) & mask;
+      target[i + 3] = (word >> (3 * width)) & mask;
+      target[i + 4] = (word >> (4 * width)) & mask;
+      target[i + 5] = (word >> (5 * width)) & mask;
+      target[i + 6] = (word >> (6 * width)) & mask;
+      target[i + 7] = (word >> (7 * width)) & mask;
+    }
+  }
+  let bit = 0;
+  const lastWord = width <= WIDEST_IN_A_WORD ? view.byteLength - 4 : -1;
+  for (; i < end && at <= lastWord; i++) {
+    target[i] = (view.getInt32(at, true) >> bit) & mask;
+    bit += width;
+    at += bit >> 3;
+    bit &= 7;
+  }
+  for (; i < end; i++) {
+    let value = 0;
+    for (let k = 0; k < width; k++, bit++) {
+      value |= ((view.getUint8(at + (bit >> 3)) >> (bit & 7)) & 1) << k;
+    }
+    target[i] = value;
+    at += bit >> 3;
+    bit &= 7;
+  }
+}
+
+/** The deprecated BIT_PACKED encoding of levels, which packs from the highest bit down. */
+export function decodeLegacyLevels(bytes: Uint8Array, width: number, target: Uint8Array): void {
+  check(target.length * width <= bytes.length * 8, CUT_SHORT);
+  for (let i = 0, bit = 0; i < target.length; i++) {
+    let level = 0;
+    for (let k = 0; k < width; k++, bit++) {
+      level = (level << 1) | ((bytes[bit >> 3] >> (7 - (bit & 7))) & 1);
+    }
+    target[i] = level;
+  }
+}
+
+/** The room that `encodeRuns` needs. A run never takes more than packing it would, plus two headers. */
+export function runsRoom(count: number, width: number): number {
+  return Math.ceil((count * width) / 8) + Math.ceil(count / SHORTEST_RUN) * 10 + width + 16;
+}
+
+/** Encodes values of at most 16 bits at `at`, and returns where they end. */
+export function encodeRuns(
+  values: SmallIntegers,
+  width: number,
+  target: DataView,
+  at: number,
+): number {
+  const { length } = values;
+  let packedFrom = 0;
+  for (let i = 0; i + SHORTEST_RUN <= length;) {
+    const value = values[i];
+    let end = i + 1;
+    if (values[i + SHORTEST_RUN - 1] === value) while (end < length && values[end] === value) end++;
+    if (end - i < SHORTEST_RUN) {
+      // Only whole groups can be packed before a run.
+      i += GROUP;
+      continue;
+    }
+    at = pack(values, packedFrom, i, width, target, at);
+    at = encodeRepeat(value, end - i, width, target, at);
+    packedFrom = i = end;
+  }
+  return pack(values, packedFrom, length, width, target, at);
+}
+
+export function encodeRepeat(
+  value: number,
+  count: number,
+  width: number,
+  target: DataView,
+  at: number,
+): number {
+  at = putVarint(2 * count, target, at);
+  for (let bit = 0; bit < width; bit += 8) target.setUint8(at++, value >> bit);
+  return at;
+}
+
+function pack(
+  values: SmallIntegers,
+  start: number,
+  end: number,
+  width: number,
+  target: DataView,
+  at: number,
+): number {
+  if (start === end) return at;
+  const groups = Math.ceil((end - start) / GROUP);
+  at = putVarint(2 * groups + 1, target, at);
+  const stop = at + groups * width;
+  let pending = 0;
+  for (let i = start, bits = 0; i < end; i++) {
+    pending |= values[i] << bits;
+    bits += width;
+    // The store is made every time, since a branch on whether 16 bits are ready costs more.
+    target.setUint16(at, pending, true);
+    const ready = bits & 16;
+    at += ready >> 3;
+    pending >>>= ready;
+    bits &= 15;
+  }
+  for (; at < stop; pending >>>= 8) target.setUint8(at++, pending);
+  return stop;
+}
+
+function putVarint(value: number, target: DataView, at: number): number {
+  for (; value >= 128; value >>>= 7) target.setUint8(at++, value | 128);
+  target.setUint8(at, value);
+  return at + 1;
+}

@@ -1,0 +1,160 @@
+/**
+ * Decodes some columns of a row group, in batches that are bounded by bytes as well as by rows.
+ *
+ * Pages are fetched and handed to libuv's threads well ahead of the batch that is being decoded. A
+ * batch ends with a page of the largest leaf where it can, because that page then becomes its column
+ * without a copy. Its size is known only once its pages are open, since a dictionary index or a run
+ * can stand for any number of bytes, and it is then halved until it fits.
+ */
+import { shareEventLoop, type ByteRange } from "#storage";
+import { throwIfAborted } from "#errors";
+import type { Column } from "../../columns/column.js";
+import { inFile } from "../../data-files/file-errors.js";
+import type { AnyIterable } from "../../runtime/concurrency.js";
+import { settings } from "../../runtime/settings.js";
+import { sumOf, type RowGroup } from "../footer/footer.js";
+import { assemble, leavesRead, type StoredPlan } from "./assemble.js";
+import type { ColumnPlan } from "./column-plan.js";
+import type { FileBytes } from "./file-bytes.js";
+import { LeafReader, openPages, type PlacedPage } from "./leaf-reader.js";
+import { pageSpans } from "./page-filter.js";
+import { allPages, somePages, type ChunkSource, type RowRange } from "./stored-pages.js";
+
+const MIB = 2 ** 20;
+const MOST_ROWS = 65_536;
+/** A batch takes further pages until it has this many rows. */
+export const ENOUGH_ROWS = 8192;
+const MOST_BATCHES_AHEAD = 32;
+const SMALLEST_WINDOW = MIB / 4;
+/** The pages of a read this small are worth keeping, because it is a look-up and may be repeated. */
+const MOST_CACHED_PAGES = 4;
+
+export interface GroupSource {
+  readonly bytes: FileBytes;
+  readonly group: RowGroup;
+  /** Every row that may be asked for. */
+  readonly ranges: readonly RowRange[];
+  readonly signal: AbortSignal | undefined;
+}
+
+export interface DecodedRows<Request> extends RowRange {
+  /** The range that these rows are a part of. */
+  readonly request: Request;
+  readonly columns: readonly Column[];
+}
+
+interface Loading<Request> extends RowRange {
+  readonly request: Request;
+  /** For each leaf. */
+  readonly pages: readonly PlacedPage[][];
+  readonly size: number;
+  readonly opened: Promise<void>;
+}
+
+/** The most bytes in a batch, unless it is a single row. A reader holds about eight times as many. */
+export function batchLimit(): number {
+  return Math.min(8 * MIB, settings().memoryLimit / 64);
+}
+
+export class ColumnsReader {
+  readonly #source: GroupSource;
+  readonly #plans: readonly ColumnPlan[];
+  /** The largest first. */
+  readonly #leaves: readonly { plan: StoredPlan; reader: LeafReader }[];
+  readonly #limit = batchLimit();
+  readonly #mostRows: number;
+
+  constructor(source: GroupSource, plans: readonly ColumnPlan[]) {
+    this.#source = source;
+    this.#plans = plans;
+    const { bytes, group } = source;
+    const leaves = plans
+      .flatMap((plan) => leavesRead(plan))
+      .map((each) => ({ ...each, leaf: each.plan.leaf, chunk: group.chunks[each.plan.leaf.index] }))
+      .sort((a, b) => b.chunk.uncompressedSize - a.chunk.uncompressedSize);
+    const share = (4 * this.#limit) / sumOf(leaves, ({ chunk }) => chunk.size);
+    const place = { file: bytes.name, rowCount: group.rowCount };
+    this.#leaves = leaves.map((layout) => {
+      const windowBytes = Math.max(SMALLEST_WINDOW, Math.ceil(layout.chunk.size * share) || 0);
+      const pages = chunkPages(source, { file: bytes.name, chunk: layout.chunk, windowBytes });
+      return { plan: layout.plan, reader: new LeafReader(layout, place, pages) };
+    });
+    const rowBytes = sumOf(leaves, ({ chunk }) => chunk.uncompressedSize) / group.rowCount;
+    this.#mostRows = Math.max(1, Math.min(MOST_ROWS, Math.floor(this.#limit / rowBytes)));
+  }
+
+  /** The requests must ascend, and not overlap. */
+  async *read<Request extends RowRange>(
+    requests: AnyIterable<Request>,
+  ): AsyncGenerator<DecodedRows<Request>> {
+    const ahead: Loading<Request>[] = [];
+    const isFull = () =>
+      ahead.length >= MOST_BATCHES_AHEAD || sumOf(ahead, ({ size }) => size) > 2 * this.#limit;
+    for await (const request of requests) {
+      for (let start = request.start; start < request.end;) {
+        ahead.push(await this.#load(request, start));
+        start = ahead.at(-1)!.end;
+        while (isFull()) yield* this.#decode(ahead.shift()!);
+      }
+    }
+    while (ahead.length > 0) yield* this.#decode(ahead.shift()!);
+  }
+
+  async #load<Request extends RowRange>(request: Request, start: number) {
+    await shareEventLoop();
+    const most = Math.min(request.end, start + this.#mostRows);
+    const reach = (enough: number) =>
+      Promise.all(this.#leaves.map(({ reader }) => reader.reach(start, enough, this.#limit)));
+    const [lead = most] = await reach(Math.min(most, start + ENOUGH_ROWS));
+    const wanted = Math.min(most, lead);
+    const end = (await reach(wanted)).reduce((a, b) => Math.min(a, b), wanted);
+    const pages = this.#leaves.map(({ reader }) => reader.pagesOf({ start, end }));
+    const all = pages.flat().map(({ page }) => page);
+    const opened = openPages(all, this.#source.bytes.name);
+    // A failure is thrown when this batch is reached, and must not count as unhandled before.
+    opened.catch(() => undefined);
+    return { request, start, end, pages, opened, size: sumOf(all, ({ header }) => header.size) };
+  }
+
+  async *#decode<Request>(loading: Loading<Request>): AsyncGenerator<DecodedRows<Request>> {
+    const { bytes, signal } = this.#source;
+    await loading.opened;
+    for (
+      let start = loading.start, step = loading.end - start;
+      start < loading.end;
+      start += step
+    ) {
+      await shareEventLoop();
+      throwIfAborted(signal);
+      const rows = { start, end: Math.min(loading.end, start + step) };
+      const { end, columns } = inFile(bytes.name, () => this.#columns(loading.pages, rows));
+      yield { request: loading.request, start, end, columns };
+      step = end - start;
+    }
+  }
+
+  /** Decodes as many of the rows as fit in a batch. */
+  #columns(pages: readonly PlacedPage[][], { start, end }: RowRange) {
+    const leaves = this.#leaves;
+    for (; ; end = start + Math.ceil((end - start) / 2)) {
+      const entries = leaves.map(({ reader }, i) => reader.entries(pages[i], { start, end }));
+      const sizes = leaves.map(({ reader }, i) =>
+        reader.sizeOf(entries[i], this.#limit / leaves.length),
+      );
+      if (end - start > 1 && sumOf(sizes, Number) > this.#limit) continue;
+      const byPlan = new Map(leaves.map(({ plan }, i) => [plan, entries[i]]));
+      const entriesOf = (leaf: StoredPlan) => byPlan.get(leaf)!;
+      return { end, columns: this.#plans.map((plan) => assemble(plan, end - start, entriesOf)) };
+    }
+  }
+}
+
+/** Nothing is fetched until the first page is asked for, which may be never. */
+async function* chunkPages(source: GroupSource, chunkSource: Omit<ChunkSource, "fetch">) {
+  const { bytes, signal } = source;
+  const spans = await pageSpans(source, chunkSource.chunk);
+  const isLookUp = spans !== undefined && spans.length <= MOST_CACHED_PAGES;
+  const options = { signal, isSparse: spans !== undefined, keep: isLookUp };
+  const fetching = { ...chunkSource, fetch: (range: ByteRange) => bytes.fetch(range, options) };
+  yield* spans ? somePages(fetching, spans) : allPages(fetching);
+}

@@ -1,0 +1,198 @@
+/**
+ * Decodes one page. `open` checks and decompresses it, off the main thread where it can. Its levels
+ * and values are decoded when they are first used, and in the page's own bytes where they can be.
+ */
+import { unpackBits } from "../../columns/arrow/bitmaps.js";
+import { concatBytes, viewOf } from "../bytes.js";
+import { CODEC, decompress } from "../codecs/compression.js";
+import { PHYSICAL, type Chunk } from "../footer/footer.js";
+import { check } from "../footer/parse-footer.js";
+import type { StoredLeaf } from "../footer/stored-fields.js";
+import { ENCODING, PAGE, verifyChecksum, type PageHeader } from "../pages/page-header.js";
+import { decodeByteArrays, widthOf, type PhysicalValues } from "../pages/plain.js";
+import { bitWidth, decodeLegacyLevels, decodeRuns, onlyValue } from "../pages/rle.js";
+import { dictionaryOf, type Dictionary, type PageValues } from "./gather-values.js";
+import type { StoredPage } from "./stored-pages.js";
+
+const CUT_SHORT = "a page ends before its values do";
+const NO_BYTES = new Uint8Array(0);
+
+export interface LeafLayout {
+  readonly leaf: StoredLeaf;
+  readonly chunk: Chunk;
+  readonly maxDef: number;
+  readonly maxRep: number;
+}
+
+export interface PageLevels {
+  /** Absent if every entry is a value. */
+  readonly defs?: Uint8Array;
+  /** Absent outside lists. */
+  readonly reps?: Uint8Array;
+  readonly valueCount: number;
+}
+
+export class Page {
+  readonly header: PageHeader;
+  readonly #layout: LeafLayout;
+  readonly #dictionaryPage: Page | undefined;
+  #stored: StoredPage | undefined;
+  #opened: Promise<void> | undefined;
+  /** The encoded repetition and definition levels. */
+  readonly #levelBytes: Uint8Array[] = [NO_BYTES, NO_BYTES];
+  #body: Uint8Array = NO_BYTES;
+  /** Where the values start in `#body`. */
+  #start = 0;
+  #levels: PageLevels | undefined;
+  #values: PageValues | undefined;
+  #dictionary: Dictionary | undefined;
+
+  constructor(stored: StoredPage, layout: LeafLayout, dictionaryPage?: Page) {
+    this.header = stored.header;
+    this.#stored = stored;
+    this.#layout = layout;
+    if (!this.usesDictionary) return;
+    check(dictionaryPage !== undefined, "a page refers to a dictionary that is not there");
+    this.#dictionaryPage = dictionaryPage;
+  }
+
+  get usesDictionary(): boolean {
+    return this.header.type !== PAGE.dictionary && isDictionary(this.header.encoding);
+  }
+
+  open(): Promise<void> {
+    const dictionary = this.#dictionaryPage;
+    return (this.#opened ??= dictionary
+      ? Promise.all([this.#open(), dictionary.open()]).then(() => undefined)
+      : this.#open());
+  }
+
+  get levels(): PageLevels {
+    return (this.#levels ??= this.#decodeLevels());
+  }
+
+  /** The values that are not null. */
+  get values(): PageValues {
+    return (this.#values ??= this.#decodeValues());
+  }
+
+  async #open(): Promise<void> {
+    const { header, body, isOwned } = this.#stored!;
+    const { chunk, leaf } = this.#layout;
+    this.#stored = undefined;
+    verifyChecksum(header, body);
+    // Where the values have a checksum, a flipped bit in the header must not reinterpret them.
+    check(!header.crc || isListed(header, chunk), "a page has an encoding that its column has not");
+    const [reps, defs] = header.levelSizes ?? [0, 0];
+    const rest = body.subarray(reps + defs);
+    if (chunk.codec !== CODEC.uncompressed && header.isCompressed) {
+      this.#body = await decompress(chunk.codec, rest, header.size - reps - defs);
+    } else this.#body = isOwned ? rest : concatBytes([rest]);
+    if (header.levelSizes) {
+      this.#levelBytes[0] = body.subarray(0, reps);
+      this.#levelBytes[1] = body.subarray(reps, reps + defs);
+    } else if (header.type === PAGE.data) this.#findLevels();
+    if (!isRare(header.encoding)) return;
+    const { toPlain } = await import("../codecs/transcode.js");
+    const count = this.levels.valueCount;
+    const values = { ...leaf, encoding: header.encoding, count };
+    this.#body = count > 0 ? toPlain(this.#body.subarray(this.#start), values) : NO_BYTES;
+    this.#start = 0;
+  }
+
+  #findLevels(): void {
+    const { count, levelEncodings } = this.header;
+    const body = this.#body;
+    [this.#layout.maxRep, this.#layout.maxDef].forEach((max, kind) => {
+      if (max === 0) return;
+      const hasSize = levelEncodings[kind] === ENCODING.rle;
+      check(hasSize || levelEncodings[kind] === ENCODING.bitPacked, "a page's header is malformed");
+      const start = this.#start + (hasSize ? 4 : 0);
+      const size = hasSize
+        ? viewOf(body).getUint32(this.#start, true)
+        : Math.ceil((count * bitWidth(max)) / 8);
+      check(start + size <= body.length, CUT_SHORT);
+      this.#levelBytes[kind] = body.subarray(start, (this.#start = start + size));
+    });
+  }
+
+  #decodeLevels(): PageLevels {
+    const { count, type, levelEncodings } = this.header;
+    const { maxRep, maxDef } = this.#layout;
+    if (type === PAGE.dictionary) return { valueCount: count };
+    const isLegacy = (kind: number) =>
+      type === PAGE.data && levelEncodings[kind] === ENCODING.bitPacked;
+    const decode = (kind: number, max: number) => {
+      const levels = new Uint8Array(count);
+      const decoder = isLegacy(kind) ? decodeLegacyLevels : decodeRuns;
+      decoder(this.#levelBytes[kind], bitWidth(max), levels);
+      return levels;
+    };
+    const reps = maxRep > 0 ? decode(0, maxRep) : undefined;
+    const only = maxDef === 0 ? 0 : isLegacy(1) ? undefined : onlyValue(this.#levelBytes[1], count);
+    if (only === maxDef) return { reps, valueCount: count };
+    const defs = decode(1, maxDef);
+    const valueCount = only === undefined ? countLevel(defs, maxDef, 0, count) : 0;
+    return { reps, defs: valueCount === count ? undefined : defs, valueCount };
+  }
+
+  #decodeValues(): PageValues {
+    const { valueCount: count } = this.levels;
+    const { leaf } = this.#layout;
+    const bytes = this.#body.subarray(this.#start);
+    const width = widthOf(leaf);
+    if (this.#dictionaryPage) {
+      const indices = new Int32Array(count);
+      if (count > 0) decodeRuns(bytes.subarray(1), viewOf(bytes).getUint8(0), indices);
+      return { indices, dictionary: this.#dictionaryPage.#asDictionary() };
+    }
+    const isRle = this.header.encoding === ENCODING.rle;
+    if (leaf.physical === PHYSICAL.boolean) return { bytes: booleans(bytes, count, isRle) };
+    check(!isRle, "a page's header is malformed");
+    if (width === undefined) return decodeByteArrays(bytes, count);
+    check(count * width <= bytes.length, CUT_SHORT);
+    return { bytes: aligned(this.#body, this.#start, count * width, width) };
+  }
+
+  #asDictionary(): Dictionary {
+    const values = this.values as PhysicalValues;
+    return (this.#dictionary ??= dictionaryOf(values, this.header.count));
+  }
+}
+
+export function countLevel(levels: Uint8Array, level: number, start: number, end: number): number {
+  let count = 0;
+  for (let i = start; i < end; i++) count += ((levels[i] ^ level) - 1) >>> 31;
+  return count;
+}
+
+function isDictionary(encoding: number): boolean {
+  return encoding === ENCODING.dictionary || encoding === ENCODING.plainDictionary;
+}
+
+function isRare(encoding: number): boolean {
+  return encoding !== ENCODING.plain && encoding !== ENCODING.rle && !isDictionary(encoding);
+}
+
+function isListed({ encoding }: PageHeader, { encodings }: Chunk): boolean {
+  return !isRare(encoding) || encodings.includes(encoding);
+}
+
+function booleans(bytes: Uint8Array, count: number, isRle: boolean): Uint8Array {
+  if (!isRle) {
+    check(count <= 8 * bytes.length, CUT_SHORT);
+    return unpackBits(bytes, 0, count);
+  }
+  const values = new Uint8Array(count);
+  decodeRuns(bytes.subarray(4), 1, values);
+  for (let i = 0; i < count; i++) values[i] &= 1;
+  return values;
+}
+
+/** Numbers can be viewed only at a multiple of their size, so they move down over the spent levels. */
+function aligned(page: Uint8Array, start: number, size: number, width: number): Uint8Array {
+  const excess = (page.byteOffset + start) % (width === 8 ? 8 : width % 4 === 0 ? 4 : 1);
+  if (excess > start) return concatBytes([page.subarray(start, start + size)]);
+  if (excess > 0) page.copyWithin(start - excess, start, start + size);
+  return page.subarray(start - excess, start - excess + size);
+}

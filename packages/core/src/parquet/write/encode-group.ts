@@ -1,0 +1,149 @@
+/**
+ * Encodes batches as the pages and statistics of a row group.
+ *
+ * Pages are encoded on the calling thread, one column after another, with a turn for the event loop
+ * between them. Each column is compressed on libuv's threads while the next is encoded.
+ */
+import { VarveError } from "#errors";
+import { shareEventLoop } from "#storage";
+import { countNulls } from "../../columns/arrow/bitmaps.js";
+import { batchBytes } from "../../columns/batch.js";
+import type { Batch, Column, StructColumn } from "../../columns/column.js";
+import { concat } from "../../columns/concat.js";
+import { firstNullViolation } from "../../columns/not-null.js";
+import { slice } from "../../columns/slice.js";
+import { sameType } from "../../schema/data-types.js";
+import type { Field } from "../../schema/types.js";
+import type { Codec } from "../codecs/compression.js";
+import { sumOf } from "../footer/footer.js";
+import { leavesUnder, type StoredLeaf } from "../footer/stored-fields.js";
+import type { ColumnSummary } from "../written-statistics.js";
+import { ChunkWriter, type EncodedChunk } from "./chunk-writer.js";
+import type { EncodedGroup, FileLayout } from "./file-layout.js";
+import { storedMembers } from "./schema-elements.js";
+import { shred } from "./shred.js";
+
+/** A look-up reads a page of each column, and a scan pays a little for each page. */
+const PAGE_ROWS = 16_384;
+const PAGE_BYTES = 512 * 1024;
+/** A nested column's leaves are cut into pages together, and get this many pages' bytes at most. */
+const MOST_PAGES_TOGETHER = 8;
+
+export interface EncodeOptions {
+  readonly compression: Codec;
+  /** Gives the bytes that hold each chunk. */
+  readonly allocate: (size: number) => Uint8Array;
+}
+
+/**
+ * Resolves once the batches are no longer needed, which is before the group is compressed. Each
+ * batch has a column for each of the layout's fields.
+ */
+export async function encodeGroup(
+  batches: readonly Batch[],
+  layout: FileLayout,
+  { compression, allocate }: EncodeOptions,
+): Promise<{ compressed: Promise<EncodedGroup> }> {
+  const { fields, stored, summarized } = layout;
+  for (const batch of batches) checkFit({ ...batch, fields });
+  const rowCount = sumOf(batches, ({ length }) => length);
+  const boundTypes = new Map(summarized.map(({ leaf, type }) => [leaf, type]));
+  const members = new Map(storedMembers(fields).map((field, i) => [field, stored[i]]));
+  const writers = new Map<StoredLeaf | undefined, ChunkWriter>();
+  const chunks: Promise<EncodedChunk>[] = [];
+  const nullCounts: number[] = [];
+  for (const [index, field] of fields.entries()) {
+    const parts = batches.map(({ columns }) => columns[index]);
+    nullCounts.push(...countFieldNulls(field, parts));
+    const member = members.get(field);
+    if (!member) continue;
+    const own = leavesUnder(member).map((leaf) => {
+      writers.set(leaf, new ChunkWriter(leaf, rowCount, boundTypes.get(leaf)));
+      return writers.get(leaf)!;
+    });
+    for (const page of pagesOf(parts, PAGE_BYTES * Math.min(own.length, MOST_PAGES_TOGETHER))) {
+      shred(field, page).forEach((leaf, i) => own[i].addPage(leaf, page.length));
+      await shareEventLoop();
+    }
+    for (const writer of own) chunks.push(handled(writer.finish(compression, allocate)));
+  }
+  const summaries = summarized.map(
+    ({ leaf }, i): Partial<ColumnSummary> =>
+      writers.get(leaf)?.summary ?? { nullCount: nullCounts[i] },
+  );
+  const group = Promise.all(chunks).then((encoded) => ({
+    rowCount,
+    pages: encoded.map(({ bytes }) => bytes),
+    chunks: encoded.map(({ chunk }) => chunk),
+    indexes: encoded.map(({ index }) => index),
+    summaries,
+  }));
+  return { compressed: handled(group) };
+}
+
+/** A failure is reported when the promise is awaited, and must not count as unhandled before. */
+function handled<T>(promise: Promise<T>): Promise<T> {
+  promise.catch(() => undefined);
+  return promise;
+}
+
+/** One count for each field that is not a struct, through structs, depth first. */
+function countFieldNulls({ type }: Field, parts: readonly Column[]): number[] {
+  if (type.kind !== "struct") return [sumOf(parts, countNulls)];
+  return type.fields.flatMap((field, i) =>
+    countFieldNulls(
+      field,
+      parts.map((part) => (part as StructColumn).children[i]),
+    ),
+  );
+}
+
+/**
+ * Cuts a column into pages. They follow the batches, so that only small batches have to be joined,
+ * and so that all columns' pages start at the same rows unless their size parts them further.
+ */
+function* pagesOf(parts: readonly Column[], mostBytes: number): Generator<Column> {
+  let waiting: Column[] = [];
+  let rows = 0;
+  for (const [i, part] of parts.entries()) {
+    waiting.push(part);
+    rows += part.length;
+    const next = parts.at(i + 1)?.length ?? Infinity;
+    if (rows + next <= PAGE_ROWS) continue;
+    const joins = waiting.length > 1 && sumOf(waiting, sizeOf) <= mostBytes * MOST_PAGES_TOGETHER;
+    for (const column of joins ? [concat(waiting)] : waiting) {
+      yield* split(column, Math.ceil(column.length / PAGE_ROWS), mostBytes);
+    }
+    [waiting, rows] = [[], 0];
+  }
+}
+
+function* split(column: Column, count: number, mostBytes: number): Generator<Column> {
+  const step = Math.ceil(column.length / count);
+  for (let start = 0; start < column.length; start += step) {
+    const page = slice(column, start, start + step);
+    if (page.length === 1 || sizeOf(page) <= mostBytes) yield page;
+    else yield* split(page, 2, mostBytes);
+  }
+}
+
+function sizeOf(column: Column): number {
+  return batchBytes({ fields: [], columns: [column], length: column.length });
+}
+
+/**
+ * Checks the columns against their fields. The footer describes the fields, so a column of another
+ * type would be stored wrongly for good.
+ */
+function checkFit(batch: Batch): void {
+  const { fields, columns } = batch;
+  const mismatch = fields.find(({ type }, i) => !columns[i] || !sameType(type, columns[i].type));
+  if (mismatch || columns.length !== fields.length) {
+    const message = `Column ${mismatch?.name ?? fields.length} differs from its file's schema. Please report this as a bug in Varve.`;
+    throw new VarveError("INTERNAL", message);
+  }
+  const column = firstNullViolation(batch)?.path.join(".");
+  if (column === undefined) return;
+  const message = `Column ${JSON.stringify(column)} is NOT NULL, and a row has no value for it.`;
+  throw new VarveError("CONSTRAINT_VIOLATION", message, { details: { column } });
+}
