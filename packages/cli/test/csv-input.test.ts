@@ -48,7 +48,7 @@ const SAVED_AS = {
   "empty rows": `\n${CLEAN.replaceAll("\n", "\n\n,,,,\n")}`,
   "trailing empty columns": CLEAN.replaceAll("\n", ",,\n"),
   "a leading empty column": CLEAN.replace(/^(?=.)/gm, ","),
-  "spaces in the header": CLEAN.replace("id,unit_price", " id ,unit price"),
+  "spaces in the header": CLEAN.replace("id,unit_price", " id ,unit_price "),
   "every field quoted":
     '"id","unit_price","zip","day","name"\n"1","1234.5","007","2026-01-31","Zoë, Ann"\n"2","0.25","10115","2026-02-01",""\n',
   "decimal commas": delimited(";").replace("1234.5", "1.234,5").replace("0.25", "0,25"),
@@ -126,7 +126,7 @@ describe("a file as people save it", () => {
 
   test.each([
     ["id;tags\n1;a,b,c\n2;d,e,f\n", "id long, tags string"],
-    ["# of items,name\nmany,a\nfew,b\n", "`#_of_items` string, name string"],
+    ["# of items,name\nmany,a\nfew,b\n", "`# of items` string, name string"],
     ["# made today, by hand\na,b,c\nx,y,z\nu,v,w\n", "a string, b string, c string"],
   ])("takes no header of %j for a title", async (content, schema) => {
     const table = newPath();

@@ -96,13 +96,13 @@ test("control characters never reach a terminal raw", async () => {
   expect((await varve(["scan", table, "--format", "parquet"], { terminal: 80 })).code).toBe(2);
 });
 
-test("--escape-formulas guards text and leaves numbers alone", async () => {
+test("CSV guards text and leaves numbers alone", async () => {
   const rows = ["=1+1", "+1", "-x", "@a", "\t=1", "a=b"].map((s) => ({ s, n: -1 }));
   const command = ["scan", await tableWith("s string, n int", rows), "--format", "csv"];
   expect((await varve([...command, "--escape-formulas"])).stdout).toBe(
     "s,n\n'=1+1,-1\n'+1,-1\n'-x,-1\n'@a,-1\n'\t=1,-1\na=b,-1\n",
   );
-  expect((await varve(command)).stdout).toContain("\n=1+1,-1\n");
+  expect((await varve([...command, "--no-escape-formulas"])).stdout).toContain("\n=1+1,-1\n");
 });
 
 test("--output leaves the old file alone when the scan fails", async () => {

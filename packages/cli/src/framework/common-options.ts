@@ -36,7 +36,8 @@ export function commonOptions(printsRows: boolean): Option[] {
     ...inGroup("Output:", [
       new Option("-f, --format <format>", "how to print the result").choices(formats),
       ...(printsRows ? [file] : []),
-      new Option("--escape-formulas", "make CSV safe to open in a spreadsheet"),
+      new Option("--escape-formulas", "make CSV safe to open in a spreadsheet; the default"),
+      new Option("--no-escape-formulas", "write and read CSV with the exact text"),
       new Option("--no-truncate", "do not cut long values to fit the terminal"),
       new Option("-q, --quiet", "show no progress and no notes"),
     ]),

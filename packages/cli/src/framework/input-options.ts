@@ -4,15 +4,18 @@ import type { FileOptions, InputFormat, InputOptions } from "#core";
 import { inGroup } from "./common-options.js";
 import { commaList, repeated, wholeNumber } from "./values.js";
 
-const INPUT_FORMATS: InputFormat[] = ["csv", "jsonl", "json", "parquet", "arrow"];
+const INPUT_FORMATS: InputFormat[] = ["csv", "jsonl", "json", "parquet", "arrow", "xlsx"];
 
 export interface InputFlags
-  extends Omit<FileOptions, "format" | "nullValues" | "onNote">, Pick<InputOptions, "epochUnit"> {
+  extends
+    Omit<FileOptions, "format" | "nullValues" | "onNote" | "storage">,
+    Pick<InputOptions, "epochUnit"> {
   inputFormat?: InputFormat;
   nullValue?: string[];
 }
 
-export const FILE_HELP = "CSV, JSON Lines, a JSON array, Parquet or Arrow; - is standard input";
+export const FILE_HELP =
+  "CSV, JSON, Parquet, Arrow or .xlsx: files, folders, globs or URLs; - is standard input";
 
 export const inputOptions = [
   ...inGroup("Input:", [
@@ -20,10 +23,15 @@ export const inputOptions = [
     new Option("--encoding <name>", "of text that is not UTF-8, such as windows-1252"),
     new Option("--schema <columns>", 'types for new columns, such as "zip string, at date"'),
     new Option("--skip-columns <a,b>", "input columns to leave out").argParser(commaList),
+    new Option("--sheet <name>", "the sheet of a workbook that has several"),
     new Option("--epoch-unit <unit>", "of numbers in timestamp columns").choices(["s", "ms", "us"]),
   ]),
   ...inGroup("CSV input:", [
     new Option("--delimiter <text>", 'such as ";" or tab; detected if left out'),
+    new Option("--quote <kind>", 'none if " is a character like any other').choices([
+      "double",
+      "none",
+    ]),
     new Option("--header-line <n>", "the line that holds the column names").argParser(wholeNumber),
     new Option("--no-header", "the file has no names; columns are in the table's order").conflicts(
       "headerLine",

@@ -41,7 +41,7 @@ export class Session {
     readonly io: Io,
     flags: CommonFlags,
   ) {
-    const { memoryLimit, workers, tempDir, quiet = false, escapeFormulas = false } = flags;
+    const { memoryLimit, workers, tempDir, quiet = false, escapeFormulas = true } = flags;
     configure({ memoryLimit, workers, tempDir });
     const chosen = chosenFormat(flags, io);
     const format = chosen ?? "table";

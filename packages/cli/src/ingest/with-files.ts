@@ -28,7 +28,9 @@ export async function withFiles<T>(
   );
   const onNote = (message: string) => status.note(withFlagNames(message));
   try {
-    return await write(fromFiles(sources, { ...fileOptionsOf(flags), onNote }));
+    return await write(
+      fromFiles(sources, { ...fileOptionsOf(flags), storage: session.tables.storage, onNote }),
+    );
   } catch (error) {
     if (!isVarveError(error) || withFlagNames(error.message) === error.message) throw error;
     const { code, message, details } = error;
@@ -39,7 +41,9 @@ export async function withFiles<T>(
 function fileOptionsOf(flags: InputFlags): FileOptions {
   const { encoding, schema, skipColumns, delimiter, header, headerLine, skipFooter } = flags;
   const { inputFormat, nullValue, decimal, dateOrder, baseYear, keepEmptyRows } = flags;
+  const { sheet, quote, escapeFormulas } = flags;
   return {
+    ...{ sheet, quote, escapeFormulas },
     ...{ encoding, schema, skipColumns, delimiter, header, headerLine, skipFooter },
     ...{ format: inputFormat, nullValues: nullValue, decimal, dateOrder, baseYear, keepEmptyRows },
   };

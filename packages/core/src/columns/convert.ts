@@ -67,6 +67,10 @@ function convert(column: Column, type: DataType, origin: ValueOrigin): Column {
   const widened = widen(column, type) ?? convertNanos(column, type, origin);
   if (widened) return widened;
   if (isNumeric(from) && isNumeric(type)) return convertNumbers(column, type, origin);
+  if (from.kind === "time" && type.kind === "string") {
+    const shortest = (text: unknown) => (text as string).replace(/\.0+$/, "");
+    return buildColumn(readEach(column, type, origin, shortest), type, origin);
+  }
   const throughText =
     (from.kind === "string" && PARSED_FROM_STRING.includes(type.kind)) ||
     (from.kind === "uuid" && type.kind === "string") ||

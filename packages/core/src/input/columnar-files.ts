@@ -1,18 +1,27 @@
 /** Reads Parquet and Arrow files that belong to no table. */
-import { basename, dirname, resolve } from "node:path";
 import { isVarveError, messageOf, VarveError } from "#errors";
-import { openFolder } from "#storage";
 import { toBatches } from "../columns/arrow/from-arrow.js";
 import { emptyBatch } from "../columns/batch.js";
 import { ColumnInput } from "../engine/write-input.js";
+import { durationUnits } from "../parquet/footer/durations.js";
 import { openParquet } from "../parquet/parquet-file.js";
 import { bareFields } from "../schema/lookup.js";
+import { inputError } from "./locations.js";
+import { isDeclared, isSkipped, type ReadContext } from "./reader.js";
 
 /** A file with no rows gives one empty batch, for its schema. */
-export async function* readParquetFile(path: string): AsyncGenerator<ColumnInput> {
-  const folder = await openFolder(dirname(resolve(path)));
-  const file = await openParquet(folder, basename(path));
-  const fields = bareFields(file.fields);
+export async function* readParquetFile(context: ReadContext): AsyncGenerator<ColumnInput> {
+  const { folder, path } = await context.file.inStore();
+  const file = await openParquet(folder, path, { size: context.file.size });
+  const fields = bareFields(file.fields).filter(({ name }) => !isSkipped(name, context.options));
+  for (const [column, unit] of await durationUnits(file.footer)) {
+    if (isSkipped(column, context.options) || isDeclared(column, context)) continue;
+    throw inputError(
+      { file: context.file.name, column },
+      `It holds durations in ${unit}, and a table has no type that keeps the unit. To store the number of ${unit}, give the column a type with \`schema\`.`,
+      "UNSUPPORTED_FEATURE",
+    );
+  }
   if (file.rowCount === 0) yield new ColumnInput(emptyBatch(fields));
   for await (const batch of file.batches(fields, { matchBy: "name", exactTimes: true })) {
     yield new ColumnInput(batch);

@@ -1,11 +1,18 @@
 import { isVarveError, messageOf } from "#errors";
 import { selectColumns } from "../columns/batch.js";
+import type { Batch } from "../columns/column.js";
+import { convertColumn } from "../columns/convert.js";
 import { ColumnInput } from "../engine/write-input.js";
-import type { Schema } from "../schema/types.js";
+import { childFields, isNested } from "../schema/data-types.js";
+import { findField, walkFields } from "../schema/lookup.js";
+import type { DataType, Schema } from "../schema/types.js";
 import { readArrowStream, readParquetFile } from "./columnar-files.js";
 import { inputError } from "./locations.js";
-import { isSkipped, type RowBlock, type ReadContext, type Reader } from "./reader.js";
+import { isDeclared, isSkipped, type RowBlock, type ReadContext, type Reader } from "./reader.js";
 import type { InferredType } from "./inferred-type.js";
+
+/** A new column may get another type than these, so a write that adds it must not see them. */
+const REPLACED_KINDS = ["void", "time", "uuid", "fixed"];
 
 /** Parquet and Arrow, which state their own types. */
 export class ColumnarReader implements Reader {
@@ -15,7 +22,7 @@ export class ColumnarReader implements Reader {
   ) {}
 
   async infer(_known: Schema, inferred: InferredType): Promise<void> {
-    for await (const { data } of this.read()) {
+    for await (const { data } of this.read([])) {
       for (const { name, type } of data.batch.fields) {
         inferred.mention(name);
         inferred.member(name).addDeclared(type);
@@ -24,26 +31,66 @@ export class ColumnarReader implements Reader {
     }
   }
 
-  async *read(): AsyncGenerator<RowBlock & { data: ColumnInput }> {
+  async *read(schema: Schema): AsyncGenerator<RowBlock & { data: ColumnInput }> {
     const { file, options } = this.context;
     const inputs =
-      this.format === "parquet" ? readParquetFile(file.path) : readArrowStream(file.bytes());
+      this.format === "parquet" ? readParquetFile(this.context) : readArrowStream(file.bytes());
     try {
       for await (const { batch } of inputs) {
         const kept = batch.fields
           .map(({ name }) => name)
           .filter((name) => !isSkipped(name, options));
-        const data = new ColumnInput(options.skipColumns ? selectColumns(batch, kept) : batch);
+        const data = new ColumnInput(
+          this.#fitted(options.skipColumns ? selectColumns(batch, kept) : batch, schema),
+        );
         yield { data, length: batch.length };
       }
     } catch (error) {
       // CORRUPT_FILE would say that the table is damaged, when only the input is.
       if (isVarveError(error) && (error.code === "ABORTED" || "file" in error.details)) throw error;
-      const code = isVarveError(error, "UNSUPPORTED_FEATURE") ? error.code : "INVALID_INPUT";
+      const code = isVarveError(
+        error,
+        "UNSUPPORTED_FEATURE",
+        "SCHEMA_MISMATCH",
+        "STORAGE_FAILED",
+        "STORAGE_DENIED",
+      )
+        ? error.code
+        : "INVALID_INPUT";
       const problem = messageOf(error)
-        .replace(/^file:\/\/.*? is damaged/, "It is damaged")
+        .replace(/^\w+:\/\/.*? is (damaged|encrypted)/, "It is $1")
         .replace(/ Restore it from a backup.*/, "");
       throw inputError({ file: file.name }, problem, code);
     }
   }
+
+  #fitted(batch: Batch, schema: Schema): Batch {
+    const [fields, columns] = [[...batch.fields], [...batch.columns]];
+    batch.fields.forEach((field, index) => {
+      const { name } = field;
+      const type = findField(schema, name)?.type;
+      if (!type) return;
+      if (dropsZone(field.type, type) && !isDeclared(name, this.context)) {
+        throw inputError(
+          { file: this.context.file.name, column: name },
+          "It holds instants, and the table's column holds local times, so its time zone would be lost. " +
+            "Convert it to local times first. To store the time in UTC, give the column's type with `schema`.",
+          "SCHEMA_MISMATCH",
+        );
+      }
+      if (![...walkFields([field])].some(({ field }) => REPLACED_KINDS.includes(field.type.kind)))
+        return;
+      fields[index] = { ...field, type };
+      columns[index] = convertColumn(columns[index], type, { name });
+    });
+    return { ...batch, fields, columns };
+  }
+}
+
+function dropsZone(from: DataType, to: DataType): boolean {
+  if (!isNested(from) || from.kind !== to.kind)
+    return from.kind === "timestamp" && to.kind === "timestamp_ntz";
+  return childFields(from).some(({ name, type }) =>
+    dropsZone(type, findField(childFields(to), name)?.type ?? type),
+  );
 }

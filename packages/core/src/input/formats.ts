@@ -1,15 +1,19 @@
 /** The formats that input files can have. A new one is a `Reader` and an entry here. */
 import { extname } from "node:path";
 import type { InputFile } from "./input-file.js";
+import { inputError } from "./locations.js";
 import type { InputFormat } from "./options.js";
 import type { ReadContext, Reader } from "./reader.js";
+import { signatureOf } from "./signature.js";
 
 interface FormatEntry {
   readonly extensions: readonly string[];
-  /** Whether a file's first bytes, read as Latin-1, are those of this format. */
-  readonly matches?: (start: string) => boolean;
-  /** Whether the reader needs a plain local file. A stream is then copied to one first. */
+  /** How a file starts, read as Latin-1, if the format has no mark that `signatureOf` knows. */
+  readonly start?: RegExp;
+  /** Whether the reader jumps about in the file. A stream is then copied to disk first. */
   readonly needsRandomAccess?: boolean;
+  /** Whether a file in a store is copied to disk too. */
+  readonly needsDisk?: boolean;
   /** Imports the reader on first use, so that a program loads only those that it needs. */
   readonly open: (context: ReadContext) => Promise<Reader>;
 }
@@ -23,33 +27,76 @@ const columnar = (format: "parquet" | "arrow") => async (context: ReadContext) =
 export const INPUT_FORMATS: Readonly<Record<InputFormat, FormatEntry>> = {
   csv: {
     extensions: [".csv", ".tsv"],
-    open: async (context) => new (await import("./csv/csv-reader.js")).CsvReader(context),
+    open: async (context) => (await import("./csv/csv-text.js")).openCsv(context),
   },
   jsonl: { extensions: [".jsonl", ".ndjson"], open: openJson },
   json: {
     extensions: [".json"],
-    matches: (start) => /^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*([[{]|$)/.test(start),
+    start: /^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*([[{]|$)/,
     open: openJson,
   },
   parquet: {
     extensions: [".parquet"],
-    matches: (start) => start.startsWith("PAR1\x15"),
+    // An encrypted file, which the reader refuses by name.
+    start: /^PARE[^\n]{0,3}\0/,
     needsRandomAccess: true,
     open: columnar("parquet"),
   },
   arrow: {
     extensions: [".arrow", ".arrows", ".feather"],
-    matches: (start) => /^(ARROW1|\xff{4})/.test(start),
+    start: /^\xff{4}/,
     open: columnar("arrow"),
+  },
+  xlsx: {
+    extensions: [".xlsx", ".xlsm"],
+    needsRandomAccess: true,
+    needsDisk: true,
+    open: async (context) => (await import("./xlsx/sheet-reader.js")).openSheet(context),
   },
 };
 
+const OTHER_WORKBOOKS = [".xls", ".xlsb", ".ods", ".numbers", ".cfb"];
+const OTHER_ARCHIVES = [".zip", ".zst", ".bz2", ".xz", ".lz4", ".7z", ".rar", ".tar"];
+
+/** The extension that tells a file's format, which is the one before `.gz`. */
+export function extensionOf(name: string): string {
+  return extname(name.toLowerCase().replace(/\.gz$/, ""));
+}
+
+export function formatWith(extension: string): FormatEntry | undefined {
+  return Object.values(INPUT_FORMATS).find(({ extensions }) => extensions.includes(extension));
+}
+
 /** Chooses by the file's extension, or else by its first bytes. What matches nothing is CSV. */
 export async function detectFormat(file: InputFile): Promise<FormatEntry> {
-  const formats = Object.values(INPUT_FORMATS);
-  const extension = extname(file.name.toLowerCase().replace(/\.gz$/, ""));
-  const named = formats.find(({ extensions }) => extensions.includes(extension));
+  const extension = extensionOf(file.name);
+  const named = formatWith(extension);
   if (named) return named;
-  const start = await file.firstBytes();
-  return formats.find(({ matches }) => matches?.(start)) ?? INPUT_FORMATS.csv;
+  refuseOthers(file, extension);
+  const bytes = await file.firstBytes();
+  const signature = await signatureOf(bytes);
+  // A workbook is a ZIP archive, and its first bytes may show no more than that.
+  if (signature === "zip") return INPUT_FORMATS.xlsx;
+  refuseOthers(file, `.${signature}`);
+  const text = bytes.toString("latin1", 0, 512);
+  return (
+    formatWith(`.${signature}`) ??
+    Object.values(INPUT_FORMATS).find(({ start }) => start?.test(text)) ??
+    INPUT_FORMATS.csv
+  );
+}
+
+function refuseOthers({ name }: InputFile, extension: string): void {
+  if (OTHER_WORKBOOKS.includes(extension)) {
+    throw inputError(
+      { file: name },
+      "This kind of workbook cannot be read. Save it as .xlsx or CSV.",
+    );
+  }
+  if (OTHER_ARCHIVES.includes(extension)) {
+    throw inputError(
+      { file: name },
+      `It is packed as ${extension}. Unpack it first: only gzip is read.`,
+    );
+  }
 }

@@ -1,4 +1,5 @@
 import * as types from "../schema/data-types.js";
+import { voidAsString } from "../schema/common-fields.js";
 import { isWidening } from "../schema/evolve.js";
 import { typeToString } from "../schema/type-text.js";
 import type { DataType, Field } from "../schema/types.js";
@@ -41,6 +42,10 @@ export class InferredType {
     let member = members.get(name.toLowerCase());
     if (!member) members.set(name.toLowerCase(), (member = this.#child(name)));
     return member;
+  }
+
+  hasMember(name: string): boolean {
+    return this.#content?.kind === "struct" && this.#content.members.has(name.toLowerCase());
   }
 
   /** Records the order of the input's columns, known ones included. */
@@ -94,8 +99,14 @@ export class InferredType {
   /** Adds a column that states its type. Its values are converted, or refused, when written. */
   addDeclared(type: DataType): void {
     const held = this.#content;
-    if (type.kind === "void" || (held && !widens(this.type(), type))) return;
-    this.#content = { kind: "typed", type };
+    if (type.kind === "void") return;
+    if (type.kind === "struct" && (held?.kind ?? "struct") === "struct") {
+      for (const field of type.fields) this.member(field.name).addDeclared(field.type);
+    } else if (type.kind === "array" && (held?.kind ?? "array") === "array") {
+      this.element().addDeclared(type.element.type);
+    } else if (!held || widens(this.type(), type)) {
+      this.#content = { kind: "typed", type: voidAsString([types.field("value", type)])[0].type };
+    }
   }
 
   fields(): Field[] {
@@ -153,5 +164,6 @@ export class InferredType {
 }
 
 function widens(from: DataType, to: DataType): boolean {
-  return isWidening(from, to) || (from.kind === "date" && to.kind === "timestamp");
+  const hasNoZone = from.kind === "date" || from.kind === "timestamp_ntz";
+  return isWidening(from, to) || (hasNoZone && to.kind === "timestamp");
 }

@@ -7,23 +7,36 @@ import { batchToRows } from "../columns/to-rows.js";
 import { ColumnInput } from "../engine/write-input.js";
 import type { LongCallOptions } from "../runtime/progress.js";
 import { settings } from "../runtime/settings.js";
+import { BINARY, STRING } from "../schema/data-types.js";
 import { mergeSchemas } from "../schema/evolve.js";
-import { findField } from "../schema/lookup.js";
+import { findField, mapFields } from "../schema/lookup.js";
 import { parseSchema } from "../schema/type-text.js";
-import type { Field, Schema } from "../schema/types.js";
+import type { DataType, Field, Schema } from "../schema/types.js";
 import { detectFormat, INPUT_FORMATS } from "./formats.js";
 import { InferredType } from "./inferred-type.js";
-import { filesOf, type InputFile } from "./input-file.js";
+import type { InputFile } from "./input-file.js";
 import { inputError, RowLocations, withLocation } from "./locations.js";
 import type { FileOptions, FileSource, ReadOptions } from "./options.js";
+import { PartitionColumns } from "./partition-columns.js";
 import type { ReadContext, Reader, RowBlock } from "./reader.js";
+import { filesOf } from "./sources.js";
 
 type Row = Record<string, unknown>;
+
+/** What a new column gets in place of a type that the table's format does not have. */
+const STAND_INS: Partial<Record<DataType["kind"], DataType>> = {
+  time: STRING,
+  uuid: STRING,
+  fixed: BINARY,
+};
 
 /** What the call that reads the files adds to their options. */
 export type ReadRequest = LongCallOptions &
   Pick<ReadOptions, "epochUnit"> &
-  Partial<Pick<ReadContext, "streaming" | "reject">>;
+  Partial<Pick<ReadContext, "streaming" | "reject" | "refuseBlank">> & {
+    /** Whether the table can have `time`, `uuid` and `fixed` columns. */
+    allTypes?: boolean;
+  };
 
 /** The files of one write, as one stream of rows. Whoever makes one must close it. */
 export class OpenInput {
@@ -32,12 +45,14 @@ export class OpenInput {
   readonly #options: ReadOptions;
   readonly #request: ReadRequest;
   readonly #sources: { file: InputFile; reader: Reader }[] = [];
+  readonly #partitions: PartitionColumns;
   #locations = new RowLocations();
   #spool: string | undefined;
 
   constructor(options: FileOptions, request: ReadRequest) {
     this.#options = { ...options, epochUnit: request.epochUnit };
     this.#request = request;
+    this.#partitions = new PartitionColumns(this.#options);
     this.declared = options.schema === undefined ? [] : parseSchema(options.schema);
   }
 
@@ -51,14 +66,25 @@ export class OpenInput {
   }
 
   async add(source: FileSource): Promise<void> {
-    const options = this.#options;
-    const { signal, streaming = false, reject } = this.#request;
-    for (const file of await filesOf(source, signal)) {
+    const [options, declared] = [this.#options, this.declared];
+    const { signal, streaming = false, refuseBlank = false, reject } = this.#request;
+    for (const file of await filesOf(source, options, signal)) {
       const format = options.format ? INPUT_FORMATS[options.format] : await detectFormat(file);
-      if (format.needsRandomAccess && !file.seekable) await this.#keepCopy(file);
+      const canSeek = file.seekable && (file.path !== undefined || !format.needsDisk);
+      if (format.needsRandomAccess && !canSeek) await this.#keepCopy(file);
+      this.#partitions.add(file);
       const note = (message: string) => options.onNote?.(message);
       const onInferring = () => this.#report("checking types", file);
-      const reader = await format.open({ file, options, streaming, note, onInferring, reject });
+      const reader = await format.open({
+        file,
+        options,
+        declared,
+        streaming,
+        refuseBlank,
+        note,
+        onInferring,
+        reject,
+      });
       this.#sources.push({ file, reader });
     }
   }
@@ -71,7 +97,11 @@ export class OpenInput {
       if (!file.rereadable) await this.#keepCopy(file);
       await reader.infer(known, inferred);
     }
-    const merged = mergeSchemas(known, inferred.fields());
+    for (const { file } of this.#sources) this.#partitions.infer(file, inferred);
+    const fields = mapFields(inferred.fields(), (field) =>
+      this.#request.allTypes ? field : { ...field, type: STAND_INS[field.type.kind] ?? field.type },
+    );
+    const merged = mergeSchemas(known, fields);
     return table.length === 0 && merged.length > known.length
       ? inferred.inInputOrder(merged)
       : merged;
@@ -86,10 +116,11 @@ export class OpenInput {
     this.#locations = new RowLocations();
     for (const { file, reader } of this.#sources) {
       this.#locations.startFile(file.name);
+      const withPartition = this.#partitions.adder(file, schema);
       for await (const block of reader.read(schema)) {
         this.#locations.add(block.length, block.lines);
         this.#report("writing", file);
-        yield block;
+        yield { ...block, data: withPartition(block.data) };
       }
     }
   }

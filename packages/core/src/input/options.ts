@@ -1,4 +1,5 @@
 import { VarveError } from "#errors";
+import type { ObjectStore, StorageOptions } from "#storage";
 import type { EpochUnit } from "../columns/js/coerce.js";
 import {
   checkChoice,
@@ -9,11 +10,14 @@ import {
 } from "../runtime/options.js";
 import { INPUT_FORMATS } from "./formats.js";
 
-export type InputFormat = "csv" | "jsonl" | "json" | "parquet" | "arrow";
+export type InputFormat = "csv" | "jsonl" | "json" | "parquet" | "arrow" | "xlsx";
 export type DecimalMark = "." | ",";
 export type DateOrder = "dmy" | "mdy" | "ymd";
 
-/** A path, a stream of bytes, or a stream with a name for messages and for its extension. */
+/**
+ * The path or URL of a file or a folder, a glob, a stream of bytes, or a stream with a name for
+ * messages and for its extension.
+ */
 export type FileSource =
   | string
   | AsyncIterable<Uint8Array>
@@ -29,13 +33,21 @@ export interface FileOptions {
   schema?: string;
   /** Columns of the files to leave out. */
   skipColumns?: readonly string[];
+  /** How to reach sources that are URLs. */
+  storage?: StorageOptions | ObjectStore;
+  /** For a workbook: the sheet to read. It is needed if several have rows. */
+  sheet?: string;
   /** For CSV: what separates the fields. */
   delimiter?: string;
+  /** For CSV: whether `"` encloses values, or is a character like any other. */
+  quote?: "double" | "none";
+  /** For CSV: false keeps the `'` that `encode` puts before text such as `=1+1`. */
+  escapeFormulas?: boolean;
   /** For CSV: false if the file has no column names. Its columns are then in the table's order. */
   header?: boolean;
   /** For CSV: the line that holds the column names, counted from 1. */
   headerLine?: number;
-  /** For CSV: how many closing rows to leave out, such as a total. */
+  /** For CSV: how many closing rows to leave out, such as a total. 0 keeps a total as a row. */
   skipFooter?: number;
   /** For CSV: text that means null, beside the empty field. */
   nullValues?: readonly string[];
@@ -57,16 +69,18 @@ export interface ReadOptions extends FileOptions {
 }
 
 export function checkFileOptions(options: FileOptions): void {
-  const texts = ["encoding", "schema", "delimiter"] as const;
+  const texts = ["encoding", "schema", "delimiter", "sheet"] as const;
   const counts = ["headerLine", "skipFooter", "baseYear"] as const;
   const choices = {
     format: Object.keys(INPUT_FORMATS),
     header: [true, false],
     keepEmptyRows: [true, false],
+    escapeFormulas: [true, false],
+    quote: ["double", "none"],
     decimal: [".", ","],
     dateOrder: ["dmy", "mdy", "ymd"],
   };
-  const others = ["skipColumns", "nullValues", "onNote"];
+  const others = ["skipColumns", "nullValues", "onNote", "storage"];
   checkOptions("fromFiles", options, [...Object.keys(choices), ...texts, ...counts, ...others]);
   for (const name of texts) checkText(name, options[name]);
   for (const name of counts) checkInteger(name, options[name], 0);

@@ -1,4 +1,5 @@
 import type { ColumnInput } from "../engine/write-input.js";
+import { findField } from "../schema/lookup.js";
 import type { Schema } from "../schema/types.js";
 import type { InputFile } from "./input-file.js";
 import type { ReadOptions } from "./options.js";
@@ -17,6 +18,10 @@ export interface ReadContext {
   readonly options: ReadOptions;
   /** Whether rows must be passed on as they arrive, without waiting for more input. */
   readonly streaming: boolean;
+  /** The columns that the `schema` option names. */
+  readonly declared: Schema;
+  /** Whether a file with no content at all is an error, where it would otherwise have no rows. */
+  readonly refuseBlank: boolean;
   readonly note: (message: string) => void;
   /** Called now and then while types are inferred, to report progress. */
   readonly onInferring: () => void;
@@ -33,6 +38,11 @@ export interface Reader {
   infer(known: Schema, inferred: InferredType): Promise<void>;
   /** Reads the rows from the start. Values that have no type of their own take that of `schema`. */
   read(schema: Schema): AsyncIterable<RowBlock>;
+}
+
+/** Naming a column in `schema` confirms a reading of its values that would otherwise be refused. */
+export function isDeclared(name: string, { declared }: ReadContext): boolean {
+  return findField(declared, name) !== undefined;
 }
 
 export function isSkipped(name: string, { skipColumns }: ReadOptions): boolean {

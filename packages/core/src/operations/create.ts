@@ -10,10 +10,8 @@ import {
 import { storedText, type ExpressionInput } from "../expression/sql.js";
 import type { TableDefinition } from "../format/table-state.js";
 import { checkNames, checkText } from "../runtime/options.js";
-import { commonFields } from "../schema/common-fields.js";
-import { STRING } from "../schema/data-types.js";
+import { commonFields, voidAsString } from "../schema/common-fields.js";
 import { mergeSchemas } from "../schema/evolve.js";
-import { mapFields } from "../schema/lookup.js";
 import { parseSchema, schemaToString } from "../schema/type-text.js";
 import type { Schema } from "../schema/types.js";
 import { APPEND } from "./append.js";
@@ -135,11 +133,8 @@ async function inferSchema(
     yield start;
     yield* chunks;
   }
-  const typed = mapFields(fields, (field) =>
-    field.type.kind === "void" ? { ...field, type: STRING } : field,
-  );
   return {
-    schema: mergeSchemas([], typed),
+    schema: mergeSchemas([], voidAsString(fields)),
     input: isHeld ? input : new StartedInput(again(first.value)),
   };
 }

@@ -151,9 +151,10 @@ function upsertByEqualityDeletes(input: unknown, spec: UpsertSpec): Operation {
         );
       }
       const read = await load(transaction);
-      if (read.batch.length === 0) return;
       const { state } = transaction;
       const { schema } = state.definition;
+      for (const key of spec.on) requireField(schema, key);
+      if (read.batch.length === 0) return;
       const changes = asChanges(withTableTypes(read, spec.on, schema), state, spec);
       const source = oneRowPerKey(changes, spec);
       refusePartialRows(source, schema, markersOf(source, spec));

@@ -1,13 +1,13 @@
+import { escapeFormula } from "../columns/text/formulas.js";
 import type { TextBatch } from "./text-batch.js";
 
 const NEEDS_QUOTES = /^$|[",\r\n]|^\s|\s$/;
-const FORMULA = /^(?:\s*[=+\-@＝＋－＠]|[\t\r\n])/;
 
 /** RFC 4180 with LF line ends. A null is an empty field, and an empty string is `""`. */
 function csvField(text: string | null, numeric: boolean, escapeFormulas: boolean): string {
   if (text === null) return "";
   if (numeric && text !== "-Infinity") return text;
-  if (escapeFormulas && FORMULA.test(text)) text = `'${text}`;
+  if (escapeFormulas) text = escapeFormula(text);
   return NEEDS_QUOTES.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 

@@ -1,5 +1,5 @@
-import { childFields, isNested, withChildFields } from "./data-types.js";
-import { findField } from "./lookup.js";
+import { childFields, isNested, STRING, withChildFields } from "./data-types.js";
+import { findField, mapFields } from "./lookup.js";
 import type { DataType, Schema } from "./types.js";
 
 /**
@@ -12,6 +12,13 @@ export function commonFields(earlier: Schema, later: Schema): Schema {
     return other ? { ...field, type: commonType(field.type, other.type) } : field;
   });
   return [...widened, ...later.filter(({ name }) => !findField(earlier, name))];
+}
+
+/** Gives a type to the columns and nested fields that have held nothing but nulls. */
+export function voidAsString(fields: Schema): Schema {
+  return mapFields(fields, (field) =>
+    field.type.kind === "void" ? { ...field, type: STRING } : field,
+  );
 }
 
 function commonType(earlier: DataType, later: DataType): DataType {

@@ -134,6 +134,16 @@ export function mapFields(
   });
 }
 
+/** Spells a name as a Delta table without column mapping needs it: `Price (EUR)` gives `Price_EUR`. */
+export function plainName(name: string): string {
+  return (
+    name
+      .split(/[\s,;{}()=]+/)
+      .filter(Boolean)
+      .join("_") || name
+  );
+}
+
 /** Drops a table's ids and physical names, which mean nothing outside it. */
 export function bareFields(fields: Schema): Schema {
   return mapFields(fields, ({ name, type, nullable }) => ({ name, type, nullable }));

@@ -72,7 +72,8 @@ export async function createTable(
         const { format } = await findTable(place, { storage, signal });
         return (await format?.latest({ signal }))?.definition.schema;
       },
-      write: (rows, schema) => createTable(place, { ...options, schema }, { rows, ifExists }),
+      write: (rows, schema, properties = options.properties) =>
+        createTable(place, { ...options, schema, properties }, { rows, ifExists }),
     });
   }
   const format =

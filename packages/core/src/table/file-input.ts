@@ -12,12 +12,13 @@ import type { Table } from "./table.js";
 const usedStreams = new WeakSet<object>();
 
 /**
- * Names CSV, JSON, Parquet or Arrow files as the rows of a write. Nothing is read until the write
+ * Names CSV, JSON, Parquet, Arrow or Excel files as the rows of a write. Nothing is read until the write
  * runs, which converts the values to the table's types and reports a bad one by file and line.
  *
  * @example
  * ```ts
  * await orders.append(fromFiles(["january.csv", "february.parquet"]));
+ * await orders.append(fromFiles("s3://exports/orders/*.csv.gz"));
  * await Table.appendTo("lake/events", fromFiles(process.stdin, { format: "jsonl" }));
  * ```
  */

@@ -8,16 +8,18 @@ import type { WriteInput } from "../engine/write-input.js";
 import type { OpenInput } from "../input/open-input.js";
 import type { InputOptions } from "../operations/store-rows.js";
 import type { LongCallOptions } from "../runtime/progress.js";
-import { findField } from "../schema/lookup.js";
+import { findField, plainName, walkFields } from "../schema/lookup.js";
 import { parseSchema, schemaToString } from "../schema/type-text.js";
 import type { Schema } from "../schema/types.js";
 import type { NewTableOptions } from "./create-table.js";
 import type { FileInput } from "./file-input.js";
+import type { FormatName } from "./formats.js";
 
 /** Rows that are checked as they are written, and so fit a table of any row type. */
 type Rows = AsyncIterable<never>;
 
 interface Target {
+  readonly format: FormatName;
   snapshot(options: { signal?: AbortSignal }): Promise<{ readonly schema: Schema }>;
 }
 
@@ -30,7 +32,8 @@ export async function writeFiles<T>(
 ): Promise<T> {
   const { signal, onProgress, epochUnit, mergeSchema, deleteWhen } = options ?? {};
   const { schema } = await table.snapshot({ signal });
-  return files.use({ signal, onProgress, epochUnit }, async (input) => {
+  const [allTypes, refuseBlank] = [table.format === "iceberg", kind === "overwrite"];
+  return files.use({ signal, onProgress, epochUnit, allTypes, refuseBlank }, async (input) => {
     if (kind === "merge" || kind === "upsert") {
       // A merge's conditions may read columns that the table does not have.
       const hasOwnColumns = kind === "merge" || mergeSchema === true || deleteWhen !== undefined;
@@ -56,7 +59,15 @@ interface Destination<T> {
   readonly name: string;
   /** The schema of the table, if one exists by now. */
   currentSchema(): Promise<Schema | undefined>;
-  write(rows: WriteInput, schema: Schema): Promise<T>;
+  write(rows: WriteInput, schema: Schema, properties?: NewTableOptions["properties"]): Promise<T>;
+}
+
+/** Other engines refuse a Delta table with a name such as `Net Weight`, unless it maps its columns. */
+function propertiesFor(schema: Schema, { format, properties }: NewTableOptions) {
+  const needsMapping =
+    format !== "iceberg" &&
+    [...walkFields(schema)].some(({ field }) => plainName(field.name) !== field.name);
+  return needsMapping ? { "delta.columnMapping.mode": "name", ...properties } : properties;
 }
 
 /** Creates a table from files. If another writer creates it first, they are read by its schema. */
@@ -66,7 +77,8 @@ export function createFromFiles<T extends { result: WriteResult }>(
   destination: Destination<T>,
 ): Promise<T> {
   const { signal, onProgress, epochUnit, mergeSchema, schema: given } = options;
-  return files.use({ signal, onProgress, epochUnit }, async (input) => {
+  const allTypes = options.format === "iceberg";
+  return files.use({ signal, onProgress, epochUnit, allTypes }, async (input) => {
     const writeBy = async (schema: Schema) =>
       destination.write(await input.rowsFor(schema, mergeSchema), schema);
     const existing = await destination.currentSchema();
@@ -82,7 +94,7 @@ export function createFromFiles<T extends { result: WriteResult }>(
     try {
       const created = await (stated
         ? writeBy(stated)
-        : destination.write(input.rows(schema), schema));
+        : destination.write(input.rows(schema), schema, propertiesFor(schema, options)));
       const wasInferred = !stated && schema.some(({ name }) => !findField(input.declared, name));
       if (wasInferred && created.result.committed && created.result.version <= 1) {
         files.note(`Created ${destination.name} with the columns: ${schemaToString(schema)}`);

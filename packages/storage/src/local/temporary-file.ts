@@ -9,6 +9,7 @@
 import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
+import { LRUCache } from "lru-cache";
 import { VarveError } from "#errors";
 import { temporaryName } from "../paths.js";
 import { INLINE_BYTES } from "./blocking.js";
@@ -126,8 +127,7 @@ export class TemporaryFile {
 }
 
 /** Folders whose entries in their parents this process has already flushed. */
-const durableFolders = new Set<string>();
-const MAX_DURABLE_FOLDERS = 10_000;
+const durableFolders = new LRUCache<string, true>({ maxSize: 10_000, sizeCalculation: () => 1 });
 
 /** Makes the folder's entries durable. A folder that has since been removed has none. */
 export async function syncFolder(folder: string): Promise<void> {
@@ -163,6 +163,5 @@ async function syncParentFolders(folder: string, top: string): Promise<void> {
     parents.push(dirname(child));
   }
   await Promise.all(parents.map(syncFolder));
-  if (durableFolders.size >= MAX_DURABLE_FOLDERS) durableFolders.clear();
-  durableFolders.add(folder);
+  durableFolders.set(folder, true);
 }

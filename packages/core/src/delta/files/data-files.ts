@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { VarveError } from "#errors";
 import type { Folder } from "#storage";
 import type { Scalar } from "../../columns/column.js";
@@ -87,7 +88,10 @@ export class DataFiles {
   readonly #partitionFields: readonly Field[];
   readonly #tracksRows: boolean;
   readonly #isClustered: boolean;
-  readonly #partitions = new Map<string, DeltaPartition>();
+  readonly #partitions = new LRUCache<string, DeltaPartition>({
+    maxSize: MOST_PARTITIONS_KEPT,
+    sizeCalculation: () => 1,
+  });
   readonly #columns = new WeakMap<FieldPath, StatisticsColumn>();
   readonly #columnsByName = new Map<string, StatisticsColumn>();
 
@@ -149,7 +153,6 @@ export class DataFiles {
     }
     let partition = this.#partitions.get(spelling);
     if (!partition) {
-      if (this.#partitions.size >= MOST_PARTITIONS_KEPT) this.#partitions.clear();
       partition = new DeltaPartition(fields, partitionScalars(fields, action));
       this.#partitions.set(spelling, partition);
     }

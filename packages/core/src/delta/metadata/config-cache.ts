@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import type { Replay } from "../log/replay.js";
 import { CLUSTERING } from "./domains.js";
 import { configurationOf, TableConfig } from "./table-config.js";
@@ -6,7 +7,7 @@ const MOST_KEPT = 8;
 
 /** Gives the same TableConfig for as long as a table's definition stays, however it was loaded. */
 export class ConfigCache {
-  readonly #byContent = new Map<string, TableConfig>();
+  readonly #byContent = new LRUCache<string, TableConfig>({ max: MOST_KEPT });
   #last: { replay: Pick<Replay, "protocol" | "metadata">; config: TableConfig } | undefined;
 
   of({ protocol, metadata, domains }: Replay): TableConfig {
@@ -27,7 +28,6 @@ export class ConfigCache {
       clustering?.configuration,
     ]);
     const config = this.#byContent.get(content) ?? new TableConfig(protocol, metadata, clustering);
-    if (this.#byContent.size >= MOST_KEPT) this.#byContent.clear();
     this.#byContent.set(content, config);
     this.#last = { replay: { protocol, metadata }, config };
     return config;

@@ -1,15 +1,24 @@
 /** Converts the text of a CSV cell to a value of the column's type. */
+import { unescapeFormula } from "../../columns/text/formulas.js";
 import { parseDate, parseTimestampInteger } from "../../columns/text/temporal.js";
 import { showValue } from "../../columns/value-errors.js";
 import { parseExactJson, RawNumber } from "../../runtime/exact-json.js";
 import * as types from "../../schema/data-types.js";
 import { typeToString } from "../../schema/type-text.js";
 import type { DataType } from "../../schema/types.js";
+import { isPaddedCode, paddedCodeProblem } from "../codes.js";
 import type { ReadOptions } from "../options.js";
 import type { Conventions } from "./conventions.js";
-import { isTotal } from "./csv-records.js";
+import { isTotal } from "./closing-total.js";
 import { hasShortYear, isoDate, isoTime, spelledDate } from "./dates.js";
-import { hasUnit, INTEGER, plainNumber, POINTED } from "./numbers.js";
+import {
+  digitsBeforeRounding,
+  hasUnit,
+  INTEGER,
+  plainNumber,
+  POINTED,
+  ROUNDED,
+} from "./numbers.js";
 
 const TRUE = /^(true|t|yes|y|1)$/i;
 const FALSE = /^(false|f|no|n|0)$/i;
@@ -22,17 +31,22 @@ interface Column {
   readonly index: number;
   readonly conventions: Conventions;
   readonly options: ReadOptions;
+  /** Whether the user has confirmed the type, with `schema`. */
+  readonly declared: boolean;
 }
 
 type Convert = (text: string, column: Column) => unknown;
 
 /** A string keeps its spaces. Any other value is trimmed, and is null if nothing is left. */
-export function cellConverter(column: Column): (text: string) => unknown {
+export function cellConverter(column: Column): (text: string, isNumber?: boolean) => unknown {
   const { type } = column;
-  if (type.kind === "string") return (text) => text;
-  const convert = converterFor(type);
-  return (text) => {
-    const trimmed = text.trim();
+  const exactText =
+    column.options.escapeFormulas === false ? (text: string) => text : unescapeFormula;
+  if (type.kind === "string") return exactText;
+  const [convert, isNumeric] = [converterFor(type), types.isNumeric(type)];
+  return (text, isNumber) => {
+    if (isNumber && isNumeric) return storedNumber(text, column);
+    const trimmed = exactText(text).trim();
     if (trimmed !== "") return convert(trimmed, column);
     return type.kind === "binary" ? "" : null;
   };
@@ -68,18 +82,26 @@ function toBoolean(text: string, column: Column): boolean {
 }
 
 function toNumber(text: string, column: Column): unknown {
-  const plain = INTEGER.test(text) ? text : spelledNumber(text, column);
-  if (column.type.kind === "decimal" || /[IN]/.test(plain)) return plain;
-  return plain.length <= SAFE_LENGTH && !/e/i.test(plain) ? Number(plain) : exact(plain, column);
+  const mayBeCode = (text[0] === "0" || text[0] === "+") && !column.declared;
+  if (mayBeCode && isPaddedCode(text)) throw new BadCell(paddedCodeProblem(text));
+  return numberOf(INTEGER.test(text) ? text : spelledNumber(text, column), column);
 }
 
-/** A spreadsheet shows a long id as 1.23457E+15, and saves it so, without its last digits. */
-function exact(plain: string, column: Column): RawNumber | bigint {
-  if (INTEGER.test(plain) && plain.length < 400) return BigInt(plain);
-  if (types.isIntegral(column.type) && /\.\d+E\+\d\d$/.test(plain)) {
-    refuse(plain, column, "A spreadsheet has rounded it. Export the column with all its digits.");
+/** A spreadsheet shows 15 digits. Those after them are noise from its binary arithmetic. */
+function storedNumber(text: string, column: Column): unknown {
+  const isNoisy = POINTED.test(text) && !types.isFloating(column.type);
+  return numberOf(isNoisy ? String(Number(Number(text).toPrecision(SAFE_LENGTH))) : text, column);
+}
+
+function numberOf(plain: string, column: Column): unknown {
+  const { type } = column;
+  if (plain.includes("E+") && digitsBeforeRounding(plain) > 5) {
+    if (types.isIntegral(type) || (type.kind === "decimal" && type.scale === 0))
+      refuse(plain, column, ROUNDED);
   }
-  return new RawNumber(plain);
+  if (type.kind === "decimal" || /[IN]/.test(plain)) return plain;
+  if (plain.length <= SAFE_LENGTH && !/e/i.test(plain)) return Number(plain);
+  return INTEGER.test(plain) && plain.length < 400 ? BigInt(plain) : new RawNumber(plain);
 }
 
 function spelledNumber(text: string, column: Column): string {

@@ -4,18 +4,15 @@ import type { DataType } from "../../schema/types.js";
 import { NumberRange } from "../number-range.js";
 import type { DateOrder, DecimalMark } from "../options.js";
 import { hasShortYear, possibleOrders, spelledDate } from "./dates.js";
+import { NumberShapes, type Cell } from "./number-shapes.js";
 import { hasUnit, INTEGER, isCode, plainNumber, POINTED } from "./numbers.js";
 
 const MARKS = [".", ","] as const;
 const BOOLEAN = /^(true|false)$/i;
+const ZONE = /:[\d.,]+ ?[A-Za-z+-]/;
 const NULL_WORD = /^(null|none|n\/?a|#n\/a|\\N|-)$/i;
 /** Telephone numbers and IP addresses can look like grouped digits. */
 const GROUPED_CODE = /^\d+([ .]\d{3}){2,}$/;
-
-export interface Cell {
-  readonly text: string;
-  readonly line: number;
-}
 
 type Kind = "boolean" | "number" | "temporal" | "text";
 
@@ -29,6 +26,7 @@ export class ColumnProfile {
   /** The value that makes a column text although the others are numbers, dates or booleans. */
   firstText: Cell | undefined;
   kind: Kind | undefined;
+  readonly shapes = new NumberShapes();
 
   readonly #ranges: Partial<Record<DecimalMark, NumberRange>> = {
     ".": new NumberRange(),
@@ -37,7 +35,9 @@ export class ColumnProfile {
   #nullWord: Cell | undefined;
   #leadingText: Cell | undefined;
   #hasTime = false;
-  #onlyGroupedCodes = true;
+  #hasZone = false;
+  /** Whether every number is a code such as a telephone number, or text in a workbook. */
+  #onlyCodes = true;
 
   /** If the column has a `declared` type, only its decimal mark and date order are looked for. */
   constructor(readonly declared: DataType | undefined) {
@@ -46,10 +46,11 @@ export class ColumnProfile {
     this.kind = types.isNumeric(declared) ? "number" : isTemporal ? "temporal" : "text";
   }
 
-  add(text: string, line: number): void {
+  /** `isNumber` is given for the cells of a workbook, and tells how they are stored. */
+  add(text: string, line: number, isNumber?: boolean): void {
     if (text === "" || this.isDone) return;
     if (this.#leadingText) return this.#probe(text);
-    if (this.#fits(text, line) || this.declared) return;
+    if (this.#fits(text, line, isNumber) || this.declared) return;
     if (NULL_WORD.test(text)) {
       this.#nullWord ??= { text, line };
       return;
@@ -76,32 +77,39 @@ export class ColumnProfile {
   finish(): void {
     if (this.declared || !this.kind || this.kind === "text") return;
     if (this.#nullWord) this.firstText = this.#nullWord;
-    if (this.#nullWord || (this.kind === "number" && this.#onlyGroupedCodes)) this.kind = "text";
+    if (this.#nullWord || (this.kind === "number" && this.#onlyCodes)) this.kind = "text";
   }
 
   /** Gives the column's type or the range of its numbers, or `undefined` if it has no values. */
   found(mark: () => DecimalMark): DataType | NumberRange | undefined {
     if (this.kind === "boolean") return types.BOOLEAN;
-    if (this.kind === "temporal") return this.#hasTime ? types.TIMESTAMP : types.DATE;
+    if (this.kind === "temporal") {
+      if (this.#hasZone) return types.TIMESTAMP;
+      return this.#hasTime ? types.TIMESTAMP_NTZ : types.DATE;
+    }
     if (this.kind !== "number") return this.kind || this.#nullWord ? types.STRING : undefined;
     const range =
       this.#ranges[this.mark || this.ambiguous["."] || this.ambiguous[","] ? mark() : "."];
     return range?.type() ? range : types.STRING;
   }
 
-  #fits(text: string, line: number): boolean {
+  #fits(text: string, line: number, isNumber?: boolean): boolean {
     const { kind } = this;
-    if ((kind ?? "number") === "number" && this.#addNumber(text, line)) this.kind = "number";
+    if ((kind ?? "number") === "number" && this.#addNumber(text, line, isNumber))
+      this.kind = "number";
     else if ((kind ?? "temporal") === "temporal" && this.#addDate(text)) this.kind = "temporal";
     else if ((kind ?? "boolean") === "boolean" && BOOLEAN.test(text)) this.kind = "boolean";
     else return false;
     return true;
   }
 
-  #addNumber(text: string, line: number): boolean {
+  #addNumber(text: string, line: number, isNumber?: boolean): boolean {
     if (!this.declared && isCode(text)) return false;
-    if (!this.#ranges[","] && POINTED.test(text)) {
-      this.#ranges["."]!.add(text);
+    if ((isNumber || !this.#ranges[","]) && POINTED.test(text)) {
+      if (!this.#ranges["."]) return false;
+      this.#ranges["."].add(text);
+      this.shapes.addOther();
+      this.#onlyCodes &&= isNumber === false;
       return true;
     }
     const readings = INTEGER.test(text) ? [text, text] : MARKS.map((m) => plainNumber(text, m));
@@ -114,13 +122,15 @@ export class ColumnProfile {
       if (readings[index] === undefined) delete this.#ranges[mark];
       else this.#ranges[mark]?.add(readings[index]);
     });
-    this.#onlyGroupedCodes &&= GROUPED_CODE.test(text);
+    this.shapes.add(text, line);
+    this.#onlyCodes &&= isNumber === false || GROUPED_CODE.test(text);
     return true;
   }
 
   #addDate(text: string): boolean {
     if (parseTimestampInteger(text, true) !== undefined) {
       this.#hasTime ||= text.includes(":");
+      this.#hasZone ||= this.#hasTime && ZONE.test(text);
       return true;
     }
     const date = spelledDate(text);
@@ -129,6 +139,7 @@ export class ColumnProfile {
     // A version number such as 1.2.10 is no date.
     if (date.dotted && hasShortYear(date) && date.parts.join("").length < 6) return false;
     this.#hasTime ||= date.time !== "";
+    this.#hasZone ||= ZONE.test(date.time);
     if (!date.order && orders.length === 1) this.order ??= orders[0];
     return true;
   }

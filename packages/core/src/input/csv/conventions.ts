@@ -12,6 +12,8 @@ import type { CsvRecord } from "./csv-records.js";
 /** A value can be read in two ways. Users see the message only if no other value decides it. */
 export class AmbiguousValue extends Error {}
 
+const LIST_HEADING = /(?:^|[\s_-])(?:ids|list|tags|codes)$|[a-z]I[dD]s$/;
+
 export class Conventions {
   readonly columns: readonly ColumnProfile[];
   /** Whether there are no more values to take evidence from. */
@@ -29,11 +31,33 @@ export class Conventions {
 
   observe(records: readonly CsvRecord[]): void {
     this.columns.forEach((column, index) => {
-      for (const { cells, line } of records) {
+      for (const { cells, line, isNumber } of records) {
         if (column.isDone) break;
-        column.add(cells[index]?.trim() ?? "", line);
+        column.add(cells[index]?.trim() ?? "", line, isNumber?.[index]);
       }
     });
+  }
+
+  /**
+   * Decides whether a new column's `101,102` is a list, and so text. It is one if the heading says
+   * so, or if its members are equally long where a decimal comma is unlikely.
+   */
+  isList(index: number, heading: string): boolean {
+    const { kind, shapes, mark } = this.columns[index];
+    if (kind !== "number" || !shapes.list) return false;
+    if (LIST_HEADING.test(heading) || LIST_HEADING.test(heading.toLowerCase())) return true;
+    if (this.options.decimal) return false;
+    const hasDecimalCommas =
+      !this.delimiter.startsWith(",") ||
+      this.columns.some(
+        (other) => other.kind === "number" && other.mark === "," && !other.shapes.list,
+      );
+    if (shapes.isEven) return shapes.isBeyondFraction || !hasDecimalCommas;
+    if (hasDecimalCommas || mark !== ",") return false;
+    throw new AmbiguousValue(
+      `${showValue(shapes.list.text)} could be a list or hold a decimal comma, and no other value tells. ` +
+        'Give `decimal: ","`, or make the column a string with `schema`.',
+    );
   }
 
   markOf(index: number, text: string): DecimalMark {
@@ -49,12 +73,13 @@ export class Conventions {
   }
 
   #chooseMark(index: number): DecimalMark | undefined {
-    const { mark, ambiguous } = this.columns[index];
+    const { mark, ambiguous, shapes } = this.columns[index];
     if (mark || !(ambiguous["."] ?? ambiguous[","])) return mark;
     const elsewhere = this.#agreed("number", (column) => column.mark);
-    // Semicolons are the sign of a locale that writes 1.234 for a thousand and more.
-    if (ambiguous[","] || this.delimiter.startsWith(";")) return elsewhere;
-    return elsewhere === "," ? undefined : ".";
+    // Locales that write 1.234 for a thousand and more separate their fields by something else.
+    if (ambiguous[","] || !this.delimiter.startsWith(",")) return elsewhere;
+    if (elsewhere) return elsewhere === "." ? "." : undefined;
+    return shapes.hasSmallInteger && shapes.hasTrailingZero ? undefined : ".";
   }
 
   orderOf(index: number, text: string, dotted: boolean | undefined): DateOrder {

@@ -1,18 +1,23 @@
 import type { Batch } from "../../columns/column.js";
 import { buildColumn } from "../../columns/js/build-column.js";
+import { unescapeFormula } from "../../columns/text/formulas.js";
 import { showValue } from "../../columns/value-errors.js";
 import { ColumnInput } from "../../engine/write-input.js";
 import * as types from "../../schema/data-types.js";
+import { plainName } from "../../schema/lookup.js";
 import type { Field, Schema } from "../../schema/types.js";
 import { countOf, describeLocation, inputError, withLocation } from "../locations.js";
-import { isSkipped, type RowBlock, type ReadContext, type Reader } from "../reader.js";
+import { isDeclared, isSkipped, type RowBlock, type ReadContext, type Reader } from "../reader.js";
 import type { InferredType } from "../inferred-type.js";
 import { BadCell, cellConverter } from "./cells.js";
+import { ClosingTotal } from "./closing-total.js";
 import { Conventions, AmbiguousValue } from "./conventions.js";
-import { isBlank, isTotal, type CsvRecord } from "./csv-records.js";
-import { openRows, type CsvRows } from "./csv-rows.js";
-import { fieldFinder, newColumnName } from "./header.js";
+import { isBlank, type CsvRecord } from "./csv-records.js";
+import type { CsvRows, OpenRows } from "./csv-rows.js";
+import { fieldFinder } from "./header.js";
 import type { Layout } from "./layout.js";
+import type { Cell } from "./number-shapes.js";
+import { ROUNDED } from "./numbers.js";
 
 interface CsvColumn {
   readonly index: number;
@@ -23,11 +28,16 @@ interface CsvColumn {
   readonly skipped: boolean;
 }
 
+/** Gives types to rows of text cells, which come from a CSV file or from a sheet of a workbook. */
 export class CsvReader implements Reader {
   #layout: Layout | undefined;
   #conventions: Conventions | undefined;
+  #total = new ClosingTotal();
 
-  constructor(private readonly context: ReadContext) {}
+  constructor(
+    private readonly context: ReadContext,
+    private readonly openRows: OpenRows,
+  ) {}
 
   async infer(known: Schema, inferred: InferredType): Promise<void> {
     const rows = await this.#open(known);
@@ -38,7 +48,14 @@ export class CsvReader implements Reader {
     const conventions = (this.#conventions = this.#newConventions(columns));
     await this.#profile(rows, conventions);
     for (const profile of conventions.columns) profile.finish();
+    // Lists are found first, so that their commas are no evidence for the other columns.
+    for (const column of added) this.#keepListAsText(column, conventions);
     for (const column of added) {
+      if (column.name !== column.heading && column.heading !== "") {
+        this.context.note(
+          `${describeLocation({ file: this.context.file.name, column: column.heading })}: named it ${column.name}.`,
+        );
+      }
       const found = this.#typeOf(column, conventions);
       if (found) inferred.member(column.name).addText(found);
       else if (column.heading !== "") inferred.member(column.name);
@@ -46,7 +63,8 @@ export class CsvReader implements Reader {
   }
 
   async *read(schema: Schema): AsyncGenerator<RowBlock> {
-    const { file, note } = this.context;
+    const { file, note, options, streaming } = this.context;
+    this.#total = new ClosingTotal();
     const rows = await this.#open(schema);
     let last: CsvRecord | undefined;
     try {
@@ -60,9 +78,11 @@ export class CsvReader implements Reader {
     } finally {
       await rows.close();
     }
-    if (last && isTotal(last.cells[0])) {
-      note(
-        `${describeLocation(this.#location(last.line))}: took what looks like a total as a row (see \`skipFooter\`).`,
+    if (last && !streaming && options.skipFooter !== 0 && this.#total.matches(last)) {
+      const more = (options.skipFooter ?? 0) + 1;
+      throw inputError(
+        this.#location(last.line),
+        `The last row is the total of the rows above it. Leave it out with \`skipFooter: ${more}\`, or keep it with \`skipFooter: 0\`.`,
       );
     }
     if (rows.emptyRows() === 0) return;
@@ -71,7 +91,7 @@ export class CsvReader implements Reader {
   }
 
   async #open(known: Schema): Promise<CsvRows> {
-    const rows = await openRows(this.context, known, this.#layout);
+    const rows = await this.openRows(known, this.#layout);
     this.#layout = rows.layout;
     return rows;
   }
@@ -88,11 +108,21 @@ export class CsvReader implements Reader {
     const { headings, firstDataLine } = this.#layout!;
     const find = fieldFinder(schema);
     const taken = new Set<string>();
-    return headings.map((heading, index) => {
-      const fresh = heading === "" ? `_c${index}` : newColumnName(heading);
+    const { declared, options } = this.context;
+    // A table that has no column ids cannot have a name such as `Net Weight`. A new one gets them.
+    const keepsNames =
+      schema.every((field) => declared.includes(field)) ||
+      schema.some(({ id }) => id !== undefined);
+    return headings.map((written, index) => {
+      const heading = (
+        options.escapeFormulas === false ? written : unescapeFormula(written)
+      ).replace(/\s*[\r\n]\s*/g, " ");
+      const fresh = heading === "" ? `_c${index}` : keepsNames ? heading : plainName(heading);
       const field = find(heading || fresh);
       const name = field?.name ?? fresh;
-      const skipped = [heading, name].some((spelling) => isSkipped(spelling, this.context.options));
+      const skipped = [heading, plainName(heading), name].some((spelling) =>
+        isSkipped(spelling, options),
+      );
       const column = { index, heading, name, field, skipped };
       if (!skipped && taken.size === taken.add(name.toLowerCase()).size) {
         const location = this.#location(firstDataLine - 1, column);
@@ -129,6 +159,31 @@ export class CsvReader implements Reader {
     conventions.exhausted = true;
   }
 
+  #keepListAsText(column: CsvColumn, conventions: Conventions): void {
+    const profile = conventions.columns[column.index];
+    const { list } = profile.shapes;
+    if (
+      !list ||
+      !this.#decide(list, column, () => conventions.isList(column.index, column.heading))
+    )
+      return;
+    profile.kind = "text";
+    const location = describeLocation(this.#location(list.line, column));
+    this.context.note(
+      `${location}: took ${showValue(list.text)} for a list, so the column is text (see \`schema\`).`,
+    );
+  }
+
+  /** Reports an ambiguity at the cell that shows it. */
+  #decide<T>(example: Cell, column: CsvColumn, decide: () => T): T {
+    try {
+      return decide();
+    } catch (error) {
+      if (!(error instanceof AmbiguousValue)) throw error;
+      throw inputError(this.#location(example.line, column), error.message);
+    }
+  }
+
   #typeOf(column: CsvColumn, conventions: Conventions) {
     const profile = conventions.columns[column.index];
     if (profile.firstText) {
@@ -139,12 +194,14 @@ export class CsvReader implements Reader {
       );
     }
     const example = profile.ambiguous[","] ?? profile.ambiguous["."] ?? { text: "", line: 0 };
-    try {
-      return profile.found(() => conventions.markOf(column.index, example.text));
-    } catch (error) {
-      if (!(error instanceof AmbiguousValue)) throw error;
-      throw inputError(this.#location(example.line, column), error.message);
+    const { rounded } = profile.shapes;
+    if (rounded && profile.kind === "number") {
+      const problem = `${showValue(rounded.text)} lacks its last digits. ${ROUNDED} If it is a measurement, make the column a double with \`schema\`.`;
+      throw inputError(this.#location(rounded.line, column), problem, "INVALID_VALUE");
     }
+    return this.#decide(example, column, () =>
+      profile.found(() => conventions.markOf(column.index, example.text)),
+    );
   }
 
   /** If a value is ambiguous, looks for evidence in these records, then in the file, then fails. */
@@ -193,15 +250,18 @@ export class CsvReader implements Reader {
       const problem = `The column has values and no name. Name it, or give \`skipColumns\` ${column.name}.`;
       throw inputError(this.#location(filled.line, column), problem);
     }
+    const numbers = new Map<number, unknown[]>();
     const built = kept.map((column) => {
       const { index, field } = column;
-      const convert = cellConverter({ type: field!.type, index, conventions, options });
+      const declared = isDeclared(column.name, this.context);
+      const convert = cellConverter({ type: field!.type, index, conventions, options, declared });
       const values = new Array<unknown>(records.length);
+      if (types.isNumeric(field!.type)) numbers.set(index, values);
       let row = 0;
       try {
         for (; row < records.length; row++) {
           const cell = records[row].cells[index];
-          values[row] = cell === null ? null : convert(cell);
+          values[row] = cell === null ? null : convert(cell, records[row].isNumber?.[index]);
         }
         const site = { column: column.heading, rowOf: (row: number) => row };
         return buildColumn(values, field!.type, site, { epochUnit: options.epochUnit });
@@ -216,6 +276,7 @@ export class CsvReader implements Reader {
         throw withLocation(error, (row) => this.#location(records[row].line));
       }
     });
+    for (const [index, values] of numbers) this.#total.add(index, values);
     return { fields: kept.map(({ field }) => field!), columns: built, length: records.length };
   }
 }

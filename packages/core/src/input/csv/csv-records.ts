@@ -9,10 +9,14 @@ export interface Dialect {
   readonly newline: "\n" | "\r";
   /** A space follows each delimiter, and is no part of the value. */
   readonly spaced?: boolean;
+  /** A quote is a character like any other, and encloses nothing. */
+  readonly unquoted?: boolean;
   /** Unquoted text that stands for null, beside the empty field. */
   readonly nullValues?: readonly string[];
   /** Where every field is quoted, quotes cannot tell an empty string from a null. */
   readonly quotesAll?: boolean;
+  /** The user has said that quotes enclose values, however many rows they seem to swallow. */
+  readonly trustQuotes?: boolean;
 }
 
 export interface CsvRecord {
@@ -23,12 +27,11 @@ export interface CsvRecord {
   readonly allQuoted: boolean;
   /** What is wrong with its quotes. */
   readonly fault?: string;
+  /** In a workbook, which cells are stored as numbers. Those have a point for their decimal mark. */
+  readonly isNumber?: readonly boolean[];
 }
 
 export const isBlank = (cell: string | null): boolean => cell === null || cell.trim() === "";
-
-export const isTotal = (cell: string | null): boolean =>
-  /^(grand )?(totals?|sum):?$/i.test(cell ?? "");
 
 /** Cuts text into records as it arrives, and adds what the parser omits: lines and nulls. */
 export class RecordParser {
@@ -41,7 +44,7 @@ export class RecordParser {
   ) {}
 
   push(chunk: string, isLast = false): CsvRecord[] {
-    const { delimiter, newline } = this.dialect;
+    const { delimiter, newline, unquoted } = this.dialect;
     const records: CsvRecord[] = [];
     const text = this.#pending + chunk + (isLast && (this.#pending || chunk) ? newline : "");
     let start = 0;
@@ -52,7 +55,11 @@ export class RecordParser {
       start = meta.cursor;
     };
     if (isLast || chunk.includes(newline)) {
-      new Papa.Parser({ delimiter, newline, step }).parse(text, 0, !isLast);
+      new Papa.Parser({ delimiter, newline, step, fastMode: unquoted || undefined }).parse(
+        text,
+        0,
+        !isLast,
+      );
     }
     this.#pending = text.slice(start);
     this.#checkLength(this.#pending.length);
@@ -60,15 +67,16 @@ export class RecordParser {
   }
 
   #record(cells: (string | null)[], raw: string, errors: readonly Papa.ParseError[]): CsvRecord {
-    const { newline, nullValues, quotesAll, spaced } = this.dialect;
-    const quoted = raw.includes('"') ? this.#quotedCells(cells as string[], raw) : undefined;
+    const { newline, nullValues, quotesAll, spaced, unquoted, trustQuotes } = this.dialect;
+    const quoted =
+      !unquoted && raw.includes('"') ? this.#quotedCells(cells as string[], raw) : undefined;
     const last = cells.length - 1;
     if (!quoted?.[last] && raw.endsWith("\r\n")) cells[last] = cells[last]!.replace(/\r+$/, "");
     const allQuoted = quoted?.every(Boolean) ?? false;
     let fault = faultOf(errors);
     for (let index = 0; index <= last; index++) {
       if (spaced && index > 0 && !quoted?.[index]) {
-        if (cells[index]!.startsWith(' "'))
+        if (!unquoted && cells[index]!.startsWith(' "'))
           fault ??= 'A quote follows a space. Try `delimiter: ", "`.';
         cells[index] = cells[index]!.replace(/^ /, "");
       }
@@ -77,7 +85,30 @@ export class RecordParser {
     }
     const { line } = this;
     this.line += quoted ? countOccurrences(raw, newline) : 1;
+    if (
+      this.line > line + 1 &&
+      !trustQuotes &&
+      !allQuoted &&
+      this.#swallowsRows(raw, cells.length)
+    ) {
+      fault ??=
+        `A quote opens here and closes on line ${this.line - 1}, but each of these lines looks like a row. ` +
+        'Give `quote: "none"` if they are rows, or `quote: "double"` if they are one value.';
+    }
     return { cells, line, nextLine: this.line, allQuoted, fault };
+  }
+
+  /** Text of several lines often has a comma in each, so with commas the lines must be numbered too. */
+  #swallowsRows(raw: string, width: number): boolean {
+    const { delimiter, newline } = this.dialect;
+    const rows = raw
+      .split(newline)
+      .filter((line) => /[^\r]/.test(line))
+      .map((line) => line.split(delimiter));
+    if (width < 2 || rows.length < 2 || rows.some((row) => row.length !== width)) return false;
+    return (
+      !delimiter.startsWith(",") || rows.every(([id], at) => Number(id) === Number(rows[0][0]) + at)
+    );
   }
 
   #quotedCells(cells: readonly string[], raw: string): boolean[] {
@@ -100,7 +131,9 @@ export class RecordParser {
 
 function faultOf([error]: readonly Papa.ParseError[]): string | undefined {
   if (!error) return undefined;
-  return error.code === "MissingQuotes"
-    ? "A quote opens in this row and is never closed."
-    : 'A quote in this row is not closed, or text follows it. Inside quotes, write a quote as "".';
+  const problem =
+    error.code === "MissingQuotes"
+      ? "A quote opens in this row and is never closed."
+      : 'A quote in this row is not closed, or text follows it. Inside quotes, write a quote as "".';
+  return `${problem} If quotes enclose nothing in this file, give \`quote: "none"\`.`;
 }

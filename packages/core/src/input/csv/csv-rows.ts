@@ -1,14 +1,9 @@
 import type { Schema } from "../../schema/types.js";
-import { peek } from "../peek.js";
 import { countOf, inputError } from "../locations.js";
 import type { ReadContext } from "../reader.js";
-import { textOf } from "../text.js";
-import { RecordParser, type CsvRecord } from "./csv-records.js";
+import type { CsvRecord } from "./csv-records.js";
 import { widthOf } from "./header.js";
-import { detectLayout, withoutLines, type Layout } from "./layout.js";
-
-const SAMPLE_LENGTH = 1 << 16;
-const LONGEST_SAMPLE = 1 << 20;
+import type { Layout } from "./layout.js";
 
 export interface CsvRows {
   readonly layout: Layout;
@@ -19,26 +14,17 @@ export interface CsvRows {
   close(): Promise<unknown>;
 }
 
-/** Starts a pass over the file. A second pass is given the layout that the first one found. */
-export async function openRows(
+/** Starts a pass over a file. A second pass is given the layout that the first one found. */
+export type OpenRows = (known: Schema, earlier?: Layout) => Promise<CsvRows>;
+
+/** Picks the data rows from the records below the header. */
+export function rowsOf(
   context: ReadContext,
-  known: Schema,
-  earlier?: Layout,
-): Promise<CsvRows> {
-  const { file, options } = context;
-  const { head, ended, all, close } = await peek(textOf(file, options.encoding), (head) => {
-    const text = head.join("");
-    const lines = text.split(/\r\n?|\n/, (options.headerLine ?? 1) + 1).length - 1;
-    const hasHeader = lines >= (options.headerLine ?? 1);
-    return text.length >= (hasHeader ? (context.streaming ? 0 : SAMPLE_LENGTH) : LONGEST_SAMPLE);
-  });
-  let layout: Layout;
-  try {
-    layout = earlier ?? detectLayout({ text: head.join(""), complete: ended }, known, context);
-  } catch (error) {
-    await close();
-    throw error;
-  }
+  layout: Layout,
+  arriving: AsyncIterable<CsvRecord[]>,
+  close: CsvRows["close"],
+): CsvRows {
+  const { options } = context;
   const width = layout.headings.length;
   let emptyRows = 0;
 
@@ -73,15 +59,7 @@ export async function openRows(
   }
 
   async function* blocks(): AsyncGenerator<CsvRecord[]> {
-    const { dialect, firstDataLine } = layout;
-    const parser = new RecordParser(file.name, dialect, firstDataLine);
-    let linesLeft = firstDataLine - 1;
-    for await (const text of all) {
-      const skipped = linesLeft > 0 ? text.split(dialect.newline, linesLeft + 1).length - 1 : 0;
-      yield* dataRows(parser.push(withoutLines(text, linesLeft, dialect.newline)));
-      linesLeft -= skipped;
-    }
-    yield* dataRows(parser.push("", true));
+    for await (const records of arriving) yield* dataRows(records);
   }
   return { layout, blocks: blocks(), emptyRows: () => emptyRows, close };
 }

@@ -5,8 +5,6 @@ import { spelledDate } from "./dates.js";
 import { plainNumber } from "./numbers.js";
 
 const MAX_ROWS_ABOVE = 30;
-/** Parquet columns cannot have these in their names unless the table maps its columns. */
-const FORBIDDEN = /[\s,;{}()=]+/g;
 
 const loosely = (name: string): string => name.toLowerCase().replace(/[\s_,;{}()=-]+/g, "");
 
@@ -19,11 +17,6 @@ export function fieldFinder(schema: Schema): (name: string) => Field | undefined
     byLooseName.set(key, byLooseName.has(key) ? undefined : field);
   }
   return (name) => byLowerName.get(name.toLowerCase()) ?? byLooseName.get(loosely(name));
-}
-
-/** `Unit price (EUR)` gives `Unit_price_EUR`. */
-export function newColumnName(heading: string): string {
-  return heading.split(FORBIDDEN).filter(Boolean).join("_") || heading;
 }
 
 /** Counts a record's cells, without the blank ones at its end. */

@@ -1,6 +1,7 @@
 /** Works out from the start of a file how it is delimited and where its rows begin. */
 import { VarveError } from "#errors";
 import { showValue } from "../../columns/value-errors.js";
+import { folderValues } from "../../data-files/hive-partitions.js";
 import type { Schema } from "../../schema/types.js";
 import { MAX_COLUMNS } from "../limits.js";
 import { inputError } from "../locations.js";
@@ -47,14 +48,20 @@ export function detectLayout(
     const problem = "This is not CSV in UTF-8. Give `encoding` (as for utf-16le) or `format`.";
     throw inputError({ file: file.name }, problem);
   }
-  const unquoted = sample.text.replace(/"[^"]*(?:"|$)/g, "");
-  const newline = unquoted.includes("\r") && !unquoted.includes("\n") ? "\r" : "\n";
+  const outside = sample.text.replace(/"[^"]*(?:"|$)/g, "");
+  const newline = outside.includes("\r") && !outside.includes("\n") ? "\r" : "\n";
   const declared = SEP_LINE.exec(sample.text)?.[1];
   const firstLine = options.headerLine || (declared ? 2 : 1);
   const text = withoutLines(sample.text, firstLine - 1, newline);
 
   const attempt = (delimiter: string): Candidate | undefined => {
-    const dialect = { delimiter, newline } as const;
+    const unquoted = options.quote ? options.quote === "none" : quotesAreText(text, delimiter);
+    const dialect = {
+      delimiter,
+      newline,
+      unquoted,
+      trustQuotes: options.quote === "double",
+    } as const;
     const parser = new RecordParser(file.name, dialect, firstLine);
     const records = parser.push(text, sample.complete).slice(0, SAMPLE_ROWS);
     const stated = options.headerLine || options.header === false;
@@ -69,23 +76,38 @@ export function detectLayout(
       : "No header row ends within the first MiB. Is a quote never closed?";
     throw inputError({ file: file.name }, problem);
   }
-  if (options.header === false) return headerless(candidate, known, firstLine, context);
-  checkHeader(candidate.header, known, context);
-  if (
-    !options.headerLine &&
-    /[^\s,;|"]/.test(linesAbove(text, candidate.header.line - firstLine))
-  ) {
-    context.note(
-      `${file.name}: the header is on line ${candidate.header.line}; skipped what is above.`,
-    );
+  const hasTitle = /[^\s,;|"]/.test(linesAbove(text, candidate.header.line - firstLine));
+  return layoutOf({ ...candidate, firstLine, hasTitle }, known, context);
+}
+
+/** `header` is the first row if the file has no column names, and `hasTitle` tells of text above it. */
+export function layoutOf(
+  found: Pick<Candidate, "dialect" | "header"> & { firstLine: number; hasTitle: boolean },
+  known: Schema,
+  context: ReadContext,
+): Layout {
+  const { file, options } = context;
+  const { dialect, header } = found;
+  if (options.header === false) return headerless(found, known, found.firstLine, context);
+  checkHeader(header, known, context);
+  if (!options.headerLine && found.hasTitle) {
+    context.note(`${file.name}: the header is on line ${header.line}; skipped what is above.`);
   }
-  const cells = candidate.header.cells.slice(0, widthOf(candidate.header));
-  const quotesAll = candidate.header.allQuoted && cells.some((cell) => /^\w+$/.test(cell ?? ""));
+  const cells = header.cells.slice(0, widthOf(header));
+  const quotesAll = header.allQuoted && cells.some((cell) => /^\w+$/.test(cell ?? ""));
   return {
-    dialect: { ...candidate.dialect, quotesAll, nullValues: options.nullValues },
+    dialect: { ...dialect, quotesAll, nullValues: options.nullValues },
     headings: cells.map((cell) => cell?.trim() ?? ""),
-    firstDataLine: candidate.header.nextLine,
+    firstDataLine: header.nextLine,
   };
+}
+
+/** Whether every field that starts with a quote is like `"Heavy" hinge`, and none is enclosed in them. */
+function quotesAreText(text: string, delimiter: string): boolean {
+  if (!text.includes('"')) return false;
+  const lines = text.split(/[\r\n]+/).filter((line) => line.includes('"'));
+  const fields = lines.flatMap((line) => line.split(delimiter)).filter((field) => field[0] === '"');
+  return fields.length > 0 && fields.every((field) => /^"[^"]+"\s*[^"\s,;|]/.test(field));
 }
 
 const linesAbove = (text: string, count: number) => text.split(/\r\n?|\n/, count).join("");
@@ -162,16 +184,22 @@ function checkHeader(header: CsvRecord, known: Schema, { file, options }: ReadCo
 }
 
 function headerless(
-  candidate: Candidate,
+  candidate: Pick<Candidate, "dialect" | "header">,
   known: Schema,
   firstLine: number,
-  { options }: ReadContext,
+  { file, options }: ReadContext,
 ): Layout {
   const { cells } = candidate.header;
   const numbered = cells.map((cell, index) => (isBlank(cell) ? "" : `_c${index}`));
+  const inFolders = folderValues(file.partitionPath).map(([name]) => name.toLowerCase());
+  const names = known.map(({ name }) => name);
+  const stored =
+    names.length > cells.length
+      ? names.filter((name) => !inFolders.includes(name.toLowerCase()))
+      : names;
   return {
     dialect: { ...candidate.dialect, nullValues: options.nullValues },
-    headings: known.length > 0 ? known.map(({ name }) => name) : numbered,
+    headings: stored.length > 0 ? stored : numbered,
     firstDataLine: firstLine,
   };
 }

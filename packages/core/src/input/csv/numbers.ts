@@ -1,7 +1,7 @@
 import type { DecimalMark } from "../options.js";
 
 const SPECIAL: Record<string, string> = { nan: "NaN", inf: "Infinity", infinity: "Infinity" };
-const SPELLED = /^([+\-−]?)(nan|inf|infinity)$/i;
+const SPELLED = /^'?([+\-−]?)(nan|inf|infinity)$/i;
 
 /** Sign, whole part (bare, in threes, or in the Indian way), its separator, fraction, exponent. */
 const NUMBER = {
@@ -37,6 +37,17 @@ function signedNumber(text: string, mark: DecimalMark): string | undefined {
 export function isCode(text: string): boolean {
   return /^-?0\d|^\+[\d ]+$|^\d+[eE]\d+$|\.$|^\(\d+\)$|^\d+-$|^０[０-９]/.test(text);
 }
+
+/**
+ * A spreadsheet shows a long id as 1.23457E+15, and saves it so, without its last digits. This
+ * gives how many digits such a number had, or 0 for any other.
+ */
+export function digitsBeforeRounding(text: string): number {
+  const [, fraction = "", exponent] = /^-?\d(?:[.,](\d+))?E\+(\d\d)$/.exec(text) ?? [];
+  return fraction.length < Number(exponent) ? Number(exponent) + 1 : 0;
+}
+
+export const ROUNDED = "A spreadsheet has rounded it. Export the column with all its digits.";
 
 export function hasUnit(text: string): boolean {
   return /^[-(]?\p{Sc} ?[-\d][\d.,]*\)?$|^-?\d[\d.,]*\s?[%\p{Sc}]$/u.test(text);

@@ -1,26 +1,25 @@
 import { VarveError } from "#errors";
 import type { Folder, ObjectMeta } from "#storage";
+import { FOREIGN_LOG, hivePartitions, isHiddenName } from "../../data-files/hive-partitions.js";
 import { sumOf } from "../../engine/metrics.js";
 import type { Operation } from "../../engine/run-transaction.js";
 import type { WrittenFile } from "../../format/data-file.js";
 import type { TableDefinition } from "../../format/table-state.js";
+import { durationUnits } from "../../parquet/footer/durations.js";
+import { PHYSICAL } from "../../parquet/footer/footer.js";
+import { leavesUnder } from "../../parquet/footer/stored-fields.js";
 import { footerStatistics } from "../../parquet/footer-statistics.js";
-import { openParquet } from "../../parquet/parquet-file.js";
+import { openParquet, type ParquetFile } from "../../parquet/parquet-file.js";
 import { mapOrdered } from "../../runtime/concurrency.js";
 import type { LongCallOptions } from "../../runtime/progress.js";
+import { commonFields, voidAsString } from "../../schema/common-fields.js";
 import { childFields, isNested, sameType } from "../../schema/data-types.js";
 import { mergeSchemas } from "../../schema/evolve.js";
 import { findField, pathToString } from "../../schema/lookup.js";
 import { typeToString } from "../../schema/type-text.js";
 import type { FieldPath, Schema } from "../../schema/types.js";
-import { asNewColumns } from "../store-rows.js";
-import { hivePartitions } from "./hive-partitions.js";
 
 const FOOTERS_AT_ONCE = 16;
-/**
- * Such a folder shows that some of the files beside it may be obsolete, or belong to another table.
- */
-const FOREIGN_LOG = /(?:^|\/)(?:_delta_log|_spark_metadata|\.hoodie)\//;
 
 export interface Conversion {
   readonly definition: TableDefinition;
@@ -32,9 +31,6 @@ export interface ConversionOptions extends LongCallOptions {
   partitionSchema?: string;
   properties?: Readonly<Record<string, string>>;
 }
-
-const isHidden = (name: string) =>
-  name.startsWith(".") || (name.startsWith("_") && !name.includes("="));
 
 async function listDataFiles(
   folder: Folder,
@@ -49,7 +45,7 @@ async function listDataFiles(
         { details: { path: object.path } },
       );
     }
-    if (object.size > 0 && !object.path.split("/").some(isHidden)) found.push(object);
+    if (object.size > 0 && !object.path.split("/").some(isHiddenName)) found.push(object);
   }
   if (found.length > 0) return found.sort((a, b) => (a.path < b.path ? -1 : 1));
   throw new VarveError("INVALID_INPUT", `There are no Parquet files in ${folder.url}.`);
@@ -70,13 +66,16 @@ export async function planConversion(
   const open = ({ path, size }: ObjectMeta) => openParquet(folder, path, { size, signal });
 
   let schema: Schema = [];
+  const units = new Map<string, string>();
   const files: WrittenFile[] = [];
   for await (const file of mapOrdered(objects, FOOTERS_AT_ONCE, open)) {
-    const fields = asNewColumns(file.fields).filter(({ name }) => isStored(name));
+    const fields = file.fields.filter(({ name }) => isStored(name));
     // This throws for a file that scans would be unable to read.
     file.project(fields, { matchBy: "name" });
     refuseOtherTypes(schema, fields, file.path, []);
-    schema = mergeSchemas(schema, fields);
+    await refuseOtherUnits(units, file);
+    await refuseNanoseconds(file, signal);
+    schema = commonFields(schema, fields);
     const { columns, ...counts } = footerStatistics(file);
     files.push({
       ...counts,
@@ -96,7 +95,7 @@ export async function planConversion(
   return {
     files,
     definition: {
-      schema: [...schema, ...partitions.fields],
+      schema: [...mergeSchemas([], voidAsString(schema)), ...partitions.fields],
       partitionBy,
       properties,
       constraints: {},
@@ -107,7 +106,7 @@ export async function planConversion(
 function refuseOtherTypes(known: Schema, fields: Schema, file: string, parent: FieldPath): void {
   for (const { name, type } of fields) {
     const earlier = findField(known, name)?.type;
-    if (!earlier) continue;
+    if (!earlier || earlier.kind === "void" || type.kind === "void") continue;
     const path = [...parent, name];
     if (isNested(type) && type.kind === earlier.kind) {
       refuseOtherTypes(childFields(earlier), childFields(type), file, path);
@@ -119,6 +118,38 @@ function refuseOtherTypes(known: Schema, fields: Schema, file: string, parent: F
       );
     }
   }
+}
+
+/** `units` has the units of the durations in the files before this one. */
+async function refuseOtherUnits(units: Map<string, string>, file: ParquetFile): Promise<void> {
+  for (const [column, unit] of await durationUnits(file.footer)) {
+    const earlier = units.get(column) ?? unit;
+    units.set(column, unit);
+    if (earlier === unit) continue;
+    throw new VarveError(
+      "SCHEMA_MISMATCH",
+      `${column} counts ${unit} in ${file.path}, but ${earlier} in the files before it. Write them again in one unit.`,
+      { details: { path: file.path, column } },
+    );
+  }
+}
+
+/** A scan cuts times to microseconds, so columns that could hold more are read to see that they do not. */
+async function refuseNanoseconds(
+  file: ParquetFile,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  const fromSpark = file.footer.metadata?.has("org.apache.spark.version");
+  const fields = file.stored
+    .filter((stored) =>
+      leavesUnder(stored).some(
+        ({ unit, physical }) => unit === "ns" || (physical === PHYSICAL.int96 && !fromSpark),
+      ),
+    )
+    .map(({ field }) => field);
+  if (fields.length === 0) return;
+  const batches = file.batches(fields, { matchBy: "name", exactTimes: true, signal });
+  while (!(await batches.next()).done);
 }
 
 export function convert({ definition, files }: Conversion): Operation {

@@ -10,6 +10,7 @@ import { quoteName, withoutValues, type ExpressionInput } from "../../expression
 import type { ColumnCondition, StatisticsFilter } from "../../expression/statistics.js";
 import { checkNames } from "../../runtime/options.js";
 import { mergeSchemas } from "../../schema/evolve.js";
+import { requireField } from "../../schema/lookup.js";
 import type { Schema } from "../../schema/types.js";
 import { asNewColumns, type InputOptions } from "../store-rows.js";
 import { bindClauses, dispatch, expressionsOf, refuseUnusedColumns } from "./clauses.js";
@@ -56,6 +57,8 @@ export function merge(
         if (spec.mergeSchema) addSourceColumns(transaction, source, clauses);
       }
       const { schema } = transaction.state.definition;
+      // An empty source binds no condition, which would let a misspelled key pass.
+      for (const key of keysOf(spec)) requireField(schema, key);
       const bound = bindMerge(source, schema, on, clauses, spec);
       const search = await transaction.search(targetCondition(bound, schema));
       await new MergeRun(transaction, bound, search).run();

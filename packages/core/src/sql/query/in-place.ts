@@ -1,4 +1,5 @@
 /** Decides which data files DuckDB can read in place, without Varve decoding and staging their rows. */
+import { LRUCache } from "lru-cache";
 import type { ColumnOrigin } from "../../data-files/file-reader.js";
 import type { TableView } from "../../engine/deleted-rows.js";
 import type { DataFile } from "../../format/data-file.js";
@@ -33,7 +34,7 @@ export interface InPlace {
 }
 
 /** Cached by table version, columns and path. A file never changes, so a repeated query reads no footer again. */
-const examined = new WeakMap<TableState, Map<string, Map<string, InPlace | undefined>>>();
+const examined = new WeakMap<TableState, LRUCache<string, Map<string, InPlace | undefined>>>();
 
 /** Returns a function that says how DuckDB reads a file, or undefined if Varve has to read it. */
 export function fileExaminer(
@@ -41,10 +42,9 @@ export function fileExaminer(
   fields: Schema,
   signal: AbortSignal | undefined,
 ): (file: DataFile) => Promise<InPlace | undefined> {
-  const byColumns = examined.get(view.state) ?? new Map<string, Map<string, InPlace | undefined>>();
+  const byColumns = examined.get(view.state) ?? new LRUCache({ max: REMEMBERED_COLUMN_SETS });
   const columns = JSON.stringify(fields.map(({ name }) => name));
   const known = byColumns.get(columns) ?? new Map<string, InPlace | undefined>();
-  if (!byColumns.has(columns) && byColumns.size === REMEMBERED_COLUMN_SETS) byColumns.clear();
   examined.set(view.state, byColumns.set(columns, known));
   return async (file) => {
     // One path can be in a table twice, with other deletes or partition values.

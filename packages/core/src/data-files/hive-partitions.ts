@@ -1,12 +1,13 @@
+/** Folders of plain data files, as Hive and Spark lay them out. */
 import { unescape } from "node:querystring";
 import { VarveError } from "#errors";
-import type { Scalar } from "../../columns/column.js";
-import { parseDate } from "../../columns/text/temporal.js";
-import { toScalar } from "../../columns/values.js";
-import { DATE, field, INTEGER, LONG, STRING } from "../../schema/data-types.js";
-import { requireField } from "../../schema/lookup.js";
-import { parseSchema } from "../../schema/type-text.js";
-import type { DataType, Field, Schema } from "../../schema/types.js";
+import type { Scalar } from "../columns/column.js";
+import { parseDate } from "../columns/text/temporal.js";
+import { toScalar } from "../columns/values.js";
+import { DATE, field, INTEGER, LONG, STRING } from "../schema/data-types.js";
+import { requireField } from "../schema/lookup.js";
+import { parseSchema } from "../schema/type-text.js";
+import type { DataType, Field, Schema } from "../schema/types.js";
 
 const NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__";
 /**
@@ -16,9 +17,16 @@ const NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__";
 const PLAIN_INTEGER = /^(?:0|-?[1-9]\d{0,17})$/;
 const PLAIN_DATE = /^\d{4}-\d\d-\d\d$/;
 
+/** Such a folder shows that some of the files beside it may be obsolete, or belong to another table. */
+export const FOREIGN_LOG = /(?:^|\/)(?:_delta_log|_spark_metadata|\.hoodie)\//;
+
+export function isHiddenName(name: string): boolean {
+  return name.startsWith(".") || (name.startsWith("_") && !name.includes("="));
+}
+
 type FolderValues = (readonly [name: string, text: string | null])[];
 
-function folderValues(path: string): FolderValues {
+export function folderValues(path: string): FolderValues {
   return path
     .split("/")
     .slice(0, -1)
@@ -45,19 +53,19 @@ export function hivePartitions(
     );
   }
   const fields = folders[0].map(([name], index) =>
-    field(name, inferType(folders.map((values) => values[index][1]))),
+    field(name, partitionType(folders.map((values) => values[index][1]))),
   );
   for (const { name, type } of declared === undefined ? [] : parseSchema(declared)) {
     const inferred = requireField(fields, name);
     fields[fields.indexOf(inferred)] = { ...inferred, type };
   }
   const values = folders.map((pairs, file) =>
-    pairs.map(([, text], index) => parse(fields[index], text, paths[file])),
+    pairs.map(([, text], index) => partitionValue(fields[index], text, paths[file])),
   );
   return { fields, values };
 }
 
-function inferType(texts: readonly (string | null)[]): DataType {
+export function partitionType(texts: readonly (string | null)[]): DataType {
   const present = [...new Set(texts)].filter((text) => text !== null);
   if (present.length === 0) return STRING;
   if (present.every((text) => PLAIN_INTEGER.test(text))) {
@@ -68,7 +76,7 @@ function inferType(texts: readonly (string | null)[]): DataType {
     : STRING;
 }
 
-function parse({ name, type }: Field, text: string | null, path: string): Scalar {
+export function partitionValue({ name, type }: Field, text: string | null, path: string): Scalar {
   try {
     return toScalar(type, text === null ? null : asValue(type, text));
   } catch (cause) {
