@@ -8,3 +8,10 @@ export { isTemporaryPath } from "./paths.js";
 export { readRequired } from "./read-required.js";
 export { fromUtf8, toUtf8 } from "./utf8.js";
 export { shareEventLoop } from "./local/blocking.js";
+export {
+  errorType,
+  IN_SECONDS,
+  instrumentsOf,
+  openTelemetry,
+  type OpenTelemetry,
+} from "./open-telemetry.js";

@@ -20,6 +20,7 @@ import type {
   StoredObject,
 } from "./object-store.js";
 import { checkPath, checkPrefix, hasDotSegment, invalidPath, joinPath } from "./paths.js";
+import { RequestMetrics } from "./request-metrics.js";
 
 /** Translates a table's paths and URLs into the paths of the store that holds it. */
 export class MountedFolder implements Folder {
@@ -27,12 +28,14 @@ export class MountedFolder implements Folder {
   readonly #backend: Backend;
   readonly #location: Location;
   readonly #mount: Mount;
+  readonly #metrics: RequestMetrics;
 
   constructor(backend: Backend, location: Location, mount: Mount) {
     this.url = formatLocation(location);
     this.#backend = backend;
     this.#location = { ...location, account: location.account ?? backend.account };
     this.#mount = mount;
+    this.#metrics = new RequestMetrics(location.service);
   }
 
   locate(pathOrUrl: string): string {
@@ -64,7 +67,11 @@ export class MountedFolder implements Folder {
 
   async get(path: string, options?: RequestOptions): Promise<StoredObject | undefined> {
     const source = this.#readable(path);
-    const object = await source.store.get(source.path, options);
+    const object = await this.#metrics.measure(
+      "get",
+      () => source.store.get(source.path, options),
+      sizeOf,
+    );
     return object && { bytes: object.bytes, meta: { ...object.meta, path } };
   }
 
@@ -74,13 +81,17 @@ export class MountedFolder implements Folder {
     options?: RequestOptions,
   ): Promise<StoredObject | undefined> {
     const source = this.#readable(path);
-    const object = await source.store.getRange(source.path, range, options);
+    const object = await this.#metrics.measure(
+      "get",
+      () => source.store.getRange(source.path, range, options),
+      sizeOf,
+    );
     return object && { bytes: object.bytes, meta: { ...object.meta, path } };
   }
 
   async head(path: string, options?: RequestOptions): Promise<ObjectMeta | undefined> {
     const source = this.#readable(path);
-    const meta = await source.store.head(source.path, options);
+    const meta = await this.#metrics.measure("head", () => source.store.head(source.path, options));
     return meta && { ...meta, path };
   }
 
@@ -93,14 +104,16 @@ export class MountedFolder implements Folder {
     checkPrefix(rest);
     const after = options.startAfter;
     const startAfter = after?.startsWith(base) ? root + after.slice(base.length) : undefined;
-    for await (const meta of store.list(root + rest, { ...options, startAfter })) {
+    const listing = store.list(root + rest, { ...options, startAfter });
+    for await (const meta of this.#metrics.measureListing(listing)) {
       const listed = base + meta.path.slice(root.length);
       if (after === undefined || listed > after) yield { ...meta, path: listed };
     }
   }
 
   async put(path: string, bytes: Uint8Array, options?: RequestOptions): Promise<void> {
-    await this.#mount.store.put(this.#writable(path), bytes, options);
+    const send = () => this.#mount.store.put(this.#writable(path), bytes, options);
+    await this.#metrics.measure("put", send, () => bytes.length);
   }
 
   async putIfAbsent(
@@ -108,7 +121,8 @@ export class MountedFolder implements Folder {
     bytes: Uint8Array,
     options?: RequestOptions,
   ): Promise<PutIfAbsentResult> {
-    return this.#mount.store.putIfAbsent(this.#writable(path), bytes, options);
+    const send = () => this.#mount.store.putIfAbsent(this.#writable(path), bytes, options);
+    return this.#metrics.measure("put", send, () => bytes.length);
   }
 
   async putStream(
@@ -116,12 +130,15 @@ export class MountedFolder implements Folder {
     chunks: AsyncIterable<Uint8Array>,
     options?: RequestOptions,
   ): Promise<void> {
-    await this.#mount.store.putStream(this.#writable(path), chunks, options);
+    const target = this.#writable(path);
+    await this.#metrics.measureUpload(chunks, (counted) =>
+      this.#mount.store.putStream(target, counted, options),
+    );
   }
 
   async delete(paths: readonly string[], options?: RequestOptions): Promise<void> {
     const targets = paths.map((path) => this.#writable(path));
-    await this.#mount.store.delete(targets, options);
+    await this.#metrics.measure("delete", () => this.#mount.store.delete(targets, options));
   }
 
   #resolve(pathOrUrl: string): Location {
@@ -167,6 +184,10 @@ export class MountedFolder implements Folder {
     checkPath(path);
     return joinPath(this.#mount.path, path);
   }
+}
+
+function sizeOf(object: StoredObject | undefined): number {
+  return object?.bytes.length ?? 0;
 }
 
 /** Whether `path` is relative, and already in its shortest form. */

@@ -9,6 +9,7 @@ import { RawNumber } from "../runtime/exact-json.js";
 import { isFloating, isNanos, isNumeric, sameType } from "../schema/data-types.js";
 import { findField } from "../schema/lookup.js";
 import { typeToString } from "../schema/type-text.js";
+import { hasType } from "../schema/typed-fields.js";
 import type { DataType, Schema } from "../schema/types.js";
 import { toMicros, toNanos } from "./arrow/values.js";
 import { maskChildren } from "./batch.js";
@@ -156,8 +157,9 @@ function convertFields(
   origin: ValueOrigin,
 ) {
   const matched = new Map<unknown, Column>();
-  sources.forEach(({ name }, index) => {
+  sources.forEach(({ name, type }, index) => {
     const target = findField(targets, name);
+    if (!target && !hasType(type)) return;
     if (!target || matched.has(target)) {
       const problem = target
         ? "differs from another field only in case. Keep one of them."

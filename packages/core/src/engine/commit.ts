@@ -16,6 +16,7 @@ import type {
 } from "../format/table-format.js";
 import type { TableState } from "../format/table-state.js";
 import { backOff, backOffAfter } from "../runtime/sleep.js";
+import { traced } from "../runtime/telemetry.js";
 import { rebase, type LostRace, type Reads, type Rebased } from "./conflicts.js";
 import type { Scratch } from "./scratch.js";
 
@@ -57,10 +58,29 @@ interface Proposal {
 }
 
 /** Any error but COMMIT_OUTCOME_UNKNOWN means that nothing was committed. */
-export async function commit(
+export function commit(
   proposal: Proposal,
   base: TableState,
   scratch: Scratch,
+): Promise<CommitResult> {
+  const subject = { table: proposal.format.folder.url, operation: proposal.changes.operation.name };
+  return traced("commit", subject, async (activity) => {
+    let retries = 0;
+    try {
+      const result = await attemptUntilSettled(proposal, base, scratch, () => retries++);
+      activity?.count("commit.conflicts", result.kind === "conflict" ? 1 : 0);
+      return result;
+    } finally {
+      activity?.count("commit.retries", retries);
+    }
+  });
+}
+
+async function attemptUntilSettled(
+  proposal: Proposal,
+  base: TableState,
+  scratch: Scratch,
+  onRetry: () => void,
 ): Promise<CommitResult> {
   const { signal } = scratch;
   let { changes } = proposal;
@@ -102,6 +122,7 @@ export async function commit(
       }
       base = next.head;
       base.writeLayout();
+      onRetry();
     }
     throw new VarveError(
       "COMMIT_CONFLICT",

@@ -14,6 +14,7 @@ import { referencedPaths } from "../expression/references.js";
 import type { TableState } from "../format/table-state.js";
 import { updateField } from "../schema/evolve.js";
 import { findField } from "../schema/lookup.js";
+import { hasType } from "../schema/typed-fields.js";
 import type { Field, Identity, Schema } from "../schema/types.js";
 import {
   enforce,
@@ -46,7 +47,7 @@ export function matchColumns(batch: Batch, schema: Schema, firstRow?: number): G
   const given: GivenColumns = new Map();
   batch.fields.forEach(({ name, type }, index) => {
     const field = findField(schema, name);
-    if (!field && type.kind === "void") return;
+    if (!field && !hasType(type)) return;
     if (!field || given.has(field.name)) {
       const problem = field
         ? `The input has column "${field.name}" twice.`

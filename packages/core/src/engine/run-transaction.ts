@@ -6,6 +6,7 @@ import type { LatestOptions, TableFormat } from "../format/table-format.js";
 import type { TableDefinition, TableState } from "../format/table-state.js";
 import type { LongCallOptions } from "../runtime/progress.js";
 import { backOff, backOffAfter } from "../runtime/sleep.js";
+import { traced } from "../runtime/telemetry.js";
 import { commit, conflictSince } from "./commit.js";
 import type { LostRace, Rebased } from "./conflicts.js";
 import { discardingFolder } from "./dry-run.js";
@@ -80,7 +81,23 @@ export function writeResult(
 }
 
 /** Runs an operation and commits it, on a newer version again for as long as it conflicts. */
-export async function runTransaction(
+export function runTransaction(
+  context: TableContext,
+  operation: Operation,
+  options: RunOptions,
+): Promise<WriteResult> {
+  const subject = { table: context.format.folder.url, operation: operation.name };
+  return traced("write", subject, async (activity) => {
+    const result = await runAndCleanUp(context, operation, options);
+    const { rowsInserted, rowsUpdated, rowsDeleted } = result.metrics;
+    if (result.committed) activity?.count("write.rows", rowsInserted + rowsUpdated + rowsDeleted);
+    activity?.note("version", result.version);
+    activity?.note("committed", result.committed);
+    return result;
+  });
+}
+
+async function runAndCleanUp(
   context: TableContext,
   operation: Operation,
   options: RunOptions,

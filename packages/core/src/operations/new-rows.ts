@@ -75,8 +75,9 @@ export class NewRows {
   }
 
   async #store(transaction: Transaction, options: StoreOptions): Promise<StoredRows> {
-    const fromInput = () =>
-      storeRows(transaction, chunksOf(this.#input, transaction.signal), options);
+    const read = () => chunksOf(this.#input, transaction.signal);
+    const reread = options.totalRows === undefined ? undefined : read;
+    const fromInput = () => storeRows(transaction, read(), { ...options, reread });
     if (!this.#earlier) {
       // A stream that failed partway would otherwise go on from there, without its first rows.
       if (this.#failure && options.totalRows === undefined) throw this.#failure.error;

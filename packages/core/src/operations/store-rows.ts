@@ -5,8 +5,10 @@ import { matchColumns, RowRules } from "../engine/row-rules.js";
 import type { Transaction } from "../engine/transaction.js";
 import type { InputChunk } from "../engine/write-input.js";
 import type { WrittenFile } from "../format/data-file.js";
+import { commonFields } from "../schema/common-fields.js";
 import { mergeSchemas } from "../schema/evolve.js";
 import { findField } from "../schema/lookup.js";
+import { typedFields } from "../schema/typed-fields.js";
 import type { Schema } from "../schema/types.js";
 
 export interface InputOptions {
@@ -20,16 +22,13 @@ export interface StoreOptions extends InputOptions {
   /** Conditions on the rows beside the table's own. */
   readonly checks?: (schema: Schema) => RowCheck[];
   readonly totalRows?: number;
+  /** Reads the input from its start again, where it is held in memory. */
+  readonly reread?: () => AsyncIterable<InputChunk>;
 }
 
 export interface StoredRows {
   readonly files: readonly WrittenFile[];
   readonly explicitIdentities: ReadonlySet<string>;
-}
-
-/** An input's fields as columns for a table. One that holds only nulls has no type yet. */
-export function asNewColumns(fields: Schema): Schema {
-  return fields.filter(({ type }) => type.kind !== "void");
 }
 
 /** A chunk of input as complete rows that keep the table's rules. */
@@ -39,10 +38,10 @@ export function conformChunk(
   rules: RowRules,
   { epochUnit, mergeSchema }: InputOptions,
 ): Batch {
-  const typeless = mergeSchema
-    ? chunk.fields(schema).filter((f) => !findField(schema, f.name))
-    : [];
-  const batch = chunk.toBatch([...schema, ...typeless], epochUnit);
+  // These include the fields that have no type yet, which `matchColumns` leaves out.
+  const own = mergeSchema ? chunk.fields(schema) : [];
+  const others = schema.filter(({ name }) => !findField(own, name));
+  const batch = chunk.toBatch([...own, ...others], epochUnit);
   const given = matchColumns(batch, schema, chunk.firstRow);
   for (const { name } of schema.filter((field) => field.default !== undefined)) {
     const column = given.get(name)?.column;
@@ -76,9 +75,19 @@ export async function storeRows(
     for (const name of run.rules.explicitIdentities) explicitIdentities.add(name);
     recordIdentities(transaction, run.rules);
   };
+  let { reread } = options;
+  // An empty array can be stored as one only if its column exists, so a later chunk may give the type.
+  const fieldsToMerge = async (chunk: InputChunk) => {
+    const own = chunk.fields(run.schema);
+    if (!reread || typedFields(own) === own) return typedFields(own);
+    let all = own;
+    for await (const other of reread()) all = commonFields(all, other.fields(run.schema));
+    reread = undefined;
+    return typedFields(all);
+  };
 
   for await (const chunk of chunks) {
-    const incoming = options.mergeSchema ? asNewColumns(chunk.fields(run.schema)) : [];
+    const incoming = options.mergeSchema ? await fieldsToMerge(chunk) : [];
     if (options.mergeSchema && mergeSchemas(run.schema, incoming) !== run.schema) {
       // Files that lack the new columns stay valid: those read as null.
       await end();

@@ -32,7 +32,7 @@ export type NewRowOf<Ddl extends string> = Written<ParseSchema<Ddl>, false, Loos
 
 type Names<Name extends string, Read, Written = Read> = Record<Name, [Read, Written]>;
 type Epoch = number | bigint;
-type ZonedName = "timestamp" | "timestamp_ltz" | "timestamptz";
+type ZonedName = "timestamp" | "timestamp_ltz" | "timestamptz" | "timestamptz_ns";
 
 /** For each name of a type, what a read gives and what a write takes. */
 interface Scalars
@@ -43,12 +43,12 @@ interface Scalars
     Names<"float" | "real" | "double", number, number | bigint | "NaN" | `${"" | "-"}Infinity`>,
     Names<"decimal" | "dec" | "numeric", string, string | number | bigint>,
     Names<"string" | "text" | "varchar" | "char" | "character" | "time", string>,
-    Names<"binary" | "fixed", Uint8Array, Uint8Array | string>,
+    Names<"binary" | "fixed" | "geometry" | "geography", Uint8Array, Uint8Array | string>,
     Names<"uuid", string, string | Uint8Array>,
     Names<"date", string, string | Date>,
     Names<ZonedName, string, string | Date | Epoch>,
-    Names<"timestamp_ntz", string, string | Epoch>,
-    Names<"void", null> {}
+    Names<"timestamp_ntz" | "timestamp_ns", string, string | Epoch>,
+    Names<"void" | "unknown", null> {}
 
 /** Makes an editor show an object's members, and not the types that computed them. */
 export type Flat<Members> = { [Name in keyof Members]: Members[Name] } & {};

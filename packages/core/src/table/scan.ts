@@ -17,6 +17,7 @@ import type { TableState } from "../format/table-state.js";
 import { mapConcurrently } from "../runtime/concurrency.js";
 import { checkChoice, checkInteger, checkOptions } from "../runtime/options.js";
 import { withProgress, type LongCallOptions } from "../runtime/progress.js";
+import { startActivity, traced, type Activity } from "../runtime/telemetry.js";
 import type { Schema } from "../schema/types.js";
 import { Lineage, withLineageFields } from "./lineage.js";
 
@@ -133,7 +134,38 @@ export class Scan<Row = Record<string, unknown>> extends BatchStream<Row> {
    * const paid = await orders.scan({ where: "status = 'paid'" }).count();
    * ```
    */
-  async count(): Promise<number> {
+  count(): Promise<number> {
+    return traced("scan", { table: this.#format.folder.url }, async (activity) => {
+      const count = await this.#count();
+      this.#record(activity);
+      return count;
+    });
+  }
+
+  /** @internal */
+  async *columnBatches(): AsyncGenerator<Batch> {
+    const starting = startActivity("scan", { table: this.#format.folder.url });
+    const activity = starting && (await starting);
+    try {
+      yield* this.#read();
+    } catch (error) {
+      activity?.fail(error);
+      throw error;
+    } finally {
+      this.#record(activity);
+      activity?.end();
+    }
+  }
+
+  #record(activity: Activity | undefined): void {
+    const { filesRead, filesSkippedByPartition, filesSkippedByStatistics, rowsReturned } =
+      this.#report;
+    activity?.count("scan.files.read", filesRead);
+    activity?.count("scan.files.skipped", filesSkippedByPartition + filesSkippedByStatistics);
+    activity?.count("scan.rows", rowsReturned);
+  }
+
+  async #count(): Promise<number> {
     const { limit = Infinity, signal } = this.#options;
     const { view, filter, pruning } = await this.#bind();
     const { files, report } = await this.#plan();
@@ -151,8 +183,7 @@ export class Scan<Row = Record<string, unknown>> extends BatchStream<Row> {
     return (report.rowsReturned = Math.min(count, limit));
   }
 
-  /** @internal */
-  async *columnBatches(): AsyncGenerator<Batch> {
+  async *#read(): AsyncGenerator<Batch> {
     const { limit = Infinity, signal } = this.#options;
     const { view, selection, filter, pruning } = await this.#bind();
     const { files, report } = await this.#plan();

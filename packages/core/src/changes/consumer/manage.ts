@@ -88,7 +88,7 @@ export async function listConsumers(
   );
 }
 
-async function statusOf(
+export async function statusOf(
   format: TableFormat,
   head: TableState,
   name: string,

@@ -3,9 +3,11 @@ import { isVarveError, throwIfAborted } from "#errors";
 import type { TableContext } from "../../engine/run-transaction.js";
 import type { TableFormat } from "../../format/table-format.js";
 import type { TableState } from "../../format/table-state.js";
+import { GaugeSource } from "../../runtime/gauges.js";
 import { sleep } from "../../runtime/sleep.js";
 import { checkSameTable, type ChangePosition } from "../position.js";
 import { findStart, writableStore, type Resume } from "./find-start.js";
+import { statusOf } from "./manage.js";
 import type { ConsumerOptions } from "./options.js";
 import {
   expiryOf,
@@ -27,6 +29,7 @@ export class Session {
   #isStartUnverified: boolean;
 
   private constructor(
+    readonly name: string,
     readonly format: TableFormat,
     readonly ownership: Ownership,
     readonly options: ConsumerOptions,
@@ -63,7 +66,7 @@ export class Session {
       } else {
         await saveNewPin(format.folder, ownership, state, previous);
       }
-      return new Session(format, ownership, options, state, isStartUnverified);
+      return new Session(name, format, ownership, options, state, isStartUnverified);
     });
   }
 
@@ -78,6 +81,30 @@ export class Session {
 
   /** Each step starts at the saved position, so the caller saves before it asks for the next. */
   async *steps(): AsyncGenerator<Step> {
+    const attributes = { "varve.table": this.format.folder.url, "varve.consumer": this.name };
+    const lag = new GaugeSource(attributes, () => this.#lag());
+    try {
+      lag.watch();
+      for await (const step of this.#steps()) {
+        lag.watch();
+        yield step;
+      }
+    } finally {
+      lag.stop();
+    }
+  }
+
+  /** It reads the table afresh, because a consumer whose handler is stuck does not. */
+  async #lag() {
+    const { format, name } = this;
+    const { lagVersions, lagMs } = await statusOf(format, await format.latest(), name, this.#saved);
+    return {
+      "consumer.lag.versions": lagVersions,
+      "consumer.lag.time": lagMs === null ? undefined : lagMs / 1000,
+    };
+  }
+
+  async *#steps(): AsyncGenerator<Step> {
     const { format, options } = this;
     const retries = new Retries(options);
     let finalHead: TableState | undefined;

@@ -7,6 +7,7 @@ import { bindPredicate } from "../../expression/bind.js";
 import type { BoundExpression } from "../../expression/bound.js";
 import { matchingRows } from "../../expression/evaluate.js";
 import { findField } from "../../schema/lookup.js";
+import { hasType } from "../../schema/typed-fields.js";
 import type { Schema } from "../../schema/types.js";
 import { bindAssignments, type BoundAssignment, type Scope } from "../assignments.js";
 import type { MergeSource } from "./source.js";
@@ -110,7 +111,7 @@ function convertRows(
 export function refuseUnusedColumns(source: MergeSource, used: Schema, schema: Schema): void {
   const unused = source.batch.fields.find(
     ({ name, type }) =>
-      type.kind !== "void" &&
+      hasType(type) &&
       !findField(schema, name) &&
       !findField(used, name) &&
       !source.controls.includes(name),

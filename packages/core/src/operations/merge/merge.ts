@@ -11,8 +11,9 @@ import type { ColumnCondition, StatisticsFilter } from "../../expression/statist
 import { checkNames } from "../../runtime/options.js";
 import { mergeSchemas } from "../../schema/evolve.js";
 import { requireField } from "../../schema/lookup.js";
+import { typedFields } from "../../schema/typed-fields.js";
 import type { Schema } from "../../schema/types.js";
-import { asNewColumns, type InputOptions } from "../store-rows.js";
+import type { InputOptions } from "../store-rows.js";
 import { bindClauses, dispatch, expressionsOf, refuseUnusedColumns } from "./clauses.js";
 import { Join } from "./join.js";
 import { MergeRun, type BoundMerge } from "./merge-run.js";
@@ -106,7 +107,7 @@ export function addSourceColumns(
     values.includes("*") ? !source.controls.includes(name) : assigned.has(name.toLowerCase()),
   );
   const { schema } = transaction.state.definition;
-  const merged = mergeSchemas(schema, asNewColumns(incoming));
+  const merged = mergeSchemas(schema, typedFields(incoming));
   if (merged !== schema) transaction.redefine({ schema: merged });
 }
 

@@ -5,7 +5,9 @@
 import { Writable } from "node:stream";
 import { isVarveError, messageOf, throwIfAborted, VarveError } from "#errors";
 import { sumOf } from "../../engine/metrics.js";
+import { GaugeSource } from "../../runtime/gauges.js";
 import { asArray, checkOptions } from "../../runtime/options.js";
+import { traced } from "../../runtime/telemetry.js";
 import type { OpenTable } from "../open-table.js";
 import type { IfUntyped } from "../typed-rows.js";
 import { WriterCallbacks } from "./callbacks.js";
@@ -46,7 +48,9 @@ export class BufferedWriter<Row = object> {
   readonly #compactor: Compactor | undefined;
   readonly #streams = new Set<Writable>();
   readonly #onAbort = () => this.#advance();
+  readonly #backlog: GaugeSource;
   #rowsTaken = 0;
+  #inCommit: readonly PendingWrite<Row>[] = [];
   #committing: Promise<void> | undefined;
   /** Writes received up to this time are committed without waiting for more. */
   #flushUpTo = -Infinity;
@@ -69,6 +73,10 @@ export class BufferedWriter<Row = object> {
         ((row, error) => this.#callbacks.runDuringCommit(() => onInvalidRow(row, error))),
     };
     this.#buffer = new WriteBuffer(maxRows, maxBytes);
+    this.#backlog = new GaugeSource({ "varve.table": context.format.folder.url }, () => ({
+      "writer.backlog.rows": this.#buffer.rows + sumOf(this.#inCommit, ({ rows }) => rows.length),
+      "writer.backlog.bytes": this.#buffer.bytes + sumOf(this.#inCommit, ({ bytes }) => bytes),
+    }));
     if (compact) this.#compactor = new Compactor(context, compact === true ? {} : compact, signal);
     signal?.addEventListener("abort", this.#onAbort);
   }
@@ -168,6 +176,7 @@ export class BufferedWriter<Row = object> {
         await this.#flush();
       } finally {
         this.#options.signal?.removeEventListener("abort", this.#onAbort);
+        this.#backlog.stop();
         await this.#compactor?.idle();
       }
     });
@@ -242,6 +251,7 @@ export class BufferedWriter<Row = object> {
       rowsInvalid: 0,
     };
     this.#rowsTaken += rows.length;
+    if (!this.#buffer.oldest) this.#backlog.watch();
     this.#buffer.add(write);
     if (!this.#committing && (!this.#timer || this.#buffer.isFull)) this.#advance();
   }
@@ -273,11 +283,15 @@ export class BufferedWriter<Row = object> {
     const group = new CommitGroup(writes, this.#context, this.#offsets, this.#options);
     let commit;
     try {
-      commit = await group.commit();
+      this.#inCommit = writes;
+      const table = this.#context.format.folder.url;
+      commit = await traced("writer.commit", { table }, () => group.commit());
     } catch (error) {
       const later = group.refusal?.writes ?? [];
       if (group.unknownOutcome) return this.#stop(group.unknownOutcome, later, group.writes);
       return this.#stop(error, group.writes.concat(later));
+    } finally {
+      this.#inCommit = [];
     }
     for (const { caller, rows, rowsSkipped, rowsInvalid } of group.writes) {
       const { version } = commit;
@@ -286,7 +300,7 @@ export class BufferedWriter<Row = object> {
     // This comes first, because onCommit can start the next commit.
     if (group.refusal) this.#stop(group.refusal.error, group.refusal.writes);
     if (!commit.committed) return;
-    this.#compactor?.noteCommit();
+    this.#compactor?.noteCommit(commit);
     const { onCommit } = this.#options;
     if (!onCommit) return;
     await this.#callbacks.runAfterCommit(

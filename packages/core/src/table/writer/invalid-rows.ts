@@ -5,8 +5,9 @@ import { scalarsOf } from "../../columns/scalars.js";
 import { RowRules } from "../../engine/row-rules.js";
 import { rowChunk, StartedInput } from "../../engine/write-input.js";
 import type { TableState } from "../../format/table-state.js";
-import { asNewColumns, conformChunk, type InputOptions } from "../../operations/store-rows.js";
+import { conformChunk, type InputOptions } from "../../operations/store-rows.js";
 import { mergeSchemas } from "../../schema/evolve.js";
+import { typedFields } from "../../schema/typed-fields.js";
 import type { Schema } from "../../schema/types.js";
 
 /** Whether a single row can be the cause of `error`. */
@@ -45,16 +46,23 @@ export class RowValidator {
     this.#rules = new RowRules(state);
   }
 
-  /** The index of each invalid row, found by halving. */
-  *invalidIndices(rows: readonly unknown[], start = 0, end = rows.length): Generator<number> {
+  /** The index of each invalid row. */
+  invalidIndices(rows: readonly unknown[]): number[] {
+    const before = this.#state;
+    const invalid = [...this.#halve(rows, 0, rows.length)];
+    // An empty value passes while its field has no type, and may not fit the one that it then gets.
+    return this.#state === before ? invalid : [...this.#halve(rows, 0, rows.length)];
+  }
+
+  *#halve(rows: readonly unknown[], start: number, end: number): Generator<number> {
     if (start === end || !this.errorOf(rows.slice(start, end), start)) return;
     if (end - start === 1) {
       yield start;
       return;
     }
     const middle = (start + end) >>> 1;
-    yield* this.invalidIndices(rows, start, middle);
-    yield* this.invalidIndices(rows, middle, end);
+    yield* this.#halve(rows, start, middle);
+    yield* this.#halve(rows, middle, end);
   }
 
   /** Valid rows as the input of an append, with the types that their new columns were validated with. */
@@ -71,7 +79,7 @@ export class RowValidator {
       let [state, rules] = [this.#state, this.#rules];
       if (this.options.mergeSchema) {
         const known = state.definition.schema;
-        const schema = mergeSchemas(known, asNewColumns(chunk.fields(known)));
+        const schema = mergeSchemas(known, typedFields(chunk.fields(known)));
         if (schema !== known) {
           state = state.evolve({ ...state.definition, schema });
           rules = new RowRules(state);

@@ -14,7 +14,7 @@ export interface WriterCommit extends WriteResult {
 }
 
 export interface WriterCompaction {
-  /** 100 by default. */
+  /** Compacts once the table has the small files of this many commits, by any writer. 100 by default. */
   everyCommits?: number;
   /** In bytes; 32 MiB by default. */
   targetSize?: number;

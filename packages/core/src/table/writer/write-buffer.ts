@@ -34,6 +34,14 @@ export class WriteBuffer<Row> {
     return this.#writes.at(-1);
   }
 
+  get rows(): number {
+    return this.#rows;
+  }
+
+  get bytes(): number {
+    return this.#bytes;
+  }
+
   get isFull(): boolean {
     return this.#rows >= this.maxRows || this.#bytes >= this.maxBytes;
   }
