@@ -59,6 +59,7 @@ export class ColumnarReader implements Reader {
         : "INVALID_INPUT";
       const problem = messageOf(error)
         .replace(/^\w+:\/\/.*? is (damaged|encrypted)/, "It is $1")
+        .replace(/^In \w+:\/\/.*?: /, "")
         .replace(/ Restore it from a backup.*/, "");
       throw inputError({ file: file.name }, problem, code);
     }

@@ -15,7 +15,8 @@ export async function searchDisk(base: string, pattern: string): Promise<string[
       if (error && error.code !== "ENOENT") failure ??= error;
       done(error, entries);
     });
-  const paths = await glob(pattern, {
+  const paths = await glob([pattern, `${pattern}/**`], {
+    expandDirectories: false,
     cwd: base || ".",
     dot: true,
     fs: { readdir: readdir as typeof fs.readdir },

@@ -61,6 +61,9 @@ export async function filesOf(
   const pattern = wildcard < 0 ? "**" : path.slice(base.length).replace(/\/+$/, "");
   const all = named || wildcard >= 0 || inStore ? await place.search(base, pattern) : [];
   refuseTable(source, all);
+  if (wildcard >= 0 && all.some(({ path }) => path.endsWith(".parquet"))) {
+    refuseTable(source, await place.search(base, "{_delta_log,metadata}/*.json"));
+  }
   const found = all.filter(isData).sort((a, b) => (a.path < b.path ? -1 : 1));
   if (found.length === 0) {
     const absent = wildcard < 0 ? "There is no such file." : "No file matches.";

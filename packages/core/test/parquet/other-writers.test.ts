@@ -108,6 +108,15 @@ describe("times", () => {
     expect(await valuesOf(nested)).toEqual([expected]);
   });
 
+  test("INT96 that Spark wrapped around is read as Spark reads it", async () => {
+    const julian = BigInt.asIntN(64, 9_089_380_393_200_000_000n + 2_440_588n * 86_400_000_000n);
+    const [day, micros] = [julian / 86_400_000_000n, julian % 86_400_000_000n];
+    const file = await column("fixed(12)", [int96(Number(day) - 2_440_588, micros * 1000n)]);
+    expect(await valuesOf(annotated(file, { c: { physical: PHYSICAL.int96 } }))).toEqual([
+      "+290000-12-30T23:00:00.000000Z",
+    ]);
+  });
+
   test("milliseconds are scaled, and so are their bounds", async () => {
     const file = annotated(await column("long", [-1, 1500]), timestampIn({ field_1: {} }));
     expect(await valuesOf(file)).toEqual([

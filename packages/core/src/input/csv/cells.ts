@@ -12,6 +12,7 @@ import type { Conventions } from "./conventions.js";
 import { isTotal } from "./closing-total.js";
 import { hasShortYear, isoDate, isoTime, spelledDate } from "./dates.js";
 import {
+  DAY_NUMBER,
   digitsBeforeRounding,
   hasUnit,
   INTEGER,
@@ -134,7 +135,7 @@ function toTimestamp(text: string, column: Column): unknown {
 }
 
 function refuseDayNumber(text: string, column: Column): void {
-  if (!/^[2-6]\d{4}([.,]\d+)?$/.test(text)) return;
+  if (!DAY_NUMBER.test(text)) return;
   refuse(text, column, "It looks like a spreadsheet's day number. Format the cells as dates.");
 }
 

@@ -5,12 +5,11 @@ import { NumberRange } from "../number-range.js";
 import type { DateOrder, DecimalMark } from "../options.js";
 import { hasShortYear, possibleOrders, spelledDate } from "./dates.js";
 import { NumberShapes, type Cell } from "./number-shapes.js";
-import { hasUnit, INTEGER, isCode, plainNumber, POINTED } from "./numbers.js";
+import { hasUnit, INTEGER, isCode, NULL_WORD, plainNumber, POINTED } from "./numbers.js";
 
 const MARKS = [".", ","] as const;
 const BOOLEAN = /^(true|false)$/i;
 const ZONE = /:[\d.,]+ ?[A-Za-z+-]/;
-const NULL_WORD = /^(null|none|n\/?a|#n\/a|\\N|-)$/i;
 /** Telephone numbers and IP addresses can look like grouped digits. */
 const GROUPED_CODE = /^\d+([ .]\d{3}){2,}$/;
 
@@ -34,6 +33,7 @@ export class ColumnProfile {
   };
   #nullWord: Cell | undefined;
   #leadingText: Cell | undefined;
+  #storedAsText: Cell | undefined;
   #hasTime = false;
   #hasZone = false;
   /** Whether every number is a code such as a telephone number, or text in a workbook. */
@@ -76,8 +76,9 @@ export class ColumnProfile {
   /** Call once, after the last value. */
   finish(): void {
     if (this.declared || !this.kind || this.kind === "text") return;
-    if (this.#nullWord) this.firstText = this.#nullWord;
-    if (this.#nullWord || (this.kind === "number" && this.#onlyCodes)) this.kind = "text";
+    const isCodes = this.kind === "number" && this.#onlyCodes;
+    this.firstText = this.#nullWord ?? (isCodes ? this.#storedAsText : undefined);
+    if (this.#nullWord || isCodes) this.kind = "text";
   }
 
   /** Gives the column's type or the range of its numbers, or `undefined` if it has no values. */
@@ -105,6 +106,8 @@ export class ColumnProfile {
 
   #addNumber(text: string, line: number, isNumber?: boolean): boolean {
     if (!this.declared && isCode(text)) return false;
+    if (isNumber === false) this.#storedAsText ??= { text, line };
+    this.shapes.addDayNumber(text, line);
     if ((isNumber || !this.#ranges[","]) && POINTED.test(text)) {
       if (!this.#ranges["."]) return false;
       this.#ranges["."].add(text);

@@ -16,8 +16,7 @@ import { isBlank, type CsvRecord } from "./csv-records.js";
 import type { CsvRows, OpenRows } from "./csv-rows.js";
 import { fieldFinder } from "./header.js";
 import type { Layout } from "./layout.js";
-import type { Cell } from "./number-shapes.js";
-import { ROUNDED } from "./numbers.js";
+import { spreadsheetDamage, type Cell } from "./number-shapes.js";
 
 interface CsvColumn {
   readonly index: number;
@@ -194,11 +193,9 @@ export class CsvReader implements Reader {
       );
     }
     const example = profile.ambiguous[","] ?? profile.ambiguous["."] ?? { text: "", line: 0 };
-    const { rounded } = profile.shapes;
-    if (rounded && profile.kind === "number") {
-      const problem = `${showValue(rounded.text)} lacks its last digits. ${ROUNDED} If it is a measurement, make the column a double with \`schema\`.`;
-      throw inputError(this.#location(rounded.line, column), problem, "INVALID_VALUE");
-    }
+    const damage = profile.kind === "number" && spreadsheetDamage(profile.shapes, column.heading);
+    if (damage)
+      throw inputError(this.#location(damage.line, column), damage.problem, "INVALID_VALUE");
     return this.#decide(example, column, () =>
       profile.found(() => conventions.markOf(column.index, example.text)),
     );

@@ -2,11 +2,16 @@
 import type { Field, Schema } from "../../schema/types.js";
 import { isBlank, type CsvRecord } from "./csv-records.js";
 import { spelledDate } from "./dates.js";
-import { plainNumber } from "./numbers.js";
+import { NULL_WORD, plainNumber } from "./numbers.js";
 
 const MAX_ROWS_ABOVE = 30;
+const UNIT = /^\D{1,12}[23]?[\])]?$/;
 
-const loosely = (name: string): string => name.toLowerCase().replace(/[\s_,;{}()=-]+/g, "");
+const loosely = (name: string): string =>
+  name
+    .normalize()
+    .toLowerCase()
+    .replace(/[\s_,;{}()=-]+/g, "");
 
 /** Finds a column by its name in another case, or with spaces for underscores, if just one fits. */
 export function fieldFinder(schema: Schema): (name: string) => Field | undefined {
@@ -35,6 +40,32 @@ export function valueAmong({ cells }: CsvRecord): string | undefined {
     !/^(19|20)\d\d$/.test(text) &&
     (plainNumber(text, ".") ?? plainNumber(text, ",") ?? spelledDate(text)) !== undefined;
   return cells.map((cell) => cell?.trim() ?? "").find(isValue);
+}
+
+/** Whether the header only names groups of columns, with gaps, and the first row names the columns. */
+export function hasNamesBelow(header: CsvRecord, [first, second]: readonly CsvRecord[]): boolean {
+  if (!second || valueAmong(first) !== undefined || valueAmong(second) === undefined) return false;
+  const start = header.cells.findIndex((cell) => !isBlank(cell));
+  const names = first.cells.slice(start, widthOf(first));
+  return !names.some(isBlank) && names.some((_, at) => isBlank(header.cells[start + at] ?? null));
+}
+
+/** Finds a unit such as `kg`, if the first row has nothing but units, each above numbers. */
+export function unitIn([first, ...later]: readonly CsvRecord[]): string | undefined {
+  if (later.length === 0 || first.cells.length < 2) return undefined;
+  const isUnit = (cell: string, index: number) => {
+    const below = later.map(({ cells }) => cells[index]?.trim() ?? "").filter(Boolean);
+    const isNumber = (text: string) => plainNumber(text, ".") ?? plainNumber(text, ",");
+    return (
+      UNIT.test(cell.trim()) &&
+      !NULL_WORD.test(cell) &&
+      !isNumber(cell) &&
+      below.length > 0 &&
+      below.every(isNumber)
+    );
+  };
+  const onlyUnits = first.cells.every((cell, index) => isBlank(cell) || isUnit(cell!, index));
+  return onlyUnits ? first.cells.find((cell) => !isBlank(cell))! : undefined;
 }
 
 /** Finds the header: the first row that is not plainly a title or a comment. */

@@ -7,7 +7,7 @@ import { MAX_COLUMNS } from "../limits.js";
 import { inputError } from "../locations.js";
 import type { ReadContext } from "../reader.js";
 import { isBlank, RecordParser, type CsvRecord, type Dialect } from "./csv-records.js";
-import { findHeader, knownNames, valueAmong, widthOf } from "./header.js";
+import { findHeader, hasNamesBelow, knownNames, unitIn, valueAmong, widthOf } from "./header.js";
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const SEP_LINE = /^"?sep=([^"\r\n])"?[,;\t]*[\r\n]/i;
@@ -48,6 +48,12 @@ export function detectLayout(
     const problem = "This is not CSV in UTF-8. Give `encoding` (as for utf-16le) or `format`.";
     throw inputError({ file: file.name }, problem);
   }
+  if (/^\s*```\w*[\r\n]/.test(sample.text)) {
+    throw inputError(
+      { file: file.name, line: 1 },
+      "This is a Markdown code fence. Remove the fences.",
+    );
+  }
   const outside = sample.text.replace(/"[^"]*(?:"|$)/g, "");
   const newline = outside.includes("\r") && !outside.includes("\n") ? "\r" : "\n";
   const declared = SEP_LINE.exec(sample.text)?.[1];
@@ -82,7 +88,7 @@ export function detectLayout(
 
 /** `header` is the first row if the file has no column names, and `hasTitle` tells of text above it. */
 export function layoutOf(
-  found: Pick<Candidate, "dialect" | "header"> & { firstLine: number; hasTitle: boolean },
+  found: Pick<Candidate, "dialect" | "header" | "rows"> & { firstLine: number; hasTitle: boolean },
   known: Schema,
   context: ReadContext,
 ): Layout {
@@ -90,6 +96,7 @@ export function layoutOf(
   const { dialect, header } = found;
   if (options.header === false) return headerless(found, known, found.firstLine, context);
   checkHeader(header, known, context);
+  if (!options.headerLine && !context.streaming) checkSecondHeader(found, known, file.name);
   if (!options.headerLine && found.hasTitle) {
     context.note(`${file.name}: the header is on line ${header.line}; skipped what is above.`);
   }
@@ -180,6 +187,28 @@ function checkHeader(header: CsvRecord, known: Schema, { file, options }: ReadCo
     location,
     `This row holds ${showValue(value)}, so it looks like data and not like column names. ` +
       "Give `header: false` if the file has none, or say where they are with `headerLine`.",
+  );
+}
+
+function checkSecondHeader(
+  { header, rows }: Pick<Candidate, "header" | "rows">,
+  known: Schema,
+  file: string,
+): void {
+  const keep = `If it is data, give \`headerLine: ${header.line}\`.`;
+  if (knownNames(header, known) === 0 && hasNamesBelow(header, rows)) {
+    const { line } = rows[0];
+    throw inputError(
+      { file, line },
+      `This row looks like a second row of column names. To take the names from it, give \`headerLine: ${line}\`. ${keep}`,
+    );
+  }
+  // In a column that has a type, a unit is refused as any bad value is.
+  const unit = known.length === 0 ? unitIn(rows) : undefined;
+  if (unit === undefined) return;
+  throw inputError(
+    { file, line: rows[0].line },
+    `This row holds nothing but units, such as ${showValue(unit)}. Remove it. ${keep}`,
   );
 }
 

@@ -1,8 +1,10 @@
-import { digitsBeforeRounding, INTEGER } from "./numbers.js";
+import { showValue } from "../../columns/value-errors.js";
+import { DAY_NUMBER, digitsBeforeRounding, INTEGER, ROUNDED } from "./numbers.js";
 
 const LIST = /^[1-9]\d*(?:[, ][1-9]\d*)+$/;
 /** Shorter numbers with an exponent are more likely measurements than ids. */
 const ID_DIGITS = 9;
+const DATE_HEADING = /^(?:day|at)$|(?:^|[\s_-])(?:date|datum|fecha)(?:$|[\s_-])|_at$/i;
 
 export interface Cell {
   readonly text: string;
@@ -19,6 +21,8 @@ export class NumberShapes {
   isEven = true;
   /** Whether a list has spaces or a third member, and so cannot hold a decimal comma. */
   isBeyondFraction = false;
+  /** The first value, as long as every value could be a spreadsheet's day number. */
+  dayNumber: Cell | null | undefined;
   #list: Cell | undefined;
   #rounded: Cell | undefined;
   /** Whether a value is neither an integer, a list nor a rounded id. */
@@ -50,7 +54,29 @@ export class NumberShapes {
     }
   }
 
+  addDayNumber(text: string, line: number): void {
+    if (this.dayNumber === null) return;
+    this.dayNumber = DAY_NUMBER.test(text) ? (this.dayNumber ?? { text, line }) : null;
+  }
+
   addOther(): void {
     this.#hasOthers = true;
   }
+}
+
+/** Finds the value that shows that a spreadsheet turned a new column's ids or dates into other numbers. */
+export function spreadsheetDamage({ rounded, dayNumber }: NumberShapes, heading: string) {
+  const confirm = "If it is a plain number, give the column's type with `schema`.";
+  if (rounded) {
+    return {
+      line: rounded.line,
+      problem: `${showValue(rounded.text)} lacks its last digits. ${ROUNDED} ${confirm}`,
+    };
+  }
+  if (!dayNumber || !DATE_HEADING.test(heading.replace(/([a-z])([A-Z])/g, "$1_$2")))
+    return undefined;
+  return {
+    line: dayNumber.line,
+    problem: `${showValue(dayNumber.text)} looks like a spreadsheet's day number. Format the cells as dates. ${confirm}`,
+  };
 }

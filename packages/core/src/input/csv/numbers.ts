@@ -9,6 +9,7 @@ const NUMBER = {
   ",": /^([+\-−]?)(\d*|[1-9]\d{0,2}([.'’ \u00a0\u202f\u2009])\d{3}(?:\3\d{3})*)(?:,(\d+))?([eE][+-]?\d+)?$/,
 };
 
+export const NULL_WORD = /^(null|none|n\/?a|#n\/a|\\N|-)$/i;
 export const INTEGER = /^-?\d+$/;
 export const POINTED = /^-?\d+\.\d+$/;
 
@@ -46,6 +47,9 @@ export function digitsBeforeRounding(text: string): number {
   const [, fraction = "", exponent] = /^-?\d(?:[.,](\d+))?E\+(\d\d)$/.exec(text) ?? [];
   return fraction.length < Number(exponent) ? Number(exponent) + 1 : 0;
 }
+
+/** A spreadsheet keeps a date as the days since 1900, and saves those if the cell has no date format. */
+export const DAY_NUMBER = /^[2-6]\d{4}([.,]\d+)?$/;
 
 export const ROUNDED = "A spreadsheet has rounded it. Export the column with all its digits.";
 

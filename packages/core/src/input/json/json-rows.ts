@@ -22,6 +22,7 @@ const MISTAKES: [RegExp, string][] = [
   [/^(\/[/*]|#)/, "JSON has no comments."],
   [/^['‘’“”„]/, 'Text needs straight double quotes, as in "text".'],
   [/^(True|False|None)\b/, "Write true, false or null."],
+  [/^```/, "That is a Markdown code fence. Remove the fences."],
   [/^\0/, "The text holds NUL bytes. Check `encoding`."],
   [/^[\u00a0\u200b\ufeff]/, "That starts with an invisible character, which JSON does not allow."],
 ];

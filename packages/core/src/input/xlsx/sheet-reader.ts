@@ -18,6 +18,7 @@ const DIALECT = { delimiter: "\t", newline: "\n" } as const;
 
 export async function openSheet(given: ReadContext): Promise<Reader> {
   const context = { ...given, options: { ...given.options, escapeFormulas: false } };
+  if (context.file.size === 0) throw inputError({ file: context.file.name }, "The file is empty.");
   const workbook = await Workbook.open(context.file);
   const sheet = await chooseSheet(workbook, context);
   return new CsvReader(context, (known, earlier) =>
@@ -68,9 +69,10 @@ async function openRows(
     const header =
       headerLine || hasHeader === false ? sample.find(widthOf) : findHeader(sample, known);
     if (!header) throw inputError({ file: context.file.name }, "The sheet has no header row.");
+    const rows = sample.filter(({ line }) => line > header.line);
     const hasTitle = header !== sample.find(widthOf);
     const layout =
-      earlier ?? layoutOf({ dialect: DIALECT, header, firstLine, hasTitle }, known, context);
+      earlier ?? layoutOf({ dialect: DIALECT, header, rows, firstLine, hasTitle }, known, context);
     return rowsOf(context, layout, dataRecords(all, layout), close);
   } catch (error) {
     await close();

@@ -4,6 +4,7 @@
  */
 import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
 import { fromUtf8, type ByteRange } from "#storage";
+import { unsupported } from "../../data-files/file-errors.js";
 import { MAGIC, sumOf, TRAILER_BYTES } from "./footer.js";
 import type { Chunk, ChunkStatistics, Footer, RowGroup, SchemaElement, Thrift } from "./footer.js";
 
@@ -31,7 +32,8 @@ export function parseFooter(tail: Uint8Array, fileSize: number): Footer {
     };
   });
   const rowCount = sumOf(groups, (group) => group.rowCount);
-  check(rowCount === count(file.field_3), "its row counts disagree");
+  // Some writers leave the file's own count at 0.
+  check([0, rowCount].includes(count(file.field_3)), "its row counts disagree");
   const pairs = structs(file.field_5 ?? []);
   const metadata = new Map(pairs.map((pair) => [text(pair.field_1), text(pair.field_2)]));
   return { elements, groups, metadata, createdBy: text(file.field_6) };
@@ -61,6 +63,12 @@ function schemaElement(element: Thrift): SchemaElement {
 }
 
 function chunk(column: Thrift, leaf: SchemaElement, order: Thrift | undefined, end: number): Chunk {
+  if (column.field_8 !== undefined) {
+    throw unsupported(
+      "encryption",
+      `Column ${JSON.stringify(leaf.name)} is encrypted, which Varve cannot read.`,
+    );
+  }
   const meta = column.field_3 as Thrift | undefined;
   check(meta !== undefined && meta.field_1 === leaf.physical, "a column differs from its schema");
   const size = count(meta.field_7);

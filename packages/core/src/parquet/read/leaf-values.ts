@@ -78,7 +78,10 @@ function microsOfInt96(words: Int32Array, { length, valid }: Rows, options: Unit
     const day = words[3 * row + 2] - JULIAN_DAY_OF_EPOCH;
     const micros = BigInt(day) * MICROS_PER_DAY + BigInt(Math.floor(nanos / 1000));
     values[row] = micros;
-    if (values[row] !== micros) throw timeOutOfRange(options.name);
+    if (values[row] === micros) continue;
+    // Spark counts from the Julian epoch in 64 bits, which wrap around for the latest years.
+    const julian = micros + BigInt(JULIAN_DAY_OF_EPOCH) * MICROS_PER_DAY;
+    if (BigInt.asIntN(64, julian) !== julian) throw timeOutOfRange(options.name);
   }
   return values;
 }
