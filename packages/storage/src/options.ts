@@ -47,6 +47,15 @@ export interface S3Credentials {
   expiration?: Date;
 }
 
+/** A request to S3 that is yet to be signed. `body` is given only for a batch of deletes. */
+export interface UnsignedS3Request {
+  method: string;
+  url: string;
+  region: string;
+  headers: Record<string, string>;
+  body?: string;
+}
+
 /**
  * How to reach Amazon S3 or a compatible service. Give at most one of `credentials`, `profile` and
  * `anonymous`.
@@ -62,6 +71,8 @@ export interface S3Options extends RetryOptions {
   endpoint?: string;
   /** Keys, or a provider such as those of `@aws-sdk/credential-providers`. */
   credentials?: S3Credentials | (() => Promise<S3Credentials>);
+  /** Has each request signed elsewhere, in place of credentials. It gives what to send instead. */
+  sign?: (request: UnsignedS3Request) => Promise<{ url: string; headers: Record<string, string> }>;
   /** A profile in the shared AWS configuration files. */
   profile?: string;
   /** Sends no credentials, to read a public bucket. */

@@ -13,6 +13,12 @@ function catalogOf({ tables }: Session) {
   throw usageError("Give --catalog URL, or set VARVE_CATALOG_URL.");
 }
 
+function nameOf({ tables }: Session, table: string) {
+  const listed = tables.inCatalog(table);
+  if (listed) return listed;
+  throw usageError("Name the table as NAMESPACE.NAME.");
+}
+
 const namespaces: CommandSpec<object> = {
   name: "namespaces",
   summary: "List namespaces",
@@ -77,16 +83,61 @@ const dropTable: CommandSpec<{ purge?: boolean; ifExists?: boolean }> = {
   examples: [`varve catalog drop-table sales.orders ${AT}`],
   async run(session, [table], { purge, ifExists }) {
     const catalog = catalogOf(session);
-    const listed = session.tables.inCatalog(table);
-    if (!listed) throw usageError("Name the table as NAMESPACE.NAME.");
-    const { namespace, name } = listed;
+    const { namespace, name } = nameOf(session, table);
     await catalog.dropTable(namespace, name, { purge, ifExists, signal: session.signal });
     await session.printResult({ table }, `The table ${table} is out of the catalog.`);
   },
 };
 
+const renameTable: CommandSpec<object> = {
+  name: "rename-table",
+  summary: "Give a table another name or namespace",
+  arguments: {
+    "<table>": "NAMESPACE.NAME",
+    "<to>": "NAMESPACE.NAME, or a name in the same namespace",
+  },
+  examples: [`varve catalog rename-table staging.orders sales.orders ${AT}`],
+  async run(session, [table, to]) {
+    const catalog = catalogOf(session);
+    const { namespace, name } = nameOf(session, table);
+    const target = to.includes(".") ? nameOf(session, to) : { name: to };
+    await catalog.renameTable(namespace, name, { ...target, signal: session.signal });
+    await session.printResult({ table: to }, `The table ${table} is now ${to}.`);
+  },
+};
+
+const registerTable: CommandSpec<object> = {
+  name: "register-table",
+  summary: "Give a name to a table that exists",
+  arguments: {
+    "<table>": "NAMESPACE.NAME",
+    "<location>": "a Delta table's folder, or an Iceberg table's current metadata file",
+  },
+  examples: ["varve catalog register-table sales.visits s3://lake/visits --catalog glue:"],
+  async run(session, [table, location]) {
+    const catalog = catalogOf(session);
+    const { namespace, name } = nameOf(session, table);
+    const { format, url } = await catalog.registerTable(namespace, name, {
+      location,
+      signal: session.signal,
+    });
+    await session.printResult(
+      { table, format, url },
+      `The ${format} table at ${url} is now ${table}.`,
+    );
+  },
+};
+
 export const catalog: CommandGroup = {
   name: "catalog",
-  summary: "List, create and drop what a catalog holds",
-  subcommands: [namespaces, tables, createNamespace, dropNamespace, dropTable],
+  summary: "List, create, rename and drop what a catalog holds",
+  subcommands: [
+    namespaces,
+    tables,
+    createNamespace,
+    dropNamespace,
+    registerTable,
+    renameTable,
+    dropTable,
+  ],
 };

@@ -18,6 +18,7 @@ export interface OpenFlags {
   storageOption?: Record<string, string>;
   catalog?: string;
   warehouse?: string;
+  sigv4?: string;
   relocate?: boolean;
   branch?: string;
 }
@@ -45,8 +46,15 @@ export function commonOptions(printsRows: boolean): Option[] {
       new Option("--storage-option <key=value>", "such as s3.region=eu-west-1").argParser(
         keyValues,
       ),
-      new Option("--catalog <url>", "an Iceberg REST catalog; a table is then NAMESPACE.NAME"),
-      new Option("--warehouse <name>", "the catalog's warehouse"),
+      new Option(
+        "--catalog <url>",
+        "https:, glue:, unity+https:, thrift:, postgres: or sqlite:; a table is then NAMESPACE.NAME",
+      ),
+      new Option("--warehouse <name>", "the catalog's warehouse, or the folder for its new tables"),
+      new Option(
+        "--sigv4 <service>",
+        "sign requests to a REST catalog for an AWS service, such as s3tables",
+      ),
       new Option("--memory-limit <size>", "memory for buffers, such as 512MB").argParser(byteSize),
       new Option("--workers <n>", "threads for Parquet; 0 for none").argParser(wholeNumber),
       new Option("--temp-dir <folder>", "where large work spills"),

@@ -59,17 +59,28 @@ function catalogOf(flags: OpenFlags, env: Io["env"], storage: core.StorageOption
   const url = flags.catalog ?? env.VARVE_CATALOG_URL;
   if (!url) {
     if (flags.warehouse !== undefined) throw usageError("--warehouse needs --catalog.");
+    if (flags.sigv4 !== undefined) throw usageError("--sigv4 needs --catalog.");
     return undefined;
   }
+  // A variable that was set for one kind of catalog must not get in the way of another.
+  const isRest = /^https?:/i.test(url);
+  const isUnity = /^unity\+/i.test(url);
+  return core.catalogFromUrl(url, {
+    warehouse: flags.warehouse ?? ((!isUnity && env.VARVE_CATALOG_WAREHOUSE) || undefined),
+    sigv4: flags.sigv4 ?? ((isRest && env.VARVE_CATALOG_SIGV4) || undefined),
+    ...((isRest || isUnity) && authOf(env)),
+    storage,
+  });
+}
+
+function authOf(env: Io["env"]): core.CatalogOptions {
   const { VARVE_CATALOG_CLIENT_ID: clientId, VARVE_CATALOG_CLIENT_SECRET: clientSecret } = env;
   if (!clientId !== !clientSecret) {
     throw usageError("Set both VARVE_CATALOG_CLIENT_ID and VARVE_CATALOG_CLIENT_SECRET.");
   }
   const { VARVE_CATALOG_TOKEN_URL: tokenUrl, VARVE_CATALOG_SCOPE: scope } = env;
-  return core.catalogFromUrl(url, {
-    warehouse: flags.warehouse ?? env.VARVE_CATALOG_WAREHOUSE,
+  return {
     token: env.VARVE_CATALOG_TOKEN || undefined,
     oauth: clientId && clientSecret ? { clientId, clientSecret, tokenUrl, scope } : undefined,
-    storage,
-  });
+  };
 }

@@ -1,12 +1,23 @@
 /** What all catalogs share: checking arguments, `ifExists` and `ifNotExists`, and making a `Table`. */
-import { throwIfAborted, VarveError } from "#errors";
+import { isDeepStrictEqual } from "node:util";
+import { isVarveError, throwIfAborted, VarveError } from "#errors";
 import type { RequestOptions } from "#storage";
+import { noMetrics } from "../engine/metrics.js";
+import { writeResult, type WriteResult } from "../engine/run-transaction.js";
 import type { TableFormat } from "../format/table-format.js";
-import { dottedName, type TableIdentifier, tableNotFound } from "../format/table-identifier.js";
+import {
+  dottedName,
+  tableExists,
+  type TableIdentifier,
+  tableNotFound,
+} from "../format/table-identifier.js";
 import type { TableDefinition } from "../format/table-state.js";
-import { create } from "../operations/create.js";
+import { defineTable } from "../operations/create.js";
 import { checkByName } from "../operations/definition-rules.js";
 import { checkChoice, checkOptions, checkText } from "../runtime/options.js";
+import { createTable, NEW_TABLE_OPTIONS, type NewTableOptions } from "../table/create-table.js";
+import { FileInput } from "../table/file-input.js";
+import { createFromFiles } from "../table/file-writes.js";
 import { FORMAT_NAMES, type FormatName, onBranch, withFormatVersion } from "../table/formats.js";
 import { ACCESS_OPTIONS, OpenTable, requireSchema } from "../table/open-table.js";
 import { Table } from "../table/table.js";
@@ -20,18 +31,29 @@ import type {
   ListNamespacesOptions,
   Namespace,
   OpenCatalogTableOptions,
+  RegisterTableOptions,
+  RenameTableOptions,
 } from "./catalog.js";
 import type { CatalogNames } from "./driver.js";
 
 /** @internal */
-export interface NewTable extends Pick<CatalogTableOptions, "location" | "user" | "signal"> {
+export interface NewTable extends RequestOptions {
   readonly format: FormatName;
   readonly definition: TableDefinition;
+  readonly location: string | undefined;
+  readonly hasRows: boolean;
+  /** Commits the definition and the rows as a table's first version, with the catalog's `properties`. */
+  writeFirst(
+    format: TableFormat,
+    properties?: Readonly<Record<string, string>>,
+  ): Promise<WriteResult>;
+  /** Adds the rows, if there are any, to a table that the catalog has created empty. */
+  appendRows(format: TableFormat): Promise<WriteResult>;
 }
 
 const CREATE_OPTIONS = [
-  ...["schema", "partitionBy", "properties", "constraints", "format", "formatVersion"],
-  ...["location", "ifNotExists", "user", "onWarning"],
+  ...NEW_TABLE_OPTIONS.filter((name) => name !== "storage"),
+  ...["rows", "location", "ifNotExists", "onCreated", "txn", "user", "userMetadata", "onProgress"],
 ];
 
 export abstract class BaseCatalog implements Catalog {
@@ -52,8 +74,18 @@ export abstract class BaseCatalog implements Catalog {
     options: RequestOptions,
   ): Promise<TableFormat>;
 
+  /** @internal Resolves to `undefined` if the name is taken. */
+  protected abstract createIfAbsent(
+    table: TableIdentifier,
+    spec: NewTable,
+  ): Promise<WriteResult | undefined>;
+
   /** @internal Resolves to false if the name is taken. */
-  protected abstract createIfAbsent(table: TableIdentifier, spec: NewTable): Promise<boolean>;
+  protected abstract registerIfAbsent(
+    table: TableIdentifier,
+    location: string,
+    options: RequestOptions,
+  ): Promise<boolean>;
 
   async listNamespaces(options: ListNamespacesOptions = {}): Promise<string[][]> {
     const request = checked("listNamespaces", options, ["parent"]);
@@ -97,30 +129,65 @@ export abstract class BaseCatalog implements Catalog {
     options: CatalogTableOptions<Ddl>,
   ): Promise<Table<RowFor<Row, Ddl>, Ddl>> {
     checked("createTable", options, CREATE_OPTIONS);
-    const { format = this.formats[0], location, ifNotExists, user, onWarning, signal } = options;
+    const { rows, location, ifNotExists, onCreated, ...rest } = options;
+    const { format = this.formats[0], user, onWarning, signal } = rest;
     checkChoice("format", format, FORMAT_NAMES);
     checkChoice("formatVersion", options.formatVersion, [1, 2, 3]);
     checkChoice("ifNotExists", ifNotExists, [true, false]);
     checkByName("properties", options.properties);
     checkText("location", location);
     checkText("user", user);
-    if (!this.formats.includes(format)) {
+    this.assertHolds(format);
+    const table = identifier(namespace, name);
+    const write = async (input: unknown, schema: NewTableOptions["schema"] = options.schema) => {
+      const spec = await newTable({ ...rest, format, schema }, input, location);
+      const result = await this.createIfAbsent(table, spec);
+      if (!result) throw tableExists(table, "Open it, or create it with ifNotExists.");
+      return { result };
+    };
+    try {
+      const currentSchema = async () => undefined;
+      const { result } = await (rows instanceof FileInput
+        ? createFromFiles(rows, rest, { name: dottedName(table), currentSchema, write })
+        : write(rows));
+      onCreated?.(result);
+    } catch (error) {
+      if (!ifNotExists || !isVarveError(error, "TABLE_EXISTS")) throw error;
+    }
+    return this.openTable<Row, Ddl>(namespace, name, { user, onWarning, signal });
+  }
+
+  async registerTable<Row = Record<string, unknown>>(
+    namespace: Namespace,
+    name: string,
+    options: RegisterTableOptions,
+  ): Promise<Table<Row>> {
+    const request = checked("registerTable", options, ["location", "user", "onWarning"]);
+    const { location, ...access } = options;
+    checkText("location", location ?? null);
+    const table = identifier(namespace, name);
+    if (!(await this.registerIfAbsent(table, location, request))) {
+      throw tableExists(table, "Drop it first, or choose another name.");
+    }
+    return this.openTable(namespace, name, access) as Promise<Table<Row>>;
+  }
+
+  async renameTable(namespace: Namespace, name: string, to: RenameTableOptions): Promise<void> {
+    const request = checked("renameTable", to, ["namespace", "name"]);
+    const from = identifier(namespace, name);
+    const target = identifier(to.namespace ?? namespace, to.name ?? name);
+    if (isDeepStrictEqual(from, target)) {
+      throw new VarveError("INVALID_ARGUMENT", "Give the table a new name or a new namespace.");
+    }
+    if (!this.#names.renameTable) {
       throw new VarveError(
         "UNSUPPORTED_FEATURE",
-        `The catalog at ${this.url} cannot create ${format} tables, only ${this.formats.join(" and ")} tables.`,
+        `The catalog at ${this.url} cannot rename a table in one step. Stop its writers, register it under the new name, and drop the old one.`,
       );
     }
-    const table = identifier(namespace, name);
-    const properties = withFormatVersion(format, options);
-    const definition = await create({ ...options, properties, ifExists: "fail" }).define!();
-    const spec = { format, definition, location, user, signal };
-    if (!(await this.createIfAbsent(table, spec)) && !ifNotExists) {
-      throw new VarveError(
-        "TABLE_EXISTS",
-        `The catalog has a table ${dottedName(table)}. Open it, or create it with ifNotExists.`,
-      );
-    }
-    return this.openTable(namespace, name, { user, onWarning, signal });
+    const result = await this.#names.renameTable(from, target, request);
+    if (result === "missing") throw tableNotFound(this.url, from);
+    if (result === "taken") throw tableExists(target, "Drop it first, or choose another name.");
   }
 
   async openTable<Row = Record<string, unknown>, Ddl extends string = string>(
@@ -157,6 +224,46 @@ export abstract class BaseCatalog implements Catalog {
     const dropped = purge ? names.purgeTable!(table, request) : names.dropTable(table, request);
     if (!(await dropped) && !ifExists) throw tableNotFound(this.url, table);
   }
+
+  /** @internal */
+  protected assertHolds(format: FormatName): void {
+    if (this.formats.includes(format)) return;
+    throw new VarveError(
+      "UNSUPPORTED_FEATURE",
+      `The catalog at ${this.url} cannot create ${format} tables, only ${this.formats.join(" and ")} tables.`,
+    );
+  }
+}
+
+async function newTable(
+  options: NewTableOptions & { format: FormatName },
+  input: unknown,
+  location: string | undefined,
+): Promise<NewTable> {
+  const { format, signal } = options;
+  const properties = withFormatVersion(format, options);
+  const { definition, rows } = await defineTable({ ...options, properties, rows: input });
+  // A stream's later rows can bring columns that its first ones lacked.
+  const mergeSchema = options.schema === undefined || options.mergeSchema;
+  const write = async (place: TableFormat, ifExists: "fail" | "append", required = {}) => {
+    const all = {
+      ...options,
+      schema: definition.schema,
+      mergeSchema,
+      properties: { ...properties, ...required },
+    };
+    return (await createTable(place, all, { rows, ifExists })).result;
+  };
+  return {
+    ...{ format, definition, location, signal, hasRows: rows !== undefined },
+    writeFirst: (place, required) => write(place, "fail", required),
+    async appendRows(place) {
+      const appended = rows === undefined ? undefined : await write(place, "append");
+      return appended?.committed
+        ? appended
+        : writeResult(await place.latest({ signal }), noMetrics());
+    },
+  };
 }
 
 /** Checks a call's option names and its signal, and returns the options for its requests. */

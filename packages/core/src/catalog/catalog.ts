@@ -1,6 +1,8 @@
 import type { RequestOptions } from "#storage";
-import type { DefinitionOptions } from "../operations/create.js";
-import type { Schema } from "../schema/types.js";
+import type { WriteResult } from "../engine/run-transaction.js";
+import type { WriteInput } from "../engine/write-input.js";
+import type { CreateOptions } from "../table/create-table.js";
+import type { FileInput } from "../table/file-input.js";
 import type { FormatName } from "../table/formats.js";
 import type { AccessOptions } from "../table/open-table.js";
 import type { Table } from "../table/table.js";
@@ -25,18 +27,27 @@ export interface DropNamespaceOptions extends RequestOptions {
   ifExists?: boolean;
 }
 
-export interface CatalogTableOptions<Ddl extends string = string>
-  extends Omit<DefinitionOptions, "schema">, Omit<AccessOptions, "readOnly">, RequestOptions {
-  /** Spark DDL such as `id long not null`, which types the rows, or another table's schema. */
-  schema: Ddl | Schema;
+export interface CatalogTableOptions<Ddl extends string = string> extends Omit<CreateOptions<Record<string, unknown>, Ddl>, "storage" | "format" | "rows"> {
+  /** The first rows, committed with the table. They give the schema if there is none. */
+  rows?: WriteInput<object> | FileInput;
   /** By default, the first of the catalog's `formats`. */
   format?: FormatName;
-  /** For Iceberg. 2 by default. */
-  formatVersion?: 1 | 2 | 3;
   /** The table's folder. By default the catalog chooses it. */
   location?: string;
-  /** Opens the table if it exists, as it is. */
-  ifNotExists?: boolean;
+  /** @internal Is told of the commit that created the table. */
+  onCreated?: (result: WriteResult) => void;
+}
+
+export interface RegisterTableOptions extends Omit<AccessOptions, "readOnly">, RequestOptions {
+  /** A Delta table's folder, or an Iceberg table's current metadata file. */
+  location: string;
+}
+
+export interface RenameTableOptions extends RequestOptions {
+  /** The new name. By default the table keeps its own. */
+  name?: string;
+  /** The namespace to move the table to. By default it stays in its own. */
+  namespace?: Namespace;
 }
 
 export interface OpenCatalogTableOptions<Ddl extends string = string>
@@ -127,7 +138,8 @@ export interface Catalog {
   listTables(namespace: Namespace, options?: RequestOptions): Promise<string[]>;
 
   /**
-   * Creates an empty table and opens it. Of several callers that race for one name, one creates it.
+   * Creates a table and opens it. Of several callers that race for one name, one creates it. With
+   * `rows`, the table appears in the catalog with its rows in it, or not at all.
    *
    * @throws TABLE_EXISTS if the name is taken, unless `ifNotExists` is set.
    * @throws UNSUPPORTED_FEATURE if `format` is not among `formats`.
@@ -144,6 +156,34 @@ export interface Catalog {
     name: string,
     options: CatalogTableOptions<Ddl>,
   ): Promise<Table<RowFor<Row, Ddl>, Ddl>>;
+
+  /**
+   * Gives a name to a table that exists, and opens it. No file is copied. An Iceberg table must
+   * from then on be written only through this catalog.
+   *
+   * @throws TABLE_EXISTS if the name is taken.
+   * @example
+   * ```ts
+   * await catalog.registerTable("sales", "visits", { location: "s3://lake/visits" });
+   * ```
+   */
+  registerTable<Row = Record<string, unknown>>(
+    namespace: Namespace,
+    name: string,
+    options: RegisterTableOptions,
+  ): Promise<Table<Row>>;
+
+  /**
+   * Gives a table another name or namespace. Its files stay where they are. Open it again afterwards.
+   *
+   * @throws TABLE_NOT_FOUND if there is no such table, and TABLE_EXISTS if the new name is taken.
+   * @throws UNSUPPORTED_FEATURE if the catalog cannot do it in one atomic step.
+   * @example
+   * ```ts
+   * await catalog.renameTable("staging", "orders_v2", { namespace: "sales", name: "orders" });
+   * ```
+   */
+  renameTable(namespace: Namespace, name: string, to: RenameTableOptions): Promise<void>;
 
   /**
    * Opens a table, in whichever format it has. The `Table` sees other writers' later commits.

@@ -1,33 +1,23 @@
 import { randomUUID } from "node:crypto";
-import { isVarveError, VarveError } from "#errors";
-import type { Folder, RequestOptions } from "#storage";
-import { firstVersionCommitter, StagingCommitter } from "../delta/commit/staging-committer.js";
+import { VarveError } from "#errors";
+import type { RequestOptions } from "#storage";
+import { StagingCommitter } from "../delta/commit/staging-committer.js";
 import { DeltaFormat } from "../delta/delta-format.js";
-import { commitPath } from "../delta/log/log-paths.js";
+import type { WriteResult } from "../engine/run-transaction.js";
+import type { CatalogWriteResult } from "../format/catalog-write.js";
 import { openRecordedFolder } from "../format/recorded-folder.js";
 import type { TableFormat } from "../format/table-format.js";
 import { dottedName, type TableIdentifier, tableNotFound } from "../format/table-identifier.js";
 import type { MetadataPointer } from "../iceberg/pointer-table.js";
 import { checkOptions } from "../runtime/options.js";
-import { createTable } from "../table/create-table.js";
 import type { LocationOptions } from "../table/formats.js";
 import { BaseCatalog, type NewTable } from "./base-catalog.js";
 import type { CatalogDriver, CatalogEntry } from "./driver.js";
+import { discardUnlisted, entryOf, tableToRegister, writeFirstVersion } from "./unlisted-table.js";
 
 export type DriverCatalogOptions = Pick<LocationOptions, "storage">;
 
-/** A new table's first file, which is written before the catalog hears of the table. */
-interface FirstFile {
-  readonly path: string;
-  readonly tableId: string | undefined;
-  readonly entry: CatalogEntry;
-}
-
 const MAX_NAME_IN_FOLDER = 64;
-const CATALOG_MANAGED = {
-  "delta.feature.catalogManaged": "supported",
-  "delta.enableInCommitTimestamps": "true",
-};
 
 const loadIceberg = () => import("../iceberg/pointer-table.js");
 
@@ -70,40 +60,70 @@ export class DriverCatalog extends BaseCatalog {
   }
 
   /** @internal */
-  protected async createIfAbsent(table: TableIdentifier, spec: NewTable): Promise<boolean> {
+  protected async createIfAbsent(
+    table: TableIdentifier,
+    spec: NewTable,
+  ): Promise<WriteResult | undefined> {
     const driver = this.#driver;
     const request = { signal: spec.signal };
-    if (await driver.getTable(table, request)) return false;
-    const location =
+    if (await driver.getTable(table, request)) return undefined;
+    const chosen =
       spec.location ?? (await driver.defaultLocation(table, newFolderName(table), request));
-    const folder = await this.#folder(table, location, request);
-    const first = await writeFirstFile(folder, spec, driver.ratifiesCommits);
-    if (first) return this.#add(table, folder, first, spec);
-    if (await driver.getTable(table, request)) return false;
-    throw new VarveError(
-      "INVALID_ARGUMENT",
-      `The table ${dottedName(table)} cannot be created at ${folder.url}, which is not empty. Give it an empty location.`,
-    );
+    const { location, properties, storage } =
+      typeof chosen === "string" ? { location: chosen } : chosen;
+    const folder = await (storage
+      ? openRecordedFolder(location, storage)
+      : this.#folder(table, location, request));
+    const first = await writeFirstVersion(folder, spec, properties);
+    if (!first) {
+      if (await driver.getTable(table, request)) return undefined;
+      throw new VarveError(
+        "INVALID_ARGUMENT",
+        `The table ${dottedName(table)} cannot be created at ${folder.url}, which is not empty. Give it an empty location.`,
+      );
+    }
+    const result = await this.#add(table, first.format, request);
+    if (result.kind === "committed") return first.result;
+    await discardUnlisted(first.format);
+    if (result.kind === "refused") throw result.error;
+    return undefined;
   }
 
-  /** Adds the table's entry, and deletes its first file if the entry is known not to be added. */
-  async #add(table: TableIdentifier, folder: Folder, first: FirstFile, spec: NewTable) {
-    const { schema, partitionBy, properties } = spec.definition;
-    const entry = { ...first.entry, location: folder.url, schema, partitionBy, properties };
-    const request = { signal: spec.signal };
+  /** @internal */
+  protected async registerIfAbsent(
+    table: TableIdentifier,
+    location: string,
+    options: RequestOptions,
+  ): Promise<boolean> {
+    if (await this.#driver.getTable(table, options)) return false;
+    const vended = await this.#driver.storageFor?.(table, location, options);
+    const format = await tableToRegister(location, {
+      ...options,
+      storage: vended ?? this.#storage,
+    });
+    this.assertHolds(format.name);
+    const result = await this.#add(table, format, options);
+    if (result.kind === "refused") throw result.error;
+    return result.kind === "committed";
+  }
+
+  /** Adds a table's entry. It resolves to `lost` only if the name belongs to another table. */
+  async #add(
+    table: TableIdentifier,
+    format: TableFormat,
+    request: RequestOptions,
+  ): Promise<CatalogWriteResult> {
+    const state = await format.latest();
     const isOurs = async () =>
-      (await (await this.openFormat(table, request)).latest(request)).tableId === first.tableId;
+      (await (await this.openFormat(table, request)).latest(request)).tableId === state.tableId;
     let result;
     try {
-      result = await this.#driver.addTable(table, entry, request);
+      result = await this.#driver.addTable(table, entryOf(format, state), request);
     } catch (error) {
-      if (await isOurs().catch(() => false)) return true;
+      if (await isOurs().catch(() => false)) return { kind: "committed" };
       throw error;
     }
-    if (result.kind === "committed" || (result.kind === "lost" && (await isOurs()))) return true;
-    await folder.delete([first.path]).catch(() => undefined);
-    if (result.kind === "refused") throw result.error;
-    return false;
+    return result.kind === "lost" && (await isOurs()) ? { kind: "committed" } : result;
   }
 
   async #entry(table: TableIdentifier, options: RequestOptions = {}): Promise<CatalogEntry> {
@@ -141,34 +161,4 @@ export class DriverCatalog extends BaseCatalog {
 /** The id keeps a table that is created again away from the files of the one that was dropped. */
 function newFolderName({ name }: TableIdentifier): string {
   return `${name.replace(/[^\w-]/g, "_").slice(0, MAX_NAME_IN_FOLDER)}-${randomUUID()}`;
-}
-
-/** Resolves to `undefined` if the folder holds files, which the new table's vacuum would delete. */
-async function writeFirstFile(
-  folder: Folder,
-  spec: NewTable,
-  ratified = false,
-): Promise<FirstFile | undefined> {
-  const { format, definition, user, signal } = spec;
-  for await (const file of folder.list("", { signal })) if (file.size > 0) return undefined;
-  if (format === "iceberg") {
-    const { writeFirstMetadata } = await loadIceberg();
-    const { file, metadata } = await writeFirstMetadata(folder, definition, { signal });
-    const entry = { format, metadataLocation: file };
-    return { path: folder.locate(file), tableId: metadata["table-uuid"], entry };
-  }
-  const delta = new DeltaFormat(folder, ratified ? firstVersionCommitter(folder) : undefined);
-  const properties = { ...definition.properties, ...(ratified && CATALOG_MANAGED) };
-  try {
-    await createTable(
-      delta,
-      { ...definition, properties, user, signal },
-      { rows: undefined, ifExists: "fail" },
-    );
-  } catch (error) {
-    if (isVarveError(error, "TABLE_EXISTS")) return undefined;
-    throw error;
-  }
-  const { tableId } = await delta.latest({ signal });
-  return { path: commitPath(0), tableId, entry: { format, location: folder.url } };
 }

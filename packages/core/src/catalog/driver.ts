@@ -1,5 +1,5 @@
 import type { ObjectStore, RequestOptions, StorageOptions } from "#storage";
-import type { CommitRatifier } from "../delta/commit/ratifier.js";
+import type { CommitRatifier, CommitSummary } from "../delta/commit/ratifier.js";
 import type { CatalogWriteResult } from "../format/catalog-write.js";
 import type { TableIdentifier } from "../format/table-identifier.js";
 import type { Schema } from "../schema/types.js";
@@ -28,7 +28,19 @@ export interface CatalogNames {
   dropTable(table: TableIdentifier, options: RequestOptions): Promise<boolean>;
   /** Like `dropTable`, but has the files deleted too. Without this method, `purge` is refused. */
   purgeTable?(table: TableIdentifier, options: RequestOptions): Promise<boolean>;
+  /**
+   * Gives a table another name, in one atomic step that loses no commit. Throws CATALOG_FAILED if
+   * the new namespace does not exist. Without this method, renaming is refused.
+   */
+  renameTable?(
+    from: TableIdentifier,
+    to: TableIdentifier,
+    options: RequestOptions,
+  ): Promise<RenameResult>;
 }
+
+/** `missing` says that there is no such table, and `taken` that the new name is in use. */
+export type RenameResult = "renamed" | "missing" | "taken";
 
 /** What a catalog stores about a table. Locations are URLs that are not percent-encoded. */
 export type CatalogEntry =
@@ -50,6 +62,27 @@ export interface CatalogTableInfo {
   readonly schema: Schema;
   readonly partitionBy: readonly string[];
   readonly properties: Readonly<Record<string, string>>;
+}
+
+/** A table that is being created or registered. */
+export type NewCatalogEntry = CatalogEntry &
+  CatalogTableInfo & {
+    /** The table's folder. */
+    readonly location: string;
+    /** For a Delta table, its protocol, metadata and clustering as its log has them. */
+    readonly log?: Required<CommitSummary>;
+  };
+
+/** A folder that a catalog has set aside for a new table, and the terms on which it did so. */
+export interface ReservedLocation {
+  readonly location: string;
+  /**
+   * Properties that the table must have. `delta.feature.catalogManaged` among them keeps clients
+   * from reaching a Delta table by path, and `getTable` must then give it a `ratifier`.
+   */
+  readonly properties?: Readonly<Record<string, string>>;
+  /** How to reach the folder until the table is added, in place of `storageFor`. */
+  readonly storage?: StorageOptions | ObjectStore;
 }
 
 export interface MetadataSwap extends CatalogTableInfo {
@@ -80,12 +113,6 @@ export interface MetadataSwap extends CatalogTableInfo {
  */
 export interface CatalogDriver extends CatalogNames {
   /**
-   * Creates Delta tables with the `catalogManaged` feature, which keeps clients from reaching them
-   * by path. `getTable` must then give each of them a `ratifier`.
-   */
-  readonly ratifiesCommits?: boolean;
-
-  /**
    * Resolves to `undefined` if there is no such table or namespace. Throws UNSUPPORTED_FEATURE for
    * an entry that is neither Delta nor Iceberg, such as a view.
    */
@@ -99,16 +126,16 @@ export interface CatalogDriver extends CatalogNames {
     table: TableIdentifier,
     folderName: string,
     options: RequestOptions,
-  ): Promise<string>;
+  ): Promise<string | ReservedLocation>;
 
   /**
-   * Adds the entry of a new table, whose first log or metadata file is already written. It must do so
+   * Adds the entry of a table whose log or metadata file is already written. It must do so
    * atomically and only if the name is free: otherwise the result is `lost`. If there is no such
    * namespace, the result is `refused`.
    */
   addTable(
     table: TableIdentifier,
-    entry: CatalogEntry & CatalogTableInfo & { readonly location: string },
+    entry: NewCatalogEntry,
     options: RequestOptions,
   ): Promise<CatalogWriteResult>;
 

@@ -1,3 +1,4 @@
+import { VarveError } from "#errors";
 import type { Folder, RequestOptions } from "#storage";
 import type { ChangeSet } from "../format/change-set.js";
 import type { CommitChanges, HistoryEntry, LatestOptions } from "../format/table-format.js";
@@ -76,6 +77,19 @@ export class DeltaFormat implements TableFormat {
       if (await this.#schedule.isDue(state)) await this.#writeCheckpoint(state);
       else await this.#log.committer.publish?.(state.version);
     });
+  }
+
+  async assertPermitted(operation: "optimize" | "vacuum", options?: RequestOptions): Promise<void> {
+    const { committer } = this.#log;
+    if (!((await committer.permits?.(operation, options)) ?? true)) {
+      throw new VarveError(
+        "UNSUPPORTED_FEATURE",
+        `The table's catalog manages it, and does not let clients ${operation} it. Leave that to the catalog.`,
+        { details: { feature: "catalogManaged" } },
+      );
+    }
+    // Log clean-up must not take a staged file that is the only copy of its commit.
+    if (operation === "vacuum") await committer.publish?.(Infinity, options);
   }
 
   /** Throws CORRUPT_LOG if another writer has overwritten one of the commits behind `state`. */

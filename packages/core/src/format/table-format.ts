@@ -119,6 +119,8 @@ export interface TableFormat {
   prepare(changes: ChangeSet): PendingCommit;
   /** Maintenance after a commit, such as a checkpoint that is due. A failure does not undo the commit. */
   afterCommit(state: TableState): Promise<void>;
+  /** Throws UNSUPPORTED_FEATURE if the table's catalog keeps this work to itself. */
+  assertPermitted?(operation: "optimize" | "vacuum", options?: RequestOptions): Promise<void>;
 
   /**
    * The commits from `fromVersion` up to `head`, both included, oldest first. Throws CHANGES_EXPIRED,

@@ -11,6 +11,10 @@ export function dottedName({ namespace, name }: TableIdentifier): string {
   return [...namespace, name].join(".");
 }
 
+export function tableExists(table: TableIdentifier, advice: string): VarveError {
+  return new VarveError("TABLE_EXISTS", `The catalog has a table ${dottedName(table)}. ${advice}`);
+}
+
 export function tableNotFound(catalogUrl: string, table: TableIdentifier): VarveError {
   return new VarveError(
     "TABLE_NOT_FOUND",

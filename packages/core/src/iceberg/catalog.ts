@@ -72,7 +72,15 @@ export interface LoadedMetadata {
 
 export type CatalogOutcome = SendResult<{ readonly loaded: LoadedMetadata }>;
 
+/** What a catalog has chosen for a table whose first commit is yet to create it. */
+export interface StagedTable {
+  readonly uuid: string | undefined;
+  readonly location: string;
+  readonly properties: Readonly<Record<string, string>>;
+}
+
 export interface TableCatalog {
+  readonly staged?: StagedTable;
   /** Set if a commit can land only directly on the metadata file of its `base`. */
   readonly needsExactBase?: boolean;
   /**

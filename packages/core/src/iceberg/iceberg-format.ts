@@ -98,9 +98,11 @@ export class IcebergFormat implements TableFormat {
   }
 
   draft(definition: TableDefinition): IcebergState {
-    const updates = creationUpdates(this.folder.url, definition);
+    const { staged } = this.catalog;
+    const location = staged?.location ?? this.folder.url;
+    const updates = creationUpdates(location, definition, staged);
     const shape = new TableShape(applyUpdates(NO_METADATA, updates, Date.now()));
-    const files = this.#filesAt(this.folder.url);
+    const files = this.#filesAt(location);
     return new IcebergState({ files, loaded: undefined, shape, snapshot: undefined, updates });
   }
 

@@ -13,7 +13,7 @@ import type { Folder, RequestOptions } from "#storage";
 import type { CatalogWriteResult } from "../format/catalog-write.js";
 import type { TableDefinition } from "../format/table-state.js";
 import type { CatalogOutcome, LoadedMetadata, MetadataCommit, TableCatalog } from "./catalog.js";
-import { creationUpdates, definitionOf } from "./definition/definition.js";
+import { definitionOf } from "./definition/definition.js";
 import { IcebergFormat } from "./iceberg-format.js";
 import { applyUpdates, meetsRequirement, NO_METADATA } from "./metadata/apply-updates.js";
 import { decodeMetadata, encodeMetadata } from "./metadata/metadata-json.js";
@@ -44,14 +44,21 @@ export async function openPointerTable(
   return new IcebergFormat(paths.folder, new PointerTable(pointer, paths, loaded));
 }
 
-/** Writes a new table's first metadata file, which no catalog points to yet. */
-export function writeFirstMetadata(
-  folder: Folder,
-  definition: TableDefinition,
-  options?: RequestOptions,
-): Promise<LoadedMetadata> {
-  const metadata = applyUpdates(NO_METADATA, creationUpdates(folder.url, definition), Date.now());
-  return writeMetadata(new TablePaths(folder, folder.url), metadata, 0, options);
+/** A table that no catalog points to yet. Its one commit writes its first metadata file. */
+export function unlistedTable(folder: Folder): IcebergFormat {
+  let loaded: LoadedMetadata | undefined;
+  return new IcebergFormat(folder, {
+    load: async () => loaded,
+    async commit(_, { updates, timestamp }) {
+      try {
+        const metadata = applyUpdates(NO_METADATA, updates, timestamp);
+        loaded = await writeMetadata(new TablePaths(folder, folder.url), metadata, 0);
+        return { kind: "committed", loaded };
+      } catch (error) {
+        return { kind: "refused", error };
+      }
+    },
+  });
 }
 
 class PointerTable implements TableCatalog {
@@ -157,13 +164,12 @@ async function writeMetadata(
   paths: TablePaths,
   metadata: TableMetadata,
   number: number,
-  options?: RequestOptions,
 ): Promise<LoadedMetadata> {
   const gzip = isGzipped(metadata);
   const name = `${String(number).padStart(5, "0")}-${randomUUID()}${gzip ? ".gz" : ""}`;
   const path = `metadata/${name}.metadata.json`;
   const json = encodeMetadata(metadata);
-  await paths.folder.put(path, gzip ? gzipSync(json) : json, options);
+  await paths.folder.put(path, gzip ? gzipSync(json) : json);
   return { metadata, file: paths.record(path) };
 }
 

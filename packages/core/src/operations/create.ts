@@ -53,12 +53,8 @@ export function create(spec: CreateSpec): Operation {
   return {
     ...(ifExists === "append" ? APPEND : label),
     async define() {
-      if (definition) return definition;
-      if (spec.schema !== undefined)
-        return (definition = definitionOf(spec, declared(spec.schema)));
-      const inferred = await inferSchema(input, spec.signal);
-      input = inferred.input;
-      return (definition = definitionOf(spec, inferred.schema));
+      if (!definition) ({ definition, rows: input } = await defineTable({ ...spec, rows: input }));
+      return definition;
     },
     async run(transaction) {
       const isNew = transaction.base.version < 0;
@@ -78,6 +74,21 @@ export function create(spec: CreateSpec): Operation {
       );
     },
   };
+}
+
+/**
+ * Gives a new table's definition before the table has a place. The rows that come with it replace
+ * those of `spec`, whose start may have been read.
+ */
+export async function defineTable(
+  spec: Omit<CreateSpec, "ifExists">,
+): Promise<{ definition: TableDefinition; rows: unknown }> {
+  const rows = acceptInput(spec.rows);
+  const { schema, input } =
+    spec.schema === undefined
+      ? await inferSchema(rows, spec.signal)
+      : { schema: declared(spec.schema), input: rows };
+  return { definition: definitionOf(spec, schema), rows: input };
 }
 
 /**

@@ -48,7 +48,7 @@ export interface CreateOptions<
   ifNotExists?: boolean;
 }
 
-const NEW_TABLE_OPTIONS = [
+export const NEW_TABLE_OPTIONS = [
   ...["schema", "partitionBy", "properties", "constraints", "format", "formatVersion"],
   ...["storage", "onWarning", ...INPUT_OPTIONS],
 ];

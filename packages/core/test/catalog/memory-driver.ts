@@ -8,7 +8,11 @@ const key = (namespace) => JSON.stringify(namespace);
 const failed = (message) => new VarveError("CATALOG_FAILED", message);
 
 /** `send(kind, apply)` stands for the network, and carries each conditional write. */
-export function memoryDriver({ ratifiesCommits = false, send = (_, apply) => apply() } = {}) {
+export function memoryDriver({
+  ratifiesCommits = false,
+  permitsMaintenance = true,
+  send = (_, apply) => apply(),
+} = {}) {
   const namespaces = new Map();
   const tablesOf = (namespace) => namespaces.get(key(namespace));
   const find = ({ namespace, name }) => tablesOf(namespace)?.get(name);
@@ -25,6 +29,7 @@ export function memoryDriver({ ratifiesCommits = false, send = (_, apply) => app
         stored.commits.push(commit);
         return COMMITTED;
       }),
+    permits: async () => permitsMaintenance,
     async markPublished(version) {
       stored.commits = stored.commits.filter((commit) => commit.version > version);
     },
@@ -33,7 +38,6 @@ export function memoryDriver({ ratifiesCommits = false, send = (_, apply) => app
   const driver: CatalogDriver = {
     url: "memory:",
     formats: ["iceberg", "delta"],
-    ratifiesCommits,
     async listNamespaces(parent) {
       const all = [...namespaces.keys()].map((text) => JSON.parse(text));
       return all.filter((levels) => key(levels.slice(0, -1)) === key(parent));
@@ -54,10 +58,21 @@ export function memoryDriver({ ratifiesCommits = false, send = (_, apply) => app
     async getTable(table) {
       const stored = find(table);
       if (!stored) return undefined;
-      const isManaged = ratifiesCommits && stored.entry.format === "delta";
+      const isManaged = stored.entry.log?.protocol.writerFeatures?.includes("catalogManaged");
       return { ...stored.entry, ...(isManaged && { ratifier: ratifierOf(table, stored) }) };
     },
-    defaultLocation: async (_, folderName) => `memory:///warehouse/${folderName}`,
+    defaultLocation: async (_, folderName) => ({
+      location: `memory:///warehouse/${folderName}`,
+      properties: ratifiesCommits ? { "delta.feature.catalogManaged": "supported" } : {},
+    }),
+    async renameTable(from, to) {
+      if (!find(from)) return "missing";
+      if (!tablesOf(to.namespace)) throw failed("There is no such namespace.");
+      if (find(to)) return "taken";
+      tablesOf(to.namespace).set(to.name, find(from));
+      tablesOf(from.namespace).delete(from.name);
+      return "renamed";
+    },
     addTable: (table, entry) =>
       send("create", async () => {
         const tables = tablesOf(table.namespace);

@@ -8,6 +8,7 @@ const KINDS: Record<string, (value: unknown) => boolean> = {
   "text or a function": (value: unknown) => isText(value) || typeof value === "function",
   "true or false": (value: unknown) => typeof value === "boolean",
   "an object": isObject,
+  "a function": (value: unknown) => typeof value === "function",
   "an object or a function": (value: unknown) => isObject(value) || typeof value === "function",
   "a whole number": (value: unknown) => Number.isSafeInteger(value) && (value as number) >= 0,
   [`from 1 to ${MAX_TIMEOUT_MS}`]: (value: unknown) =>
@@ -36,6 +37,7 @@ const SERVICES: Record<keyof StorageOptions, Shape> = {
     region: "text",
     credentials: "an object or a function",
     profile: "text",
+    sign: "a function",
     forcePathStyle: "true or false",
     ...SHARED,
   },

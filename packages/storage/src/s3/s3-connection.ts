@@ -7,6 +7,7 @@ import {
 } from "../cloud/check-options.js";
 import { loadS3 } from "../cloud/load-sdks.js";
 import type { S3Options } from "../options.js";
+import { remoteSigning } from "./remote-signing.js";
 
 /** With no region configured, the first reply redirects to the bucket's. */
 const FIRST_REGION = "us-east-1";
@@ -20,8 +21,8 @@ export interface S3Connection {
 }
 
 export async function connectS3(options: S3Options): Promise<S3Connection> {
-  refuseConflictingCredentials("s3", options, ["credentials", "profile", "anonymous"]);
-  const { credentials, profile, anonymous } = options;
+  refuseConflictingCredentials("s3", options, ["credentials", "profile", "anonymous", "sign"]);
+  const { credentials, profile, anonymous, sign } = options;
   if (
     typeof credentials === "object" &&
     !(credentials.accessKeyId && credentials.secretAccessKey)
@@ -46,6 +47,7 @@ export async function connectS3(options: S3Options): Promise<S3Connection> {
     // Many compatible services reject the checksums that the SDK would add to every request.
     requestChecksumCalculation: "WHEN_REQUIRED",
     responseChecksumValidation: "WHEN_REQUIRED",
+    ...(sign && remoteSigning(sign)),
     ...(anonymous && {
       credentials: { accessKeyId: "", secretAccessKey: "" },
       signer: { sign: async (request) => request },

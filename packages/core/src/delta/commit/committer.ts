@@ -13,12 +13,19 @@ export interface ProposedCommit {
   readonly bytes: Uint8Array;
 }
 
+export interface TailCommit {
+  readonly version: number;
+  readonly file: ObjectMeta;
+  /** The content of an inline commit, whose `file` is not stored. */
+  readonly bytes?: Uint8Array;
+}
+
 /** The commits that a catalog has ratified, and that may not be in `_delta_log` yet. */
 export interface LogTail {
   /** The newest ratified version. Files in the log beyond it are no part of the table. */
   readonly latestVersion: number;
   /** Staged commit files, by paths such as `_delta_log/_staged_commits/<version>.<uuid>.json`. */
-  readonly commits: readonly { readonly version: number; readonly file: ObjectMeta }[];
+  readonly commits: readonly TailCommit[];
 }
 
 /**
@@ -40,4 +47,6 @@ export interface DeltaCommitter {
    * each commit and before each checkpoint, which may cover only published versions.
    */
   publish?(version: number, options?: RequestOptions): Promise<void>;
+  /** Whether the table's catalog lets clients do this. With no catalog, they may. */
+  permits?(operation: "optimize" | "vacuum", options?: RequestOptions): Promise<boolean>;
 }

@@ -3,13 +3,14 @@
  * counts once the catalog has ratified that file. Publishing then copies it into `_delta_log`.
  */
 import { randomUUID } from "node:crypto";
-import { VarveError } from "#errors";
+import { isVarveError, VarveError } from "#errors";
 import type { Folder, RequestOptions } from "#storage";
+import type { CatalogWriteResult } from "../../format/catalog-write.js";
 import { compareCommitFile, putCommitFile } from "../../format/put-commit.js";
 import { commitPath, stagedCommitPath } from "../log/log-paths.js";
-import type { DeltaCommitter, LogTail, ProposedCommit } from "./committer.js";
+import type { DeltaCommitter, LogTail, ProposedCommit, TailCommit } from "./committer.js";
 import { PutIfAbsentCommitter } from "./put-if-absent-committer.js";
-import type { CommitRatifier, StagedCommit } from "./ratifier.js";
+import type { CommitRatifier, CommitSummary, InlineCommit, StagedCommit } from "./ratifier.js";
 
 export class StagingCommitter implements DeltaCommitter {
   readonly #folder: Folder;
@@ -32,7 +33,7 @@ export class StagingCommitter implements DeltaCommitter {
     }
     this.#sent.set(proposed, staged);
 
-    const result = await this.#ratifier.ratify(staged);
+    const result = await this.#ratify(staged, summaryOf(proposed));
     if (result.kind === "refused") {
       if (!sentBefore) await this.#discard(staged);
       return result;
@@ -45,16 +46,21 @@ export class StagingCommitter implements DeltaCommitter {
 
   async logTail(options: RequestOptions = {}): Promise<LogTail> {
     const { latestVersion, commits } = await this.#ratifier.getCommits(options);
-    const files = commits.map((commit) => ({ version: commit.version, file: fileOf(commit) }));
-    return { latestVersion, commits: files };
+    return { latestVersion, commits: commits.map(tailCommit) };
+  }
+
+  async permits(operation: "optimize" | "vacuum", options: RequestOptions = {}): Promise<boolean> {
+    return (await this.#ratifier.permits?.(operation, options)) ?? false;
   }
 
   async publish(upTo: number, options: RequestOptions = {}): Promise<void> {
     const folder = this.#folder;
     const { commits } = await this.#ratifier.getCommits(options);
     const due = commits.filter(({ version }) => version <= upTo);
-    for (const { version, path } of due.sort((a, b) => a.version - b.version)) {
-      const staged = await folder.get(path, options);
+    for (const commit of due.sort((a, b) => a.version - b.version)) {
+      const { version, file, bytes } = tailCommit(commit);
+      const { path } = file;
+      const staged = bytes ? { bytes } : await folder.get(path, options);
       // Another client may have published the commit, and then deleted its staged file.
       if (!staged && (await folder.head(commitPath(version), options))) continue;
       const found = staged && (await putCommitFile(folder, commitPath(version), staged.bytes));
@@ -69,6 +75,21 @@ export class StagingCommitter implements DeltaCommitter {
     if (due.length > 0) await this.#ratifier.markPublished(due.at(-1)!.version, options);
   }
 
+  async #ratify(staged: StagedCommit, summary: CommitSummary): Promise<CatalogWriteResult> {
+    const result = await this.#ratifier.ratify(staged, summary);
+    const isFull =
+      result.kind === "refused" &&
+      isVarveError(result.error) &&
+      result.error.details.status === 429;
+    if (!isFull) return result;
+    try {
+      await this.publish(staged.version - 1);
+    } catch (error) {
+      return { kind: "refused", error };
+    }
+    return this.#ratifier.ratify(staged, summary);
+  }
+
   async #stage({ version, bytes }: ProposedCommit): Promise<StagedCommit> {
     const path = stagedCommitPath(version, randomUUID());
     await this.#folder.put(path, bytes);
@@ -79,8 +100,10 @@ export class StagingCommitter implements DeltaCommitter {
   async #winnerOf({ version, bytes }: ProposedCommit): Promise<"ours" | "theirs" | "missing"> {
     const { latestVersion, commits } = await this.#ratifier.getCommits({});
     if (latestVersion < version) return "missing";
-    const path = commits.find((commit) => commit.version === version)?.path ?? commitPath(version);
-    return (await compareCommitFile(this.#folder, path, bytes)).kind;
+    const winner = commits.find((commit) => commit.version === version);
+    if (winner && "content" in winner)
+      return Buffer.compare(winner.content, bytes) === 0 ? "ours" : "theirs";
+    return (await compareCommitFile(this.#folder, winner?.path ?? commitPath(version), bytes)).kind;
   }
 
   /** A staged file that was never ratified is harmless, so a failure to delete it is ignored. */
@@ -98,6 +121,27 @@ export function firstVersionCommitter(folder: Folder): DeltaCommitter {
       return { latestVersion: (await folder.head(commitPath(0), options)) ? 0 : -1, commits: [] };
     },
   };
+}
+
+function summaryOf({ base, actions }: ProposedCommit): CommitSummary {
+  const { info, protocol, metadata, domains } = actions;
+  const removedProperties = Object.keys(base.config.configuration).filter(
+    (key) => metadata && !Object.hasOwn(metadata.configuration ?? {}, key),
+  );
+  return { timestamp: Number(info!.timestamp), protocol, metadata, removedProperties, domains };
+}
+
+function tailCommit(commit: StagedCommit | InlineCommit): TailCommit {
+  const { version } = commit;
+  if (!("content" in commit)) return { version, file: fileOf(commit) };
+  const { content: bytes } = commit;
+  const file = fileOf({
+    version,
+    path: commitPath(version),
+    size: bytes.length,
+    lastModified: Date.now(),
+  });
+  return { version, file, bytes };
 }
 
 /** A staged file is never replaced, so its unique name serves as its etag. */

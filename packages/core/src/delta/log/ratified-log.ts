@@ -1,5 +1,5 @@
 import type { Folder, ListOptions, ObjectMeta, RequestOptions } from "#storage";
-import type { LogTail } from "../commit/committer.js";
+import type { LogTail, TailCommit } from "../commit/committer.js";
 import { commitPath, LOG_FOLDER, parseLogPath } from "./log-paths.js";
 
 /**
@@ -10,7 +10,7 @@ export class RatifiedLog {
   /** The table's folder, in which staged commits appear under their published names. */
   readonly folder: Folder;
   readonly #store: Folder;
-  readonly #staged = new Map<number, ObjectMeta>();
+  readonly #staged = new Map<number, Omit<TailCommit, "version">>();
   #latestVersion = -1;
 
   constructor(store: Folder) {
@@ -34,13 +34,13 @@ export class RatifiedLog {
     for (const version of this.#staged.keys()) {
       if (version < firstStaged) this.#staged.delete(version);
     }
-    for (const { version, file } of commits) this.add(version, file);
+    for (const { version, file, bytes } of commits) this.add(version, file, bytes);
     this.#latestVersion = Math.max(this.#latestVersion, latestVersion);
   }
 
   /** Takes in one ratified commit, and gives its file as this view shows it. */
-  add(version: number, file: ObjectMeta): ObjectMeta {
-    this.#staged.set(version, file);
+  add(version: number, file: ObjectMeta, bytes?: Uint8Array): ObjectMeta {
+    this.#staged.set(version, { file, bytes });
     this.#latestVersion = Math.max(this.#latestVersion, version);
     return asPublished(version, file);
   }
@@ -50,9 +50,10 @@ export class RatifiedLog {
     if (name?.kind !== "commit") return this.#store.get(path, options);
     if (name.version > this.#latestVersion) return undefined;
     const staged = this.#staged.get(name.version);
+    if (staged?.bytes) return { bytes: staged.bytes, meta: asPublished(name.version, staged.file) };
     // A staged file may be deleted as soon as it has been published.
     const stored =
-      (staged && (await this.#store.get(staged.path, options))) ??
+      (staged && (await this.#store.get(staged.file.path, options))) ??
       (await this.#store.get(path, options));
     return stored && { bytes: stored.bytes, meta: asPublished(name.version, stored.meta) };
   }
@@ -61,7 +62,7 @@ export class RatifiedLog {
     const name = parseLogPath(path);
     if (name?.kind !== "commit") return this.#store.head(path, options);
     if (name.version > this.#latestVersion) return undefined;
-    const file = this.#staged.get(name.version) ?? (await this.#store.head(path, options));
+    const file = this.#staged.get(name.version)?.file ?? (await this.#store.head(path, options));
     return file && asPublished(name.version, file);
   }
 
@@ -77,7 +78,7 @@ export class RatifiedLog {
       if (name?.kind !== "commit") yield file;
       else if (!staged.has(name.version)) yield asPublished(name.version, file);
     }
-    for (const [version, file] of staged) {
+    for (const [version, { file }] of staged) {
       if (commitPath(version) > (options?.startAfter ?? "")) yield asPublished(version, file);
     }
   }

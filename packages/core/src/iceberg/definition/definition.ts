@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { VarveError } from "#errors";
 import type { TableDefinition } from "../../format/table-state.js";
-import type { Update } from "../catalog.js";
+import type { StagedTable, Update } from "../catalog.js";
 import { applyUpdates, LAST_ADDED, NO_METADATA } from "../metadata/apply-updates.js";
 import {
   DEFAULT_FORMAT_VERSION,
@@ -30,15 +30,19 @@ export function definitionOf(shape: TableShape): TableDefinition {
   };
 }
 
-export function creationUpdates(location: string, definition: TableDefinition): Update[] {
+export function creationUpdates(
+  location: string,
+  definition: TableDefinition,
+  staged?: StagedTable,
+): Update[] {
   // Each metadata file lists every snapshot, so keeping them all takes quadratic space.
   const defaults = {
     [FORMAT_VERSION]: String(DEFAULT_FORMAT_VERSION),
-    [DELETE_AFTER_COMMIT]: "true",
+    ...(staged?.properties ?? { [DELETE_AFTER_COMMIT]: "true" }),
   };
   const properties = { ...defaults, ...definition.properties };
   return [
-    { action: "assign-uuid", uuid: randomUUID() },
+    { action: "assign-uuid", uuid: staged?.uuid ?? randomUUID() },
     { action: "set-location", location },
     { action: "add-sort-order", "sort-order": { "order-id": 0, fields: [] } },
     { action: "set-default-sort-order", "sort-order-id": LAST_ADDED },

@@ -1,24 +1,23 @@
 import { VarveError } from "#errors";
 import type { RequestOptions } from "#storage";
+import type { Settings } from "../../format/vended-storage.js";
 import { stringifyExactJson } from "../../runtime/exact-json.js";
-import { checkInteger, checkText } from "../../runtime/options.js";
-import { type AuthOptions, type TokenSource, tokenSource } from "./auth.js";
-import { checkUrl, Http, type HttpRequest, malformed, type Reply } from "./http.js";
-import { Renewed } from "./renewed.js";
-import { sendWithRetries } from "./retry.js";
+import { AuthorizedHttp, type HttpOptions } from "../../runtime/http/authorized-http.js";
+import { checkUrl, type HttpRequest, malformed, type Reply } from "../../runtime/http/http.js";
+import { Renewed } from "../../runtime/http/renewed.js";
+import { AWS_OPTIONS, type AwsOptions, Signer, withS3Identity } from "../../runtime/http/sigv4.js";
+import { checkOptions, checkText } from "../../runtime/options.js";
 
-const TIMEOUT_MS = 60_000;
+const REGION_IN_HOST =
+  /\.([a-z]{2}(?:-[a-z]+)+-\d+)\.(?:vpce\.)?(?:amazonaws\.com(?:\.cn)?|api\.aws)$/;
 
-export interface ClientOptions extends AuthOptions {
+export interface ClientOptions extends HttpOptions {
   /** Which of the server's warehouses to use, as the server names them. */
   warehouse?: string;
-  /** Sent with each request to the catalog. */
-  headers?: Readonly<Record<string, string>>;
-  /** How long one request may take. 60 seconds by default. */
-  timeoutMs?: number;
+  /** Signs requests for this AWS service: "s3tables", "glue" or "execute-api". */
+  sigv4?: string | (AwsOptions & { service: string });
 }
 
-export type Settings = Readonly<Record<string, string | undefined>>;
 /** A namespace's levels, or one plain segment. */
 type Segment = string | readonly string[];
 
@@ -26,28 +25,26 @@ export interface CallOptions extends RequestOptions {
   readonly query?: Readonly<Record<string, Segment | undefined>>;
   readonly headers?: Readonly<Record<string, string>>;
   readonly json?: object;
+  /** A token that the catalog gave for one table. */
+  readonly token?: string;
 }
 
 /** Calls to one REST catalog, under the prefix that its configuration gives. */
 export class RestClient {
-  readonly http: Http;
+  readonly http: AuthorizedHttp;
   readonly url: string;
-  readonly #headers: Readonly<Record<string, string>>;
-  readonly #tokens: TokenSource | undefined;
   readonly #settings: Renewed<Settings>;
 
-  constructor(url: string, options: ClientOptions) {
-    const { warehouse, headers = {}, timeoutMs = TIMEOUT_MS } = options;
+  constructor(url: string, options: ClientOptions & { storage?: object }) {
+    const { warehouse, sigv4 } = options;
     checkText("warehouse", warehouse);
-    checkInteger("timeoutMs", timeoutMs, 1);
     this.url = rootOf(checkUrl("The catalog's URL", url));
-    this.http = new Http(timeoutMs);
-    this.#headers = checkHeaders(headers);
-    for (const value of Object.values(headers)) this.http.conceal(value);
-    this.#tokens = tokenSource(this.http, this.url, options);
+    const tokenUrl = `${this.url}/v1/oauth/tokens`;
+    this.http = new AuthorizedHttp(options, { tokenUrl, scope: "catalog" });
+    if (sigv4 !== undefined) this.http.signer = this.#signer(sigv4, options.storage);
     this.#settings = new Renewed(async () => {
       const url = `${this.url}/v1/config${queryText({ warehouse }, "")}`;
-      const reply = await this.#send({ method: "GET", url, headers: {} });
+      const reply = await this.http.call({ method: "GET", url, headers: {} });
       if (reply.status === 404) {
         throw this.http.failure(reply, "Check the catalog's URL and its warehouse.");
       }
@@ -66,7 +63,7 @@ export class RestClient {
   async call(
     method: HttpRequest["method"],
     path: readonly Segment[],
-    { query, headers, json, signal }: CallOptions = {},
+    { query, headers, json, token, signal }: CallOptions = {},
   ): Promise<Reply> {
     const settings = await this.settings({ signal });
     const separator = settings["namespace-separator"] ?? "%1F";
@@ -74,13 +71,16 @@ export class RestClient {
     // The prefix is already URL-encoded, and can have several segments.
     const prefix = settings.prefix?.replace(/^\/+|\/+$/g, "") || [];
     const segments = [root, "v1", prefix, path.map((segment) => encode(segment, separator))];
-    return this.#send({
-      method,
-      url: segments.flat().join("/") + queryText(query ?? {}, separator),
-      headers: { ...headers, ...(json && { "content-type": "application/json" }) },
-      body: json && stringifyExactJson(json),
-      signal,
-    });
+    return this.http.call(
+      {
+        method,
+        url: segments.flat().join("/") + queryText(query ?? {}, separator),
+        headers: { ...headers, ...(json && { "content-type": "application/json" }) },
+        body: json && stringifyExactJson(json),
+        signal,
+      },
+      token,
+    );
   }
 
   /** Fetches every page of a listing, and joins the arrays that the pages hold under `member`. */
@@ -101,22 +101,17 @@ export class RestClient {
     }
   }
 
-  async #send(request: HttpRequest): Promise<Reply> {
-    for (let renewed = false; ; renewed = true) {
-      const token = await this.#tokens?.get({ signal: request.signal });
-      if (token) this.http.conceal(token);
-      const headers = {
-        accept: "application/json",
-        ...request.headers,
-        ...this.#headers,
-        ...(token && { authorization: `Bearer ${token}` }),
-      };
-      const repeatable = request.method === "GET";
-      const reply = await sendWithRetries(this.http, { ...request, headers }, { repeatable });
-      const refused = reply.status === 401 || reply.status === 419;
-      if (!refused || renewed || !this.#tokens?.reject) return reply;
-      this.#tokens.reject(token!);
+  #signer(sigv4: NonNullable<ClientOptions["sigv4"]>, storage: object | undefined): Signer {
+    const options = typeof sigv4 === "string" ? { service: sigv4 } : sigv4;
+    checkOptions("sigv4", options, ["service", ...AWS_OPTIONS]);
+    if (!/^[a-z0-9-]+$/.test(options.service ?? "")) {
+      throw new VarveError(
+        "INVALID_ARGUMENT",
+        'sigv4 must name an AWS service, such as "s3tables".',
+      );
     }
+    const region = options.region ?? REGION_IN_HOST.exec(new URL(this.url).hostname)?.[1];
+    return new Signer(this.http, options.service, withS3Identity({ ...options, region }, storage));
   }
 }
 
@@ -134,18 +129,4 @@ function queryText(query: NonNullable<CallOptions["query"]>, separator: string):
     value === undefined ? [] : `${name}=${encode(value, separator)}`,
   );
   return pairs.length > 0 ? `?${pairs.join("&")}` : "";
-}
-
-function checkHeaders(headers: Readonly<Record<string, string>>): Record<string, string> {
-  try {
-    if (Object.values(headers).every((value) => typeof value === "string")) {
-      return Object.fromEntries(new Headers(headers));
-    }
-  } catch {
-    // The original error is dropped, because it quotes the value, which may be a secret.
-  }
-  throw new VarveError(
-    "INVALID_ARGUMENT",
-    "headers must hold valid HTTP names and values, as text.",
-  );
 }

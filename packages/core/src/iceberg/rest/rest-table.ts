@@ -3,36 +3,38 @@ import type { RequestOptions } from "#storage";
 import { type TableIdentifier, tableNotFound } from "../../format/table-identifier.js";
 import type { CatalogOutcome, LoadedMetadata, MetadataCommit, TableCatalog } from "../catalog.js";
 import { metadataFromJson } from "../metadata/metadata-json.js";
-import { isSuccess, malformed, type Reply } from "./http.js";
-import type { RestClient, Settings } from "./rest-client.js";
+import { isRefusal, isSuccess, malformed, type Reply } from "../../runtime/http/http.js";
+import type { RestClient } from "./rest-client.js";
 import { tablePath } from "./table-path.js";
-import { settingsFor } from "./vended-storage.js";
+import { accessFrom, delegationHeaders, type TableAccess } from "./table-access.js";
 
 const IDENTIFYING = ["table-uuid", "current-snapshot-id", "last-updated-ms"];
-/** The statuses with which a server or proxy turns a request away before acting on it. */
-const REFUSALS = [301, 302, 307, 308, 400, 401, 403, 404, 405, 406, 413, 415, 419, 422, 429, 501];
 
 /** One table of a REST catalog. */
 export class RestTable implements TableCatalog {
   readonly #client: RestClient;
   readonly #name: TableIdentifier;
+  #token: string | undefined;
   #current: { loaded: LoadedMetadata; identity: string; etag: string | null } | undefined;
 
-  constructor(client: RestClient, name: TableIdentifier) {
+  constructor(client: RestClient, name: TableIdentifier, token?: string) {
+    this.#token = token;
     this.#client = client;
     this.#name = name;
   }
 
-  /** Where the table lies, and how the catalog says to reach it. `vend` asks for credentials. */
-  async access(
-    vend: boolean,
-    options?: RequestOptions,
-  ): Promise<{ location: string; settings: Settings }> {
-    const headers = { ...(vend && { "x-iceberg-access-delegation": "vended-credentials" }) };
-    const reply = await this.#get(headers, options);
+  /**
+   * Where the table lies, and how the catalog says to reach it. `delegate` asks for credentials or
+   * for remote signing.
+   */
+  async access(delegate: boolean, options?: RequestOptions): Promise<TableAccess> {
+    this.#token = undefined;
+    const reply = await this.#get(delegationHeaders(delegate), options);
     const json = this.#client.http.json(reply);
     const { location } = this.#adopt(reply, json).metadata;
-    return { location, settings: settingsFor(location, await this.#client.settings(), json) };
+    const access = accessFrom(location, await this.#client.settings(), json);
+    this.#token = access.token;
+    return access;
   }
 
   async load(options?: RequestOptions): Promise<LoadedMetadata> {
@@ -50,7 +52,7 @@ export class RestTable implements TableCatalog {
     const json = { identifier: this.#name, requirements, updates };
     let reply: Reply;
     try {
-      reply = await client.call("POST", tablePath(this.#name), { json });
+      reply = await client.call("POST", tablePath(this.#name), { json, token: this.#token });
     } catch (error) {
       // Without a signal, `call` throws only if the request was not sent.
       return { kind: "refused", error };
@@ -60,17 +62,24 @@ export class RestTable implements TableCatalog {
     }
     if (reply.status === 409) return { kind: "lost" };
     // A commit to another branch takes our sequence number, which some servers call a bad request.
-    if (reply.status === 400 && (await this.load()).file !== base?.file) return { kind: "lost" };
-    if (reply.sent && !REFUSALS.includes(reply.status)) {
+    if (reply.status === 400 && base && (await this.load()).file !== base.file)
+      return { kind: "lost" };
+    if (!isRefusal(reply)) {
       return { kind: "unknown", cause: client.http.failure(reply, "") };
     }
     const error =
-      reply.status === 404 ? tableNotFound(client.url, this.#name) : client.http.failure(reply);
+      reply.status === 404 && base
+        ? tableNotFound(client.url, this.#name)
+        : client.http.failure(reply);
     return { kind: "refused", error };
   }
 
   async #get(headers: Record<string, string>, options?: RequestOptions): Promise<Reply> {
-    const reply = await this.#client.call("GET", tablePath(this.#name), { ...options, headers });
+    const reply = await this.#client.call("GET", tablePath(this.#name), {
+      ...options,
+      headers,
+      token: this.#token,
+    });
     if (reply.status === 404) throw tableNotFound(this.#client.url, this.#name);
     return reply;
   }

@@ -60,7 +60,10 @@ export async function vacuum(
 ): Promise<VacuumResult> {
   checkVacuumOptions(options);
   const { dryRun = false, signal } = options;
-  if (!dryRun) context.assertWritable();
+  if (!dryRun) {
+    context.assertWritable();
+    await context.format.assertPermitted?.("vacuum", { signal });
+  }
   const { folder } = context.format;
   const head = await context.format.latest({ signal });
   const retention = retentionFor(maintenance, head, options);

@@ -60,7 +60,10 @@ export async function optimize(
   options: OptimizeOptions = {},
 ): Promise<OptimizeResult> {
   checkOptimizeOptions(options);
-  if (!options.dryRun) context.assertWritable();
+  if (!options.dryRun) {
+    context.assertWritable();
+    await context.format.assertPermitted?.("optimize", { signal: options.signal });
+  }
   const state = await context.format.latest({ signal: options.signal });
   const run = new OptimizeRun(context, options, state);
   try {

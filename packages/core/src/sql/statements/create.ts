@@ -1,5 +1,4 @@
-import { isVarveError, VarveError } from "#errors";
-import { noMetrics } from "../../engine/metrics.js";
+import { VarveError } from "#errors";
 import { writeResult, type WriteResult } from "../../engine/run-transaction.js";
 import type { SqlExpression } from "../../expression/sql.js";
 import { parseSchema } from "../../schema/type-text.js";
@@ -148,29 +147,20 @@ async function atLocation(url: string, table: NewTable, tables: Tables): Promise
     .result;
 }
 
-/** A catalog makes the table first, so its rows are a second commit. */
 async function inCatalog(
   { catalog, namespace, name }: Extract<Place, { kind: "catalog" }>,
   table: NewTable,
   tables: Tables,
 ): Promise<WriteResult> {
   const { schema, format, partitionBy, properties, constraints, location, rows } = table;
-  const { user, onWarning, signal } = tables.options;
-  const access = { user, onWarning, signal };
-  let created;
-  try {
-    created = await catalog.createTable<object>(namespace, name, {
-      ...{ schema, format, partitionBy, properties, constraints, location },
-      ...access,
-    });
-  } catch (error) {
-    if (!table.ifNotExists || !isVarveError(error, "TABLE_EXISTS")) throw error;
-    return writeResult(
-      await (await catalog.openTable(namespace, name, access)).snapshot({ signal }),
-    );
-  }
-  const appended = rows && (await created.append(rows, commitOptions(tables)));
-  return appended?.committed
-    ? appended
-    : writeResult(await created.snapshot({ signal }), noMetrics());
+  const { onWarning, signal } = tables.options;
+  let result: WriteResult | undefined;
+  const opened = await catalog.createTable(namespace, name, {
+    ...{ schema, format, partitionBy, properties, constraints, location, rows },
+    ...commitOptions(tables),
+    ifNotExists: table.ifNotExists,
+    onWarning,
+    onCreated: (created) => (result = created),
+  });
+  return result ?? writeResult(await opened.snapshot({ signal }));
 }

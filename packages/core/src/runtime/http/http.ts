@@ -1,16 +1,21 @@
 import { messageOf, throwIfAborted, VarveError } from "#errors";
 import type { RequestOptions } from "#storage";
-import { parseExactJson } from "../../runtime/exact-json.js";
+import { parseExactJson } from "../exact-json.js";
+import { fetchFor } from "./fetch.js";
 
 const MAX_QUOTED_LENGTH = 500;
 /** The error codes which mean that no byte of the request was sent. */
 const UNREACHED = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
+/** The statuses with which a server or proxy turns a request away before acting on it. */
+const REFUSALS = [301, 302, 307, 308, 400, 401, 403, 404, 405, 406, 413, 415, 419, 422, 429, 501];
 
 export interface HttpRequest extends RequestOptions {
   readonly method: "GET" | "POST" | "DELETE";
   readonly url: string;
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: string;
+  /** Whether it does no harm to send it twice. By default, only a GET is. */
+  readonly repeatable?: boolean;
 }
 
 export interface Reply {
@@ -44,13 +49,14 @@ export class Http {
     if (secret !== "") this.#secrets.add(secret).add(formEncoded);
   }
 
-  async send({ url, signal, ...init }: HttpRequest): Promise<Reply> {
+  async send({ url, signal, method, headers: given, body }: HttpRequest): Promise<Reply> {
     throwIfAborted(signal);
-    const request = `${init.method} ${url.replace(/\?.*/s, "")}`;
+    const request = `${method} ${url.replace(/\?.*/s, "")}`;
+    const fetch = await fetchFor(url);
     const timeout = AbortSignal.timeout(this.#timeoutMs);
     try {
       const response = await fetch(url, {
-        ...init,
+        ...{ method, headers: given, body },
         // A redirect would carry the request's secrets to an address that the user did not give.
         redirect: "manual",
         signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
@@ -78,14 +84,12 @@ export class Http {
 
   failure(reply: Reply, advice = adviceFor(reply)): VarveError {
     const { request, status } = reply;
-    const { error, error_description: description } = objectIn(reply.text) ?? {};
-    const { message, type } = (error ?? {}) as { message?: unknown; type?: unknown };
-    const said = [message, description, error].find((text) => typeof text === "string");
+    const { said, type } = complaintIn(reply);
     const reason = this.#redact(said ?? reply.text).replace(/\.$/, "");
     return new VarveError(
       isTransient(reply) ? "CATALOG_UNAVAILABLE" : "CATALOG_FAILED",
       `${request} failed${status ? ` with status ${status}` : ""}${reason && `: ${reason}`}. ${advice}`,
-      { details: { status, ...(typeof type === "string" && { type: this.#redact(type) }) } },
+      { details: { status, ...(type && { type: this.#redact(type) }) } },
     );
   }
 
@@ -103,16 +107,40 @@ export function isSuccess({ status }: Reply): boolean {
   return status >= 200 && status < 300;
 }
 
+/** Whether a request that failed has certainly changed nothing, and never will. */
+export function isRefusal({ sent, status }: Reply): boolean {
+  return !sent || REFUSALS.includes(status);
+}
+
+/** The message and the type of an error, as Iceberg, OAuth, Unity Catalog or AWS spells them. */
+export function complaintIn(reply: Reply): { said?: string; type?: string } {
+  const json = objectIn(reply.text) ?? {};
+  const { message, type } = (json.error ?? {}) as { message?: unknown; type?: unknown };
+  const firstText = (...values: unknown[]) => values.find((value) => typeof value === "string");
+  const awsType = firstText(json.__type, reply.headers.get("x-amzn-errortype"));
+  return {
+    said: firstText(message, json.error_description, json.error, json.message, json.Message),
+    type: firstText(type, json.error_code, awsType?.replace(/^.*#|:.*$/g, "")),
+  };
+}
+
 /** Whether the same request may get another answer later. */
-export function isTransient({ status }: Reply): boolean {
-  return status === 0 || status === 408 || status === 429 || (status >= 500 && status !== 501);
+export function isTransient(reply: Reply): boolean {
+  const { status } = reply;
+  if (isThrottled(reply)) return true;
+  return status === 0 || status === 408 || (status >= 500 && status !== 501);
+}
+
+export function isThrottled(reply: Reply): boolean {
+  const { status } = reply;
+  return status === 429 || (status === 400 && complaintIn(reply).type === "ThrottlingException");
 }
 
 /** The error quotes nothing from the reply, which can hold credentials. */
 export function malformed(reply: Reply, problem: string): VarveError {
   return new VarveError(
     "CATALOG_FAILED",
-    `The reply to ${reply.request} ${problem}. Check that the URL is that of an Iceberg REST catalog.`,
+    `The reply to ${reply.request} ${problem}. Check that the URL is that of a catalog of this kind.`,
   );
 }
 

@@ -1,6 +1,6 @@
 import { VarveError } from "#errors";
 import type { RequestOptions } from "#storage";
-import { checkOptions, checkText } from "../../runtime/options.js";
+import { checkOptions, checkText } from "../options.js";
 import { checkUrl, type Http, isTransient, isSuccess, malformed } from "./http.js";
 import { type Lease, Renewed } from "./renewed.js";
 import { sendWithRetries } from "./retry.js";
@@ -9,9 +9,9 @@ import { sendWithRetries } from "./retry.js";
 export interface OAuthOptions {
   clientId: string;
   clientSecret: string;
-  /** By default, the catalog's own `v1/oauth/tokens`. */
+  /** By default, the catalog's own: `v1/oauth/tokens`, or `oidc/v1/token` for Unity Catalog. */
   tokenUrl?: string;
-  /** "catalog" by default. */
+  /** By default "catalog", or "all-apis" for Unity Catalog. */
   scope?: string;
 }
 
@@ -28,15 +28,21 @@ export interface TokenSource {
   reject?(token: string): void;
 }
 
+interface TokenRequestDefaults {
+  readonly tokenUrl: string;
+  readonly scope: string;
+  readonly headers: Readonly<Record<string, string>>;
+}
+
 export function tokenSource(
   http: Http,
-  catalogUrl: string,
+  defaults: TokenRequestDefaults,
   { token, oauth }: AuthOptions,
 ): TokenSource | undefined {
   if (token !== undefined && oauth !== undefined) {
     throw new VarveError("INVALID_ARGUMENT", "Give the catalog either token or oauth, not both.");
   }
-  if (oauth !== undefined) return clientCredentials(http, catalogUrl, oauth);
+  if (oauth !== undefined) return clientCredentials(http, defaults, oauth);
   if (token === undefined) return undefined;
   if (typeof token === "function") {
     return { get: async () => checkToken(await token()), reject: () => undefined };
@@ -54,9 +60,13 @@ function checkToken(token: unknown): string {
   );
 }
 
-function clientCredentials(http: Http, catalogUrl: string, oauth: OAuthOptions): TokenSource {
+function clientCredentials(
+  http: Http,
+  defaults: TokenRequestDefaults,
+  oauth: OAuthOptions,
+): TokenSource {
   checkOptions("oauth", oauth, ["clientId", "clientSecret", "tokenUrl", "scope"]);
-  const { clientId, clientSecret, tokenUrl, scope = "catalog" } = oauth;
+  const { clientId, clientSecret, tokenUrl = defaults.tokenUrl, scope = defaults.scope } = oauth;
   if (typeof clientId !== "string" || typeof clientSecret !== "string") {
     throw new VarveError("INVALID_ARGUMENT", "oauth needs clientId and clientSecret, as text.");
   }
@@ -65,12 +75,17 @@ function clientCredentials(http: Http, catalogUrl: string, oauth: OAuthOptions):
   const form = { client_id: clientId, client_secret: clientSecret, scope };
   const request = {
     method: "POST",
-    url: checkUrl("oauth.tokenUrl", tokenUrl ?? `${catalogUrl}/v1/oauth/tokens`),
-    headers: { "content-type": "application/x-www-form-urlencoded", accept: "application/json" },
+    url: checkUrl("oauth.tokenUrl", tokenUrl),
+    headers: {
+      accept: "application/json",
+      ...defaults.headers,
+      "content-type": "application/x-www-form-urlencoded",
+    },
+    repeatable: true,
     body: new URLSearchParams({ grant_type: "client_credentials", ...form }).toString(),
   } as const;
   return new Renewed(async (): Promise<Lease<string>> => {
-    const reply = await sendWithRetries(http, request, { repeatable: true });
+    const reply = await sendWithRetries(http, request);
     if (!isSuccess(reply) && !isTransient(reply)) {
       throw http.failure(reply, "Check the OAuth client's id, secret, scope and token URL.");
     }

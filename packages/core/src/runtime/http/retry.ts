@@ -1,16 +1,13 @@
-import { backOff, sleep } from "../../runtime/sleep.js";
-import { type Http, type HttpRequest, isTransient, type Reply } from "./http.js";
+import { backOff, sleep } from "../sleep.js";
+import { type Http, type HttpRequest, isThrottled, isTransient, type Reply } from "./http.js";
 
 const MAX_TRIES = 5;
 const BACK_OFF = { firstMs: 50, maxMs: 2000 };
 const MAX_RETRY_AFTER_S = 30;
 
 /** A request that is not `repeatable` is sent again only if the server cannot have acted on it. */
-export async function sendWithRetries(
-  http: Http,
-  request: HttpRequest,
-  { repeatable }: { repeatable: boolean },
-): Promise<Reply> {
+export async function sendWithRetries(http: Http, request: HttpRequest): Promise<Reply> {
+  const { repeatable = request.method === "GET" } = request;
   for (let tries = 1; ; tries++) {
     const reply = await http.send(request);
     const again = isTransient(reply) && (repeatable || !mayHaveActed(reply));
@@ -23,5 +20,5 @@ export async function sendWithRetries(
 
 /** Whether a request that failed may have taken effect all the same. */
 function mayHaveActed(reply: Reply): boolean {
-  return isTransient(reply) && reply.sent && reply.status !== 429;
+  return isTransient(reply) && reply.sent && !isThrottled(reply);
 }
