@@ -14,10 +14,14 @@ export function installCatalogPython() {
 
 /** Returns the folder of the jars of Hive's standalone metastore, version 4. */
 export function installHive4() {
-  return mavenJars("hive-metastore", [
-    "org.apache.hive:hive-standalone-metastore-server:4.0.1",
-    "org.apache.hadoop:hadoop-mapreduce-client-core:3.3.6",
-  ]);
+  return mavenJars(
+    "hive-metastore",
+    [
+      "org.apache.hive:hive-standalone-metastore-server:4.0.1",
+      "org.apache.hadoop:hadoop-mapreduce-client-core:3.3.6",
+    ],
+    ["org.apache.hadoop:hadoop-client-api", "org.slf4j:slf4j-log4j12"],
+  );
 }
 
 /** Returns the folder of the jars of Unity Catalog's open-source server. */
@@ -31,5 +35,8 @@ export function installUnityServer() {
 
 /** Returns the folder of the drivers with which Spark reaches a SQL catalog. */
 export function installJdbcDrivers() {
-  return mavenJars("jdbc-drivers", ["org.postgresql:postgresql:42.7.4", "org.xerial:sqlite-jdbc:3.47.1.0"]);
+  return mavenJars("jdbc-drivers", [
+    "org.postgresql:postgresql:42.7.4",
+    "org.xerial:sqlite-jdbc:3.47.1.0",
+  ]);
 }

@@ -10,12 +10,16 @@
  *   place of each request that adds a table (kind "create") or commits to one ("commit"). `apply()`
  *   lets the request take effect. The answer says what the client gets: "no-reply", "denied", or, for
  *   `undefined`, the true reply to the request being applied then.
+ * - `storage` is the store that holds the tables, and `warehouse` a folder in it.
  * - `stop()` is optional.
  *
  * `namespace` makes a namespace of a simple name, for a catalog whose namespaces have fixed levels.
+ * `renames` is false for a catalog that cannot rename, and "in place" for one that cannot move a table
+ * to another namespace. `manages` says that it keeps maintenance to itself, and deletes what is dropped.
  */
 import { randomUUID } from "node:crypto";
 import { afterEach, beforeEach, describe, expect, test } from "@jest/globals";
+import { Table } from "varve";
 import { sql } from "varve/sql";
 import { failureOf, rowsOf } from "../support/tables.js";
 
@@ -29,7 +33,8 @@ const LOST_REPLIES = [
   ["is lost on the way", async () => "no-reply"],
 ];
 
-export function testCatalogContract({ formats, start, namespace = (name) => [name] }) {
+export function testCatalogContract(kind) {
+  const { formats, start, namespace = (name) => [name], renames = true, manages = false } = kind;
   const newNamespace = () => namespace(`n${randomUUID().slice(0, 8)}`);
   let fixture, catalog, db;
   beforeEach(async () => {
@@ -106,8 +111,10 @@ export function testCatalogContract({ formats, start, namespace = (name) => [nam
       await table.alter({ addColumns: "more int" });
       await table.delete({ where: "id = 1" });
       await table.upsert([{ id: 2, name: "b", more: 3 }], { on: ["id"] });
-      await table.optimize();
-      await table.vacuum();
+      for (const maintain of [() => table.optimize(), () => table.vacuum()]) {
+        if (manages) expect(await codeOf(maintain())).toBe("UNSUPPORTED_FEATURE");
+        else await maintain();
+      }
       expect(await rowsOf(other)).toEqual([{ id: 2, name: "b", more: 3 }]);
       expect(await idsOf(await other.snapshot({ version: first.version }))).toEqual([1, 2]);
       expect(await other.describe()).toMatchObject({ format, properties: { team: "sales" } });
@@ -119,9 +126,54 @@ export function testCatalogContract({ formats, start, namespace = (name) => [nam
       expect(await codeOf(create())).toBe("TABLE_EXISTS");
       expect(await codeOf(catalog.dropNamespace(db))).toBe("CATALOG_FAILED");
       expect(await idsOf(await create({ ifNotExists: true }))).toEqual([1]);
-      await catalog.dropTable(db, "t");
+      await catalog.dropTable(db, "t", { purge: manages });
       expect(await codeOf(reopen())).toBe("TABLE_NOT_FOUND");
       expect(await idsOf(await create())).toEqual([]);
+    });
+
+    test("are created with their rows in one step, or not at all", async () => {
+      async function* failing() {
+        yield [{ id: 1 }];
+        throw new Error("The source broke.");
+      }
+      await expect(create({ rows: failing() })).rejects.toThrow("The source broke.");
+      expect(await catalog.listTables(db)).toEqual([]);
+      const table = await create({ schema: undefined, rows: [{ id: 1 }, { id: 2 }] });
+      await table.append([{ id: 3 }]);
+      expect(await idsOf(await create({ rows: [{ id: 4 }], ifNotExists: true }))).toEqual([
+        1n,
+        2n,
+        3n,
+      ]);
+    });
+
+    test("are renamed with their rows, but never over another table", async () => {
+      await (await create()).append([{ id: 1 }]);
+      const rename = (to, from = "t") => catalog.renameTable(db, from, to);
+      if (!renames) return expect(await codeOf(rename({ name: "u" }))).toBe("UNSUPPORTED_FEATURE");
+      await catalog.createTable(db, "taken", { schema, format });
+      expect(await codeOf(rename({ name: "taken" }))).toBe("TABLE_EXISTS");
+      expect(await codeOf(rename({ name: "u" }, "missing"))).toBe("TABLE_NOT_FOUND");
+      const target = renames === "in place" ? db : newNamespace();
+      if (target !== db) {
+        expect(await codeOf(rename({ namespace: target }))).toBe("CATALOG_FAILED");
+        await catalog.createNamespace(target);
+      }
+      await rename({ namespace: target, name: "u" });
+      expect(await codeOf(reopen())).toBe("TABLE_NOT_FOUND");
+      const renamed = await catalog.openTable(target, "u");
+      await renamed.append([{ id: 2 }]);
+      expect(await idsOf(renamed)).toEqual([1, 2]);
+    });
+
+    test("are registered where they lie", async () => {
+      const { storage, warehouse } = fixture;
+      const location = `${warehouse}/${randomUUID()}`;
+      expect(await codeOf(catalog.registerTable(db, "t", { location }))).toBe("TABLE_NOT_FOUND");
+      await Table.create(location, { schema, format, storage, rows: [{ id: 1 }] });
+      await (await catalog.registerTable(db, "t", { location })).append([{ id: 2 }]);
+      expect(await codeOf(catalog.registerTable(db, "t", { location }))).toBe("TABLE_EXISTS");
+      expect(await idsOf(await reopen())).toEqual([1, 2]);
     });
 
     test("cannot be created in a namespace that does not exist", async () => {
@@ -131,7 +183,7 @@ export function testCatalogContract({ formats, start, namespace = (name) => [nam
 
     test("never take a write that was meant for a dropped table of their name", async () => {
       const dropped = await create();
-      await catalog.dropTable(db, "t");
+      await catalog.dropTable(db, "t", { purge: manages });
       await create({}, fixture.connect());
       await dropped.append([{ id: 1 }]).catch((error) => {
         expect(error.code).toMatch(/^TABLE_(REPLACED|NOT_FOUND)$/);
@@ -139,13 +191,25 @@ export function testCatalogContract({ formats, start, namespace = (name) => [nam
       expect(await idsOf(await reopen())).toEqual([]);
     });
 
-    test("are created once by racing clients", async () => {
-      onNext("create", async () => {
-        await (await create({}, fixture.connect())).append([{ id: 1 }]);
-      });
-      expect(await codeOf(create())).toBe("TABLE_EXISTS");
-      expect(await idsOf(await reopen())).toEqual([1]);
-    });
+    test.each([[undefined], [[{ id: 2 }]]])(
+      "are created once by racing clients, with rows %j",
+      async (rows) => {
+        onNext("create", async () => {
+          await (await create({}, fixture.connect())).append([{ id: 1 }]);
+        });
+        expect(await codeOf(create({ rows }))).toBe("TABLE_EXISTS");
+        expect(await idsOf(await reopen())).toEqual([1]);
+      },
+    );
+
+    test.each(LOST_REPLIES.slice(0, 2))(
+      "get their first rows once if the request %s",
+      async (_, fault) => {
+        onNext("create", fault);
+        expect(await idsOf(await create({ rows: [{ id: 1 }] }))).toEqual([1]);
+        expect(fixture.intercept).toBeUndefined();
+      },
+    );
 
     test.each(LOST_REPLIES)("can be created again if the request %s", async (_, fault) => {
       onNext("create", fault);

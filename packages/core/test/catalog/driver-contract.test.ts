@@ -1,10 +1,16 @@
 import { describe } from "@jest/globals";
 import { DriverCatalog, MemoryStore, VarveError } from "varve";
 import { testCatalogContract } from "./catalog-contract.js";
+import { interceptDeltaCommits } from "./faults.js";
 import { memoryDriver } from "./memory-driver.js";
 
 function start({ formats, ratifiesCommits }) {
-  const fixture = { connect: () => new DriverCatalog(driver, { storage }) };
+  const storage = new MemoryStore();
+  const fixture = {
+    storage,
+    warehouse: "memory:///elsewhere",
+    connect: () => new DriverCatalog(driver, { storage }),
+  };
   async function send(kind, apply) {
     const verdict = await fixture.intercept?.(kind, apply);
     if (verdict === "no-reply") throw new VarveError("CATALOG_UNAVAILABLE", "No reply.");
@@ -13,15 +19,7 @@ function start({ formats, ratifiesCommits }) {
   }
   const driver = { ...memoryDriver({ ratifiesCommits, send }), formats };
 
-  // A Delta table that is held by location commits through the store, so the faults go there.
-  const storage = new MemoryStore();
-  const put = storage.putIfAbsent.bind(storage);
-  storage.putIfAbsent = async (path, bytes) => {
-    const isCommit = !ratifiesCommits && /_delta_log\/0*[1-9]\d*\.json$/.test(path);
-    const verdict = isCommit && (await fixture.intercept?.("commit", () => put(path, bytes)));
-    if (!verdict) return put(path, bytes);
-    throw new VarveError(verdict === "denied" ? "STORAGE_DENIED" : "STORAGE_UNAVAILABLE", verdict);
-  };
+  if (!ratifiesCommits) interceptDeltaCommits(fixture);
   return fixture;
 }
 

@@ -7,7 +7,7 @@ import {
   nextTimestamp,
   NO_METADATA,
 } from "../../src/iceberg/metadata/apply-updates.js";
-import { encodeMetadata } from "../../src/iceberg/metadata/metadata-json.js";
+import { decodeMetadata, encodeMetadata } from "../../src/iceberg/metadata/metadata-json.js";
 import { parseExactJson, stringifyExactJson } from "../../src/runtime/exact-json.js";
 
 const PREFIX = "/api/v1/cat/one/";
@@ -16,8 +16,9 @@ const failure = (status, message) => ({ status, json: { error: { message, code: 
 /**
  * A REST catalog on 127.0.0.1 that lists one item to a page. `intercept(request, proceed)` can
  * answer in its place with `{status, json, headers}`, or with "drop" to close the connection.
+ * `storage` is where it reads the metadata files that are registered.
  */
-export async function startMockCatalog() {
+export async function startMockCatalog({ storage } = {}) {
   const namespaces = new Set();
   const tables = new Map();
   const mock = { requests: [], intercept: undefined, tableExtras: () => ({}) };
@@ -79,7 +80,7 @@ export async function startMockCatalog() {
     const key = `${namespace}\n${json.name}`;
     if (tables.has(key)) return failure(409, "Table exists");
     const { "format-version": version, ...properties } = json.properties;
-    return store(key, NO_METADATA, [
+    const created = store(key, NO_METADATA, [
       { action: "assign-uuid", uuid: crypto.randomUUID() },
       { action: "upgrade-format-version", "format-version": Number(version) },
       { action: "set-location", location: json.location ?? `memory:///warehouse/${commits}` },
@@ -89,9 +90,33 @@ export async function startMockCatalog() {
       { action: "set-default-spec", "spec-id": -1 },
       { action: "set-properties", updates: properties },
     ]);
+    if (!json["stage-create"]) return created;
+    tables.delete(key);
+    return { json: { ...created.json, "metadata-location": null } };
+  }
+
+  async function onRegister({ json }, namespace) {
+    const [key, file] = [`${namespace}\n${json.name}`, json["metadata-location"]];
+    if (tables.has(key)) return failure(409, "Table exists");
+    const { bytes } = await storage.get(file.replace(/^memory:\/+/, ""));
+    tables.set(key, { metadata: decodeMetadata(bytes, file), file });
+    return loaded(key);
+  }
+
+  function onRename({ json: { source, destination } }) {
+    const [from, to] = [source, destination].map(
+      (each) => `${each.namespace.join("\u001f")}\n${each.name}`,
+    );
+    if (!tables.has(from) || !namespaces.has(to.split("\n")[0])) return failure(404, "Not found");
+    if (tables.has(to)) return failure(409, "Table exists");
+    tables.set(to, tables.get(from)).delete(from);
+    return { status: 204 };
   }
 
   function onTable({ method, json, headers }, key) {
+    if (json?.requirements[0]?.type === "assert-create") {
+      return tables.has(key) ? failure(409, "Table exists") : store(key, NO_METADATA, json.updates);
+    }
     if (!tables.has(key)) return failure(404, "No such table");
     const { metadata, file } = tables.get(key);
     if (method === "DELETE") return tables.delete(key) && { status: 204 };
@@ -115,6 +140,8 @@ export async function startMockCatalog() {
       .slice(PREFIX.length)
       .split("/")
       .map(decodeURIComponent);
+    if (request.path === `${PREFIX}tables/rename`) return onRename(request);
+    if (kind === "register") return onRegister(request, namespace);
     if (!kind) return onNamespaces(request, namespace);
     return name ? onTable(request, `${namespace}\n${name}`) : onTables(request, namespace);
   }
@@ -126,7 +153,8 @@ export async function startMockCatalog() {
     const json = headers["content-type"] === "application/json" ? parseExactJson(body) : undefined;
     const request = { method, path, query, headers, body, json, isCommit: !!json?.updates };
     mock.requests.push(request);
-    const reply = (await mock.intercept?.(request, () => answer(request))) ?? answer(request);
+    const reply =
+      (await mock.intercept?.(request, () => answer(request))) ?? (await answer(request));
     if (reply === "drop") return response.destroy();
     response.writeHead(reply.status ?? 200, reply.headers);
     response.end(reply.text ?? (reply.json && stringifyExactJson(reply.json)));

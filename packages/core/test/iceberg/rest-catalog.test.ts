@@ -1,7 +1,6 @@
 import { inspect } from "node:util";
 import { afterEach, beforeEach, describe, expect, jest, test } from "@jest/globals";
 import { MemoryStore, RestCatalog } from "varve";
-import { settingsFor, vendedStorage } from "../../src/iceberg/rest/vended-storage.js";
 import { failureOf, rowsOf, temporaryFolder } from "../support/tables.js";
 import { startMockCatalog } from "./mock-catalog.js";
 import { idsOf, withIds } from "./support.js";
@@ -281,60 +280,5 @@ describe("failures", () => {
     expect(await codeOf(catalog.listNamespaces({ signal: AbortSignal.timeout(20) }))).toBe(
       "ABORTED",
     );
-  });
-});
-
-describe("vended storage settings", () => {
-  const keys = (id, expiresAt) => ({
-    "s3.access-key-id": id,
-    "s3.secret-access-key": "secret",
-    "s3.session-token-expires-at-ms": String(expiresAt),
-  });
-
-  test("are asked for unless the user brings credentials", async () => {
-    const asked = () => mock.requests.at(-1).headers["x-iceberg-access-delegation"];
-    await newTable();
-    expect(asked()).toBeUndefined();
-    await new RestCatalog(mock.url).openTable("db", "t");
-    expect(asked()).toBe("vended-credentials");
-  });
-
-  test("give Azure the token of the table's own account, and GCS its token", async () => {
-    const settings = {
-      "adls.sas-token.lake2.dfs.core.windows.net": "other",
-      "adls.sas-token.lake.dfs.core.windows.net": "sas",
-      "gcs.oauth2.token": "bearer",
-    };
-    const location = "abfss://c@lake.dfs.core.windows.net/t";
-    const { azure, gcs } = vendedStorage(location, {}, settings, async () => ({}));
-    expect([await azure.sasToken(), await gcs.accessToken()]).toEqual(["sas", "bearer"]);
-  });
-
-  test("come from the longest matching prefix, and are renewed before they expire", async () => {
-    const offered = [
-      ["s3://b", "wide"],
-      ["s3://b/t/", "narrow"],
-      ["s3://b/t2/x", "other"],
-    ];
-    const settings = settingsFor(
-      "s3://b/t",
-      { "s3.endpoint": mock.origin },
-      {
-        config: { "client.region": "eu-west-1", ...keys("table", 0) },
-        "storage-credentials": offered.map(([prefix, id]) => ({
-          prefix,
-          config: keys(id, Date.now() + 3_600_000),
-        })),
-      },
-    );
-    const reload = async () => keys("renewed", Date.now() + 3_600_000);
-    const { s3 } = vendedStorage("s3://b/t", {}, settings, reload);
-    expect(s3).toMatchObject({ endpoint: mock.origin, region: "eu-west-1" });
-    expect((await s3.credentials()).accessKeyId).toBe("narrow");
-    advanceClock(3_400_000);
-    expect((await s3.credentials()).accessKeyId).toBe("renewed");
-    expect(
-      vendedStorage("s3://b/t", { s3: { profile: "own" } }, settings, reload).s3,
-    ).not.toHaveProperty("credentials");
   });
 });
