@@ -2,9 +2,14 @@
 import { mkdir, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { connect } from "node:net";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { installCatalogPython, installHive4, installUnityServer } from "./install/catalog-peers.js";
+import {
+  installCatalogPython,
+  installHive2Extras,
+  installHive4,
+  installUnityServer,
+} from "./install/catalog-peers.js";
 import { installSpark } from "./install/peers.js";
 import { spawnIsolated } from "./isolated-server.js";
 import { QUICK_JVM } from "./jvm.js";
@@ -34,9 +39,16 @@ export async function startMoto() {
 
 /** A Hive Metastore: version 2 from among Spark's jars, or version 4. */
 export async function startMetastore(version) {
-  const jars = version === 2 ? await sparkJars() : await installHive4();
+  const jars =
+    version === 2 ? [await sparkJars(), await installHive2Extras()] : [await installHive4()];
   const folder = await mkdtemp(join(tmpdir(), "varve-hive-"));
-  const java = ["java", ...QUICK_JVM, "-Xmx768m", "-cp", join(jars, "*")];
+  const java = [
+    "java",
+    ...QUICK_JVM,
+    "-Xmx768m",
+    "-cp",
+    jars.map((each) => join(each, "*")).join(delimiter),
+  ];
   const command = [...java, METASTORE, "9083", `file://${folder}/warehouse`];
   const server = await spawnIsolated(`Hive ${version}`, command, { folder, innerPort: 9083 });
   await server.waitUntil(() => staysOpen(server.port), START_MS);

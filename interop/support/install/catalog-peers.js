@@ -12,12 +12,18 @@ export function installCatalogPython() {
   ]);
 }
 
+/** Returns the folder of what the metastore among Spark's jars lacks to run as a server. */
+export function installHive2Extras() {
+  return mavenJars("hive2-extras", ["com.lmax:disruptor:3.4.4"]);
+}
+
 /** Returns the folder of the jars of Hive's standalone metastore, version 4. */
 export function installHive4() {
   return mavenJars(
     "hive-metastore",
     [
       "org.apache.hive:hive-standalone-metastore-server:4.0.1",
+      "org.apache.hadoop:hadoop-common:3.3.6",
       "org.apache.hadoop:hadoop-mapreduce-client-core:3.3.6",
     ],
     ["org.apache.hadoop:hadoop-client-api", "org.slf4j:slf4j-log4j12"],
