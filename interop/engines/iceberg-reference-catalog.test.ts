@@ -57,7 +57,13 @@ describe.each([1, 2])("on V%i", (formatVersion) => {
       await step();
       expect(await theirs(name)).toEqual(await ours(table));
     }
-    await table.upsert([{ id: 1, more: "by key" }], { on: ["id"], equalityDeletes: true });
+    const nulls = Object.fromEntries(
+      (await table.snapshot()).schema.map(({ name }) => [name, null]),
+    );
+    await table.upsert([{ ...nulls, id: 1, more: "by key" }], {
+      on: ["id"],
+      equalityDeletes: true,
+    });
     const reopened = await catalog.openTable("db", name);
     expect(await idsOf(reopened)).toEqual([1, 2, 3, 4]);
     expect(await reopened.txnVersion("app")).toBe(1n);

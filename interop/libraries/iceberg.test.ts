@@ -128,7 +128,7 @@ describe.each([1, 2])("we read PyIceberg's V%i table", (formatVersion) => {
       table.append(source.scan().to_arrow())
       table.append(source.scan("id = 4").to_arrow())
       table.overwrite(source.scan("id = 4").to_arrow(), overwrite_filter="id = 4")
-      result = table.location()`,
+      result = table.metadata_location`,
         { url: source.url, folder, name: `${name}${formatVersion}`, formatVersion },
       );
       const table = await Table.open(location);

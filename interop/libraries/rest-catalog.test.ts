@@ -59,7 +59,8 @@ test("PyIceberg reads our table through the catalog after each kind of change", 
     await step();
     expect(await theirs("ours")).toEqual(await ours(table));
   }
-  await table.upsert([{ id: 1, more: "by key" }], { on: ["id"], equalityDeletes: true });
+  const nulls = Object.fromEntries((await table.snapshot()).schema.map(({ name }) => [name, null]));
+  await table.upsert([{ ...nulls, id: 1, more: "by key" }], { on: ["id"], equalityDeletes: true });
   const reopened = await catalog.openTable("db", "ours");
   expect((await ours(reopened)).map(({ id }) => id)).toEqual([1, 2, 3, 4, 5, 6]);
   expect(await reopened.txnVersion("app")).toBe(1n);

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { fstatSync } from "node:fs";
 import { constants } from "node:os";
 import { reportFailure } from "./framework/failure.js";
 import type { Io } from "./framework/io.js";
@@ -11,6 +12,10 @@ const io: Io = {
     return process.stdin;
   },
   stdout: process.stdout,
+  get stdoutIsPipe() {
+    const stats = fstatSync(process.stdout.fd);
+    return stats.isFIFO() || stats.isSocket();
+  },
   stderr: process.stderr,
   env: process.env,
   signal: interruption.signal,

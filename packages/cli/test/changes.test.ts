@@ -45,7 +45,7 @@ test("a consumer prints only what is new", async () => {
   expect(await next()).toEqual([]);
   await append(table, { id: 4 });
   expect(ids(await next())).toEqual([4]);
-  expect(existsSync(join(table, "_varve"))).toBe(false);
+  expect(existsSync(join(table, "_varve/consumers"))).toBe(false);
   expect(await ok(["consumers", table, "--positions", positions])).toMatchObject([
     { name: "audit", version: 2, lagVersions: 0, lagMs: 0 },
   ]);

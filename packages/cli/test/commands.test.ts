@@ -192,7 +192,7 @@ test("a command refuses what would lose rows or contradict the table", async () 
     (await refused(["append", table, csv("id\n3\n"), "--partition-by", "id"])).message,
   ).toContain("partitioned by nothing");
   expect((await refused(["create", table, "--schema", "a int"])).code).toBe("TABLE_EXISTS");
-  await ok(["create", table, "--schema", "a int", "--if-not-exists"]);
+  await ok(["create", table, "--schema", await schemaOf(table), "--if-not-exists"]);
   expect(await rowsIn(table)).toEqual(ROWS);
 });
 

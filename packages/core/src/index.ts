@@ -30,6 +30,7 @@ export type { FormatCapabilities, FormatName } from "./table/formats.js";
 export type { ConvertOptions, ConvertResult } from "./table/convert-folder.js";
 export type { CreateOptions, NewTableOptions } from "./table/create-table.js";
 export type { DescribeOptions, TableDescription } from "./table/describe.js";
+export type { StatedDefinition } from "./table/stated-definition.js";
 export type { PointInTime } from "./table/point-in-time.js";
 export type { Scan, ScanOptions, ScanReport } from "./table/scan.js";
 export type {

@@ -33,6 +33,7 @@ const ERROR_KINDS = {
   CHANGES_NOT_APPEND_ONLY: "refused",
   CHANGES_ROLLED_BACK: "refused",
   CONSUMER_NOT_FOUND: "refused",
+  CONSUMER_CHANGED: "refused",
   CONSUMER_FENCED: "refused",
   CONSUMER_LAGGING: "refused",
   WRITER_CLOSED: "refused",

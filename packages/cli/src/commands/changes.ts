@@ -31,18 +31,26 @@ interface Flags extends StartFlags {
   expiresAfter?: number;
   retryFor?: number;
   allowSchemaChanges?: boolean;
+  allowSelectionChange?: boolean;
+  allowUnprotected?: boolean;
+  saveOnFlush?: boolean;
 }
 
 const consumerOnly = [
   new Option("--follow", "keep going as commits arrive, until interrupted"),
   new Option("--exec <command>", "give each batch to a shell command, as JSON Lines by default"),
+  new Option("--save-on-flush", "print to a pipe, although its reader may lose a batch").conflicts(
+    "exec",
+  ),
   positionsOption,
+  new Option("--allow-unprotected", "with --positions, run even if vacuum cannot know of it"),
   new Option("--max-rows <n>", "the most changes in a batch (10000)").argParser(wholeNumber),
   new Option("--max-bytes <size>", "the largest batch in memory (16MB)").argParser(byteSize),
   new Option("--poll-interval <time>", "25ms on local disk, else 1s").argParser(duration),
   new Option("--expires-after <time>", "when unused, stop holding back vacuum").argParser(duration),
   new Option("--retry-for <time>", "how long to retry transient failures (5m)").argParser(duration),
   new Option("--allow-schema-changes", "go on past a renamed or dropped column"),
+  new Option("--allow-selection-change", "go on although --where or --columns changed"),
 ];
 
 export const changes: CommandSpec<Flags> = {
@@ -92,6 +100,11 @@ export const changes: CommandSpec<Flags> = {
       const feed = (await session.open(url)).changes({ ...range, ...selection, ...session.long });
       return session.printRows(feed);
     }
+    if (flags.exec === undefined && !flags.saveOnFlush && session.io.stdoutIsPipe) {
+      throw usageError(
+        "The output is a pipe, so the position would be saved even if its reader crashed, and those changes would be lost. Run the reader with --exec, which saves only once it has succeeded, or accept that with --save-on-flush.",
+      );
+    }
     const { runConsumer } = await import("../consuming/run-consumer.js");
     const consumer = { name: flags.consumer, exec: flags.exec };
     await runConsumer(session, await session.open(url), consumer, {
@@ -105,6 +118,8 @@ export const changes: CommandSpec<Flags> = {
       expiresAfterMs: flags.expiresAfter,
       retryForMs: flags.retryFor,
       allowSchemaChanges: flags.allowSchemaChanges,
+      allowSelectionChange: flags.allowSelectionChange,
+      allowUnprotected: flags.allowUnprotected,
     });
   },
 };

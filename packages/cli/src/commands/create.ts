@@ -23,7 +23,7 @@ export const create: CommandSpec<Flags> = {
   arguments: TABLE_ARGUMENT,
   options: [
     new Option("--schema <columns>", "the columns and their types").makeOptionMandatory(),
-    new Option("--if-not-exists", "succeed, changing nothing, if the table exists"),
+    new Option("--if-not-exists", "succeed, changing nothing, if the table exists as stated"),
     ...newTableOptions,
     ...authorOptions,
   ],
@@ -38,7 +38,9 @@ export const create: CommandSpec<Flags> = {
       committed = false;
       return session.open(url);
     });
-    const { version, snapshotId } = await table.snapshot();
+    const snapshot = await table.snapshot();
+    if (!committed) snapshot.assertDefinition({ ...definitionOf(flags), schema: flags.schema });
+    const { version, snapshotId } = snapshot;
     await session.printResult(
       { version, snapshotId, committed, format: table.format, url: table.url, metrics: {} },
       committed

@@ -45,7 +45,7 @@ function summary(result: VacuumResult): string {
   const amount = (files: number, noun: string, bytes: number) =>
     `${countOf(files, noun)} (${formatBytes(bytes)})`;
   const [deleted, expired] = result.dryRun ? ["Would delete", "expire"] : ["Deleted", "expired"];
-  const { files = [], held, otherTables } = result;
+  const { files = [], held, otherTables, otherFiles } = result;
   const parts = [
     section(
       "To delete",
@@ -68,6 +68,10 @@ function summary(result: VacuumResult): string {
     section(
       "Other tables in the folder, left alone",
       otherTables.map((path) => [path]),
+    ),
+    section(
+      "Files that are not the table's, left alone",
+      otherFiles.map((path) => [path]),
     ),
   ];
   return parts.filter(Boolean).join("\n");

@@ -6,6 +6,8 @@ export type OutputStream = Writable & { readonly isTTY?: boolean; readonly colum
 export interface Io {
   readonly stdin: Readable & { readonly isTTY?: boolean };
   readonly stdout: OutputStream;
+  /** Whether standard output is a pipe or a socket, whose reader may lose what was written. */
+  readonly stdoutIsPipe?: boolean;
   readonly stderr: OutputStream;
   readonly env: Readonly<Record<string, string | undefined>>;
   /** Aborted by Ctrl-C or SIGTERM, with the signal's name as the reason. */

@@ -1,5 +1,4 @@
 import { Table } from "#core";
-import { VarveError } from "#errors";
 import type { InputFlags } from "../framework/input-options.js";
 import type { Session } from "../framework/session.js";
 import {
@@ -38,28 +37,9 @@ export async function appendFiles(
 }
 
 /** The flags for a new table may be repeated on every run, but must not contradict the table. */
-export async function checkNewTableFlags(table: Table, flags: NewTableFlags, session: Session) {
+export async function checkNewTableFlags(table: Table, flags: AppendFlags, session: Session) {
   const snapshot = await table.snapshot({ signal: session.signal });
-  const normal = (terms: readonly string[]) => terms.join().replace(/[\s`]/g, "").toLowerCase();
-  const refuse = (fact: string, flag: string) =>
-    new VarveError("SCHEMA_MISMATCH", `The table exists and ${fact}. Leave ${flag} out.`);
-  if (flags.tableFormat && flags.tableFormat !== table.format) {
-    throw refuse(`its format is ${table.format}`, "--table-format");
-  }
-  if (flags.partitionBy && normal(flags.partitionBy) !== normal(snapshot.partitionBy)) {
-    throw refuse(
-      `is partitioned by ${snapshot.partitionBy.join(", ") || "nothing"}`,
-      "--partition-by",
-    );
-  }
-  for (const [key, value] of Object.entries(flags.property ?? {})) {
-    if (snapshot.properties[key] === value) continue;
-    session.status.warn(`The table exists, so ${key} was not set. Use varve alter.`);
-  }
-  for (const name of Object.keys(flags.constraint ?? {})) {
-    if (Object.keys(snapshot.constraints).some((held) => normal([held]) === normal([name])))
-      continue;
-    throw refuse(`has no constraint ${name}, which varve constraint add can add`, "--constraint");
-  }
+  const { schema, mergeSchema } = flags;
+  snapshot.assertDefinition({ ...definitionOf(flags), schema, mergeSchema });
   return snapshot;
 }

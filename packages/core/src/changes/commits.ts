@@ -42,7 +42,7 @@ export async function* commitsFrom(
 ): AsyncGenerator<CommitChanges> {
   if (isAtHead(position, head)) return;
   const snapshotId = snapshotIdOf(position);
-  // The versions of an Iceberg V1 table shift when another engine expires its snapshots.
+  // An Iceberg V1 snapshot can lose its number when another engine expires those before it.
   const own = snapshotId === undefined ? undefined : await stateOf(format, position, head, signal);
   const first = nextVersion({ ...position, version: own?.version ?? position.version });
   if (first > head.version) throw rolledBack(position, head);

@@ -77,6 +77,11 @@ export interface VacuumPlan {
   readonly released: ReadonlySet<string>;
   /** Whether an unreferenced file's name and folder suggest that a failed write left it behind. */
   mayBeOrphan(path: string): boolean;
+  /**
+   * Those of `paths` that an expired commit named, where `released` covers only the recent ones.
+   * A converted table's files have names that no writer gives.
+   */
+  namedByOldCommits?(paths: ReadonlySet<string>, options?: RequestOptions): Promise<Set<string>>;
   /** The metadata path of another table in the same folder, whose files would look like orphans. */
   readonly sharedWith: string | undefined;
   /** Expired log or metadata files. They must be deleted last, one at a time and in this order. */

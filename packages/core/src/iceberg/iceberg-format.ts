@@ -14,6 +14,7 @@ import type { TableDefinition, TableState } from "../format/table-state.js";
 import type { LoadedMetadata, TableCatalog } from "./catalog.js";
 import { creationUpdates } from "./definition/definition.js";
 import { changeSources, snapshotsSince } from "./history/changes.js";
+import { earlierMetadata } from "./history/earlier-metadata.js";
 import { winningCommitsBetween } from "./history/winning-commits.js";
 import { branchHead, selectSnapshot } from "./history/select-snapshot.js";
 import { IcebergState } from "./iceberg-state.js";
@@ -23,6 +24,7 @@ import { SnapshotArchive } from "./metadata/snapshot-archive.js";
 import { ancestorsOf, findSnapshot, versionOf } from "./metadata/snapshots.js";
 import { historyEntry, mayCopyRows } from "./metadata/summary.js";
 import { MAIN_BRANCH, type Snapshot } from "./metadata/table-metadata.js";
+import { recallOrdinals } from "./metadata/v1-versions.js";
 import { fixedFileCatalog, PathCatalog } from "./path-catalog.js";
 import { TableFiles } from "./table-files.js";
 import { TablePaths } from "./table-paths.js";
@@ -175,11 +177,17 @@ export class IcebergFormat implements TableFormat {
 
   async #load(options?: RequestOptions): Promise<LoadedMetadata> {
     const loaded = await this.catalog.load(options);
-    if (loaded) return loaded;
-    throw new VarveError(
-      "TABLE_NOT_FOUND",
-      `There is no table at ${this.folder.url}. Check the path, or create the table.`,
-    );
+    if (!loaded) {
+      throw new VarveError(
+        "TABLE_NOT_FOUND",
+        `There is no table at ${this.folder.url}. Check the path, or create the table.`,
+      );
+    }
+    if (loaded !== this.#head?.loaded) {
+      const { metadata } = loaded;
+      await recallOrdinals(metadata, earlierMetadata(this.#filesAt(metadata.location), options));
+    }
+    return loaded;
   }
 
   #headOf(loaded: LoadedMetadata): IcebergState {

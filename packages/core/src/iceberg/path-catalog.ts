@@ -84,8 +84,6 @@ export class PathCatalog implements TableCatalog {
       this.#lostAt = performance.now();
       return LOST;
     }
-    if (base?.readOnly)
-      return { kind: "refused", error: new VarveError("READ_ONLY", base.readOnly) };
 
     const metadata = base
       ? nextMetadata(
@@ -123,7 +121,7 @@ export class PathCatalog implements TableCatalog {
     const known = this.#current;
     const trusted = now - (toCommit ? this.#listedAt : this.#searchedAt) < LISTING_TRUSTED_MS;
     let found: StoredMetadata | undefined;
-    if (known && !known.readOnly && trusted) {
+    if (known && trusted) {
       // An idle reader asks only for the likely name. Another engine that changes the codec uses
       // the other one, which the next listing or commit finds.
       if (toCommit || (await this.#folder.head(successorOf(known), options))) {
@@ -181,12 +179,13 @@ export class PathCatalog implements TableCatalog {
   async #list(options?: RequestOptions): Promise<StoredMetadata | undefined> {
     for (let vanished: string | undefined; ;) {
       const paths = await listMetadataFiles(this.#folder, "", options);
-      const files = [newestVersionFile(paths), newestCatalogFile(paths, this.#folder)].filter(
+      const files = [newestVersionFile(paths), newestCatalogFile(paths)].filter(
         (file) => file !== undefined,
       );
       const found = await Promise.all(files.map((file) => this.#read(file, options)));
       if (found.every((each) => each !== undefined)) {
         const head = found.sort((a, b) => updatedAt(b) - updatedAt(a)).at(0);
+        if (head && versionOfPath(head.file) === undefined) throw catalogsTable(this.#folder, head);
         if (head) await this.#refuseStray(head, paths, options);
         return head;
       }
@@ -203,8 +202,7 @@ export class PathCatalog implements TableCatalog {
     paths: string[],
     options?: RequestOptions,
   ): Promise<void> {
-    const version = versionOfPath(head.file);
-    if (version === undefined) return;
+    const version = versionOfPath(head.file)!;
     const before = newestVersionFile(paths.filter((path) => versionOfPath(path) !== version));
     if (before === undefined || versionOfPath(before) === version - 1) return;
     if ((await readVersionHint(this.#folder, options)) === version) return;
@@ -230,12 +228,8 @@ export class PathCatalog implements TableCatalog {
   }
 
   #decode(file: string, { bytes, meta }: StoredObject): StoredMetadata {
-    const readOnly =
-      versionOfPath(file) === undefined
-        ? `${this.#folder.url} belongs to a catalog, as the name of ${file} shows, and that catalog would not see a commit made by path. Open the table through its catalog to write.`
-        : undefined;
     const metadata = decodeMetadata(bytes, this.#folder.urlOf(file));
-    return { metadata, file, etag: meta.etag, readOnly };
+    return { metadata, file, etag: meta.etag };
   }
 
   /** Some engines trust the hint, and ours may just have overwritten that of a later commit. */
@@ -292,6 +286,15 @@ export function fixedFileCatalog(folder: Folder, file: string): TableCatalog {
     },
     commit: async () => ({ kind: "refused", error: new VarveError("READ_ONLY", readOnly) }),
   };
+}
+
+/** A catalog's writers store a metadata file before they commit it, so the newest may have lost. */
+function catalogsTable(folder: Folder, { file }: LoadedMetadata): VarveError {
+  return new VarveError(
+    "INVALID_ARGUMENT",
+    `The table at ${folder.url} belongs to a catalog, which alone knows its current metadata file. Open it through the catalog (--catalog). Or, to read it, give the metadata file that the catalog names in place of the folder. The newest is ${folder.urlOf(file)}, but it may never have been committed.`,
+    { details: { belongsToCatalog: true, path: file } },
+  );
 }
 
 /** The base decides the name, so that all who race for a version race for one object. */

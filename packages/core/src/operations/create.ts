@@ -8,7 +8,7 @@ import {
   type InputChunk,
 } from "../engine/write-input.js";
 import { storedText, type ExpressionInput } from "../expression/sql.js";
-import type { TableDefinition } from "../format/table-state.js";
+import type { TableDefinition, TableState } from "../format/table-state.js";
 import { checkNames, checkText } from "../runtime/options.js";
 import { commonFields, voidAsString } from "../schema/common-fields.js";
 import { mergeSchemas } from "../schema/evolve.js";
@@ -34,6 +34,8 @@ export interface CreateSpec extends DefinitionOptions, InputOptions {
   /** The first rows. They give the schema if there is none. */
   readonly rows?: unknown;
   readonly ifExists: "fail" | "append";
+  /** Throws if a table that exists must not be appended to. */
+  readonly checkExisting?: (state: TableState) => void;
   readonly signal?: AbortSignal;
 }
 
@@ -65,6 +67,7 @@ export function create(spec: CreateSpec): Operation {
           `There is a table at ${transaction.view.folder.url}. Open it, or create it with ifNotExists.`,
         );
       }
+      if (!isNew) spec.checkExisting?.(transaction.base);
       if (input === undefined) return;
       rows ??= new NewRows(input, { epochUnit, mergeSchema });
       // A stream's later rows can bring columns that its first ones lacked.

@@ -18,6 +18,7 @@ import {
   type LocationOptions,
 } from "./formats.js";
 import { OpenTable, type AccessOptions } from "./open-table.js";
+import { checkStated, type StatedDefinition } from "./stated-definition.js";
 import type { RowsOf } from "./typed-rows.js";
 import { COMMIT_OPTIONS, INPUT_OPTIONS, runOptions, type CommitOptions } from "./write-options.js";
 
@@ -53,11 +54,18 @@ export const NEW_TABLE_OPTIONS = [
   ...["storage", "onWarning", ...INPUT_OPTIONS],
 ];
 
+interface CreateRequest {
+  readonly rows: unknown;
+  readonly ifExists: CreateSpec["ifExists"] | "skip";
+  /** What the caller asked for, where `options` holds a schema that was inferred. */
+  readonly stated?: StatedDefinition;
+}
+
 /** Creates a table at a URL, or through a format that the caller has already opened. */
 export async function createTable(
   place: string | TableFormat,
   options: NewTableOptions,
-  { rows, ifExists }: { rows: unknown; ifExists: CreateSpec["ifExists"] | "skip" },
+  { rows, ifExists, stated = options }: CreateRequest,
 ): Promise<{ context: OpenTable; result: WriteResult }> {
   const input = acceptInput(rows);
   checkOptions("create", options, [...NEW_TABLE_OPTIONS, ...COMMIT_OPTIONS]);
@@ -73,7 +81,7 @@ export async function createTable(
         return (await format?.latest({ signal }))?.definition.schema;
       },
       write: (rows, schema, properties = options.properties) =>
-        createTable(place, { ...options, schema, properties }, { rows, ifExists }),
+        createTable(place, { ...options, schema, properties }, { rows, ifExists, stated: options }),
     });
   }
   const format =
@@ -85,6 +93,7 @@ export async function createTable(
     ...options,
     properties,
     rows: input,
+    checkExisting: (state) => checkStated(state, format.name, stated),
     ifExists: ifExists === "skip" ? "fail" : ifExists,
   });
   try {

@@ -14,6 +14,7 @@ import type { Schema } from "../schema/types.js";
 import type { NewTableOptions } from "./create-table.js";
 import type { FileInput } from "./file-input.js";
 import type { FormatName } from "./formats.js";
+import { checkStatedColumns } from "./stated-definition.js";
 
 /** Rows that are checked as they are written, and so fit a table of any row type. */
 type Rows = AsyncIterable<never>;
@@ -34,6 +35,7 @@ export async function writeFiles<T>(
   const { schema } = await table.snapshot({ signal });
   const [allTypes, refuseBlank] = [table.format === "iceberg", kind === "overwrite"];
   return files.use({ signal, onProgress, epochUnit, allTypes, refuseBlank }, async (input) => {
+    checkStatedColumns(schema, input.declared);
     if (kind === "merge" || kind === "upsert") {
       // A merge's conditions may read columns that the table does not have.
       const hasOwnColumns = kind === "merge" || mergeSchema === true || deleteWhen !== undefined;
@@ -79,8 +81,10 @@ export function createFromFiles<T extends { result: WriteResult }>(
   const { signal, onProgress, epochUnit, mergeSchema, schema: given } = options;
   const allTypes = options.format === "iceberg";
   return files.use({ signal, onProgress, epochUnit, allTypes }, async (input) => {
-    const writeBy = async (schema: Schema) =>
-      destination.write(await input.rowsFor(schema, mergeSchema), schema);
+    const writeBy = async (schema: Schema) => {
+      checkStatedColumns(schema, input.declared);
+      return destination.write(await input.rowsFor(schema, mergeSchema), schema);
+    };
     const existing = await destination.currentSchema();
     if (existing) return writeBy(existing);
     const stated = typeof given === "string" ? parseSchema(given) : given;

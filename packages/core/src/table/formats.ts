@@ -80,6 +80,16 @@ export async function findTable(
   return { folder, format };
 }
 
+/** A catalog's table counts, although it cannot be opened by its folder. */
+export async function holdsTable(url: string, options: LocationOptions): Promise<boolean> {
+  try {
+    return (await findTable(url, options)).format !== undefined;
+  } catch (error) {
+    if (isVarveError(error) && error.details.belongsToCatalog) return true;
+    throw error;
+  }
+}
+
 async function ifTable(
   format: TableFormat,
   signal?: AbortSignal,

@@ -9,6 +9,7 @@ import type { Schema } from "../schema/types.js";
 import type { DescribeOptions, TableDescription } from "./describe.js";
 import type { OpenTable } from "./open-table.js";
 import { Scan, type ScanOptions } from "./scan.js";
+import { checkStated, type StatedDefinition } from "./stated-definition.js";
 import type { ScannedRow, Shaping, TimestampsAs } from "./typed-rows.js";
 
 /** Past this many scans, a snapshot counts as read in full, so that a long-lived one stays small. */
@@ -168,6 +169,20 @@ export class Snapshot<out Row = Record<string, unknown>, out Ddl extends string 
       if (commits.push({ ...entry, timestamp: new Date(entry.timestamp) }) === limit) break;
     }
     return commits;
+  }
+
+  /**
+   * Checks that the table has these columns, partitioning, properties and constraints. It may have more.
+   *
+   * @throws SCHEMA_MISMATCH with the first difference.
+   *
+   * @example
+   * ```ts
+   * (await orders.snapshot()).assertDefinition({ schema: "id long", partitionBy: ["day"] });
+   * ```
+   */
+  assertDefinition(stated: StatedDefinition): void {
+    checkStated(this.state, this.context.format.name, stated);
   }
 
   /**

@@ -26,6 +26,7 @@ import { writeFiles } from "./file-writes.js";
 import {
   findTable,
   FORMAT_CAPABILITIES,
+  holdsTable,
   onBranch,
   type FormatCapabilities,
   type FormatName,
@@ -158,7 +159,7 @@ export class Table<
    */
   static async exists(url: string, options: LocationOptions = {}): Promise<boolean> {
     checkOptions("exists", options, LOCATION_OPTIONS);
-    return (await findTable(url, options)).format !== undefined;
+    return holdsTable(url, options);
   }
 
   /**

@@ -94,9 +94,7 @@ describe("a metadata pointer", () => {
     );
     expect(numbers).toEqual(["00002", "00003", "00004"]);
 
-    const byPath = await Table.open(table.url, { storage });
-    expect(await idsOf(byPath)).toEqual([1, 2, 3, 4]);
-    expect(await codeOf(byPath.append(withIds(5)))).toBe("READ_ONLY");
+    await expect(Table.open(table.url, { storage })).rejects.toThrow(/belongs to a catalog/);
   });
 
   test("carries branches, and is an error if its file is missing", async () => {

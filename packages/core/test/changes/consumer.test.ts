@@ -244,8 +244,10 @@ test("a read-only table needs another place for positions, and is left untouched
   const readOnly = await table.reopen({ readOnly: true });
   expect((await failureOf(unread(readOnly, "reader"))).code).toBe("READ_ONLY");
   const positions = { url: "memory:///positions", storage: new MemoryStore() };
-  expect(await unread(readOnly, "reader", { positions })).toEqual(["1 +1a"]);
-  expect(await unread(readOnly, "reader", { positions })).toEqual([]);
+  expect(await unread(readOnly, "reader", { positions, allowUnprotected: true })).toEqual([
+    "1 +1a",
+  ]);
+  expect(await unread(readOnly, "reader", { positions, allowUnprotected: true })).toEqual([]);
   expect(await storedPaths(table.storage, "_varve")).toEqual([]);
 });
 

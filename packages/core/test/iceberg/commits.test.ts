@@ -218,15 +218,14 @@ describe("without a catalog", () => {
     expect(await idsOf(await table.reopen())).toEqual([1]);
   });
 
-  test("a table that a catalog names, or one metadata file, opens read-only", async () => {
+  test("one metadata file opens read-only, and a table that a catalog took over is refused", async () => {
     const table = await icebergTable({ rows: withIds(1) });
     const { storage } = table;
     const atFile = await Table.open("memory:///table/metadata/v1.metadata.json", { storage });
+    expect(await idsOf(atFile)).toEqual([1]);
+    expect((await failureOf(atFile.append(withIds(2)))).code).toBe("READ_ONLY");
     await editMetadata(table, () => undefined, "00000-1b2c.metadata.json");
-    for (const reader of [atFile, await table.reopen()]) {
-      expect(await idsOf(reader)).toEqual([1]);
-      expect((await failureOf(reader.append(withIds(2)))).code).toBe("READ_ONLY");
-    }
+    await expect(table.reopen()).rejects.toThrow(/belongs to a catalog/);
   });
 
   test("a copy needs relocate, applies its position deletes, and is read-only", async () => {

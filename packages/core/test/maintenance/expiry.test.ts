@@ -157,8 +157,8 @@ describe.each([1, 2])("Iceberg V%d snapshots", (formatVersion) => {
     expect(await versionsOf(table)).toEqual([4, 3]);
     for (const id of [5, 6, 7]) await table.append(rows(id));
     await table.vacuum();
-    expect(await versionsOf(table)).toEqual([7, 6, 5]);
-    expect(await pathsOf(table, /snap-/)).toHaveLength(3);
+    expect(await versionsOf(table)).toEqual([7, 6, 5, 4]);
+    expect(await pathsOf(table, /snap-/)).toHaveLength(4);
     expect(await idsOf(await table.reopen())).toEqual([4, 5, 6, 7]);
   });
 

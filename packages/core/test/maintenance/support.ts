@@ -48,6 +48,9 @@ export async function pathsOf(table, pattern = /./) {
   return paths.filter((path) => pattern.test(path)).sort();
 }
 
+/** A name such as a writer gives its data files. */
+export const WRITERS_NAME = "part-00000-5f0c2a9e-7b1d-4c3e-9a68-0d4e2b7c1f35-c000.parquet";
+
 export const putFile = (table, path, text = "x") =>
   table.storage.put(`table/${path}`, Buffer.from(text));
 

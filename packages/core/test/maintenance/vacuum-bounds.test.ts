@@ -7,7 +7,7 @@ import { Table } from "varve";
 import { diskTable, failureOf, memoryTable, temporaryFolder } from "../support/tables.js";
 import { addAction, ALL, backdate, commitActions, DAY, filesOnDisk, FORMATS } from "./support.js";
 import { idsOf, NOW, pass, pathsOf, plant, putFile, removeAction } from "./support.js";
-import { replacedTable, rows, SCHEMA } from "./support.js";
+import { replacedTable, rows, SCHEMA, WRITERS_NAME } from "./support.js";
 
 const TEMPORARY = ".00000000-0000-4000-8000-000000000000.varve-tmp";
 
@@ -29,16 +29,16 @@ describe.each(FORMATS)("%s", (_, format) => {
     const stays = [
       "README.md",
       "export.csv",
-      "_backup/a.parquet",
-      ".git/a.parquet",
-      "_x=1/a.parquet",
+      `_backup/${WRITERS_NAME}`,
+      `.git/${WRITERS_NAME}`,
+      `_x=1/${WRITERS_NAME}`,
       "a/_b.parquet",
-      "_varve/a.parquet",
+      `_varve/${WRITERS_NAME}`,
     ];
+    const folder = format.format ? "data/p=1" : "p=1";
     const goes = [
-      "data/stray.parquet",
-      "data/.stray.parquet.crc",
-      "p=1/stray.parquet",
+      `${folder}/${WRITERS_NAME}`,
+      `${folder}/.${WRITERS_NAME}.crc`,
       TEMPORARY,
       `_varve/${TEMPORARY}`,
     ];

@@ -13,7 +13,7 @@ import {
   NOW,
   pass,
 } from "./support.js";
-import { pathsOf, putFile, replacedTable, rows } from "./support.js";
+import { pathsOf, putFile, replacedTable, rows, WRITERS_NAME } from "./support.js";
 
 const FLOOR = { method: "put", path: "leases/floor-" };
 const PIN = { method: "put", path: "leases/pin-" };
@@ -238,10 +238,10 @@ describe("a stale Delta writer's commit in the gap that log clean-up left", () =
   test.each([2, 3])("at version %i neither stops vacuum nor costs its file", async (version) => {
     const table = await replacedTable({}, 4);
     await table.vacuum(ALL);
-    await putFile(table, "pending.parquet");
-    await commitActions(table, version, addAction("pending.parquet", 1));
+    await putFile(table, WRITERS_NAME);
+    await commitActions(table, version, addAction(WRITERS_NAME, 1));
     await table.vacuum(ALL);
-    expect(await pathsOf(table, /pending/)).toEqual(["pending.parquet"]);
+    expect(await pathsOf(table, /pending/)).toEqual([WRITERS_NAME]);
     expect(await idsOf(await table.reopen())).toEqual([4]);
   });
 
@@ -249,9 +249,9 @@ describe("a stale Delta writer's commit in the gap that log clean-up left", () =
     const table = await replacedTable({}, 4);
     const finish = await pausedVacuum(table, FLOOR);
     await table.vacuum(ALL);
-    await putFile(table, "pending.parquet");
-    await commitActions(table, 3, addAction("pending.parquet", 1));
+    await putFile(table, WRITERS_NAME);
+    await commitActions(table, 3, addAction(WRITERS_NAME, 1));
     await finish();
-    expect(await pathsOf(table, /pending/)).toEqual(["pending.parquet"]);
+    expect(await pathsOf(table, /pending/)).toEqual([WRITERS_NAME]);
   });
 });

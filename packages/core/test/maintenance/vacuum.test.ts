@@ -1,7 +1,19 @@
 import { describe, expect, test } from "@jest/globals";
 import { MemoryStore } from "varve";
 import { failureOf, FLAVOURS, memoryTable, rowsOf } from "../support/tables.js";
-import { ALL, DAY, drain, FORMATS, HOUR, idsOf, NOW, pass, pathsOf, putFile } from "./support.js";
+import {
+  ALL,
+  DAY,
+  drain,
+  FORMATS,
+  HOUR,
+  idsOf,
+  NOW,
+  pass,
+  pathsOf,
+  putFile,
+  WRITERS_NAME,
+} from "./support.js";
 import { replacedTable, rows, SCHEMA, VECTORS } from "./support.js";
 
 const DATA = /^(?!_delta_log|_change_data).*\.parquet$/;
@@ -45,7 +57,7 @@ describe.each(FLAVOURS)("vacuum on %s", (_, flavour) => {
     const replacement = values.map((_p, id) => ({ id: id + 10, _p }));
     await table.overwrite(replacement);
     const live = (await table.files()).map(({ path }) => path).sort();
-    await putFile(table, live[0].replace(/[^/]+$/, "stray.parquet"));
+    await putFile(table, live[0].replace(/[^/]+$/, WRITERS_NAME));
     pass(2 * DAY);
     await table.vacuum(NOW);
     expect(await pathsOf(table, DATA)).toEqual(live);

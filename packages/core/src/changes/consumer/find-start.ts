@@ -7,19 +7,27 @@ import { feedIsOff } from "../refusals.js";
 import { Selection } from "../selection.js";
 import { startPosition } from "../start.js";
 import type { ConsumerOptions } from "./options.js";
+import { pinCopier } from "./outside-pins.js";
 import {
   positionsFolder,
   PositionStore,
   type ConsumerProgress,
-  type PositionsLocation,
   type SavedState,
 } from "./position-store.js";
+import { checkSameSelection } from "./selection-digest.js";
 import { columnsOf } from "./unread.js";
 
 /** Overrules the saved position, for a consumer whose true position is kept elsewhere. */
 export type Resume = (saved: SavedState | undefined) => Promise<ConsumerProgress | undefined>;
 
-export async function writableStore(context: TableContext, name: string, at?: PositionsLocation) {
+export async function writableStore(
+  context: TableContext,
+  name: string,
+  {
+    positions: at,
+    allowUnprotected = false,
+  }: Pick<ConsumerOptions, "positions" | "allowUnprotected">,
+) {
   try {
     if (at === undefined) context.assertWritable();
   } catch (cause) {
@@ -29,7 +37,11 @@ export async function writableStore(context: TableContext, name: string, at?: Po
       { cause },
     );
   }
-  return new PositionStore(await positionsFolder(context.format.folder, at), name);
+  const { folder } = context.format;
+  const store = new PositionStore(await positionsFolder(folder, at), name);
+  const isOutside = store.folder.url !== (await positionsFolder(folder)).url;
+  if (isOutside) store.copyPin = pinCopier(context, store, allowUnprotected);
+  return store;
 }
 
 export function progressAt(position: ChangePosition, head: TableState): ConsumerProgress {
@@ -50,6 +62,7 @@ export async function findStart(
   const previous = await store.read(signal);
   if (previous) checkSameTable(previous.position, head);
   const resumed = resume ? await resume(previous) : previous;
+  if (previous && resumed && !resumed.chosen) checkSameSelection(store.name, previous, options);
   if (resumed) return { previous, progress: resumed, isStartUnverified: false };
 
   const position = await startPosition(format, head, options, signal);

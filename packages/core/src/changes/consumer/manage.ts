@@ -11,6 +11,7 @@ import { commitsFrom } from "../commits.js";
 import { checkSameTable, nextVersion, type ChangePosition } from "../position.js";
 import { checkStart, START_OPTIONS, startPosition, type ConsumerStart } from "../start.js";
 import { progressAt, writableStore } from "./find-start.js";
+import { dropOutsidePins, outsideConsumers } from "./outside-pins.js";
 import {
   consumerNames,
   expiryOf,
@@ -60,16 +61,24 @@ async function savedStates(format: TableFormat, at?: PositionsLocation, signal?:
   return found.flat();
 }
 
-/** The pins of the consumers in the table's own folder, and in `positions` if that is given. */
+/** The consumers that the table knows of, and those in `positions` if that is given. */
+async function allConsumers(format: TableFormat, at?: PositionsLocation, signal?: AbortSignal) {
+  const given = at === undefined ? undefined : await positionsFolder(format.folder, at);
+  const found = await Promise.all([
+    savedStates(format, undefined, signal),
+    given ? savedStates(format, at, signal) : [],
+    outsideConsumers(format.folder, given, signal),
+  ]);
+  return found.flat();
+}
+
 export async function consumerPins(
   { format }: TableContext,
   { positions, signal }: ConsumersOptions,
 ): Promise<Pin[]> {
-  const places = positions === undefined ? [undefined] : [undefined, positions];
-  const consumers = await Promise.all(places.map((at) => savedStates(format, at, signal)));
+  const consumers = await allConsumers(format, positions, signal);
   const { tableId } = await format.latest({ signal });
   return consumers
-    .flat()
     .filter(({ saved }) => saved.position.tableId === tableId && expiryOf(saved) > Date.now())
     .map(({ name, saved }) => pinOf(name, saved.position));
 }
@@ -80,7 +89,8 @@ export async function listConsumers(
 ): Promise<ConsumerStatus[]> {
   checkOptions("consumers", options, ["positions", "signal"]);
   const { positions, signal } = options;
-  const consumers = await savedStates(format, positions, signal);
+  const find = positions === undefined ? allConsumers : savedStates;
+  const consumers = await find(format, positions, signal);
   if (consumers.length === 0) return [];
   const head = await format.latest({ signal });
   return mapConcurrently(consumers, CONSUMERS_AT_ONCE, ({ name, saved }) =>
@@ -156,9 +166,16 @@ export async function dropConsumer(
 ): Promise<void> {
   checkOptions("dropConsumer", options, ["positions", "dryRun", "signal"]);
   checkChoice("dryRun", options.dryRun, [true, false]);
-  const store = await writableStore(context, name, options.positions);
-  await existingState(store, options.signal);
-  if (!options.dryRun) await (await store.takeOwnership(options.signal)).save(undefined);
+  const { positions, dryRun, signal } = options;
+  const store = await writableStore(context, name, { positions, allowUnprotected: true });
+  try {
+    await existingState(store, signal);
+  } catch (error) {
+    const mayBeOutside = isVarveError(error, "CONSUMER_NOT_FOUND") && positions === undefined;
+    if (mayBeOutside && (await dropOutsidePins(context.format.folder, name, dryRun))) return;
+    throw error;
+  }
+  if (!dryRun) await (await store.takeOwnership(signal)).save(undefined);
 }
 
 /** Moves a consumer to a new start, and fences a process that runs it. */
@@ -172,7 +189,8 @@ export async function resetConsumer(
   checkStart(options);
   const { format } = context;
   const { signal } = options;
-  const store = await writableStore(context, name, options.positions);
+  // If the table cannot record the new position, the consumer's next run is the one that says so.
+  const store = await writableStore(context, name, { ...options, allowUnprotected: true });
   const previous = await existingState(store, signal);
   const head = await format.latest({ signal });
   const progress = progressAt(await startPosition(format, head, options, signal), head);

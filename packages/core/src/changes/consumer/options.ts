@@ -21,13 +21,17 @@ export interface ConsumerOptions extends ConsumerStart, SelectionOptions, Reques
   expiresAfterMs?: number;
   /** Goes on past a column that was renamed, dropped or given an unrelated type. */
   allowSchemaChanges?: boolean;
+  /** Goes on from the saved position although `where`, `columns` or `skipChangeCommits` changed. */
+  allowSelectionChange?: boolean;
+  /** With `positions`, runs even if the table cannot be told of it, and so its vacuum does not wait. */
+  allowUnprotected?: boolean;
   /** How long transient failures are retried before one is thrown. Five minutes by default. */
   retryForMs?: number;
   onRetry?: (error: VarveError) => void;
 }
 
 const COUNTS = ["maxRows", "maxBytes", "pollIntervalMs", "expiresAfterMs"] as const;
-const FLAGS = ["follow", "allowSchemaChanges"] as const;
+const FLAGS = ["follow", "allowSchemaChanges", "allowSelectionChange", "allowUnprotected"] as const;
 const OTHERS = ["positions", "retryForMs", "onRetry", "signal"];
 
 export function checkConsumerOptions(options: ConsumerOptions): void {

@@ -48,7 +48,12 @@ export interface SavedState extends ConsumerProgress {
   /** Milliseconds since the epoch. */
   readonly savedAt: number;
   readonly expiresAfterMs?: number;
+  /** The `selectionDigest` of the run that saved it. */
+  readonly selection?: string;
 }
+
+/** Records a save in the table itself, for a consumer whose positions lie elsewhere. */
+export type PinCopy = (state: SavedState | undefined, epoch: number) => Promise<void>;
 
 export function expiryOf({ savedAt, expiresAfterMs = Infinity }: SavedState): number {
   return savedAt + expiresAfterMs;
@@ -71,13 +76,14 @@ const POSITION_RECORD: RecordFormat<PositionRecord> = {
 };
 
 /** Gives `undefined` for a consumer that was dropped. */
-function decodeState(bytes: Uint8Array, url: string): SavedState | undefined {
-  const { dropped, position, columns, chosen, savedAt, expiresAfterMs } = decodeRecord(
-    POSITION_RECORD,
-    bytes,
-    url,
-  );
-  return dropped === true ? undefined : { position, columns, chosen, savedAt, expiresAfterMs };
+export function decodeState(bytes: Uint8Array, url: string): SavedState | undefined {
+  const record = decodeRecord(POSITION_RECORD, bytes, url);
+  const { dropped, position, columns, chosen, savedAt, expiresAfterMs, selection } = record;
+  return dropped ? undefined : { position, columns, chosen, savedAt, expiresAfterMs, selection };
+}
+
+export function encodeState(state: SavedState | undefined): Uint8Array {
+  return encodeRecord(POSITION_RECORD, state ?? { dropped: true });
 }
 
 interface Entry {
@@ -127,6 +133,7 @@ function explainDenial(cause: unknown): never {
 }
 
 export class PositionStore {
+  copyPin: PinCopy | undefined;
   readonly #prefix: string;
 
   constructor(
@@ -221,10 +228,7 @@ export class Ownership {
     const { folder } = this.store;
     const sequence = ++this.#sequence;
     const path = this.store.pathOf(this.epoch, sequence);
-    const { created } = await folder.putIfAbsent(
-      path,
-      encodeRecord(POSITION_RECORD, state ?? { dropped: true }),
-    );
+    const { created } = await folder.putIfAbsent(path, encodeState(state));
     const entries = await this.store.list();
     if (!this.#holds(entries)) {
       // This save can go once the new owner has saved. Until then it may be the only position.
@@ -237,6 +241,7 @@ export class Ownership {
       (entry) => entry.epoch < this.epoch || (isSave(entry) && entry.sequence < sequence),
     );
     await this.store.discard(older);
+    await this.store.copyPin?.(state, this.epoch);
   }
 
   #holds(entries: readonly Entry[]): boolean {
@@ -274,11 +279,11 @@ export async function saveNewPin(
   state: SavedState,
   previous: SavedState | undefined,
 ): Promise<void> {
-  await ownership.save(state);
   try {
+    await ownership.save(state);
     await checkFloor(table, pinOf(ownership.store.name, state.position));
   } catch (error) {
-    await ownership.save(previous);
+    if (!isVarveError(error, "CONSUMER_FENCED")) await ownership.save(previous);
     throw error;
   }
 }

@@ -18,6 +18,7 @@ import {
   type SavedState,
 } from "./position-store.js";
 import { Retries, retrying } from "./retry.js";
+import { selectionDigest } from "./selection-digest.js";
 import { cutIntoSteps, type Step } from "./steps.js";
 import { unreadVersions } from "./unread.js";
 
@@ -48,7 +49,7 @@ export class Session {
   ) {
     const { format } = context;
     const { signal, expiresAfterMs } = options;
-    const store = await writableStore(context, name, options.positions);
+    const store = await writableStore(context, name, options);
     // This is tried before taking the name too, so that a mistake does not fence a process that is doing fine.
     await retrying(options, () => findStart(format, store, options, resume));
     const ownership = await retrying(options, () => store.takeOwnership(signal));
@@ -59,7 +60,8 @@ export class Session {
         options,
         resume,
       );
-      const state = { ...progress, savedAt: Date.now(), expiresAfterMs };
+      const selection = selectionDigest(options);
+      const state = { ...progress, savedAt: Date.now(), expiresAfterMs, selection };
       const pinned = (saved: SavedState) => pinOf(name, saved.position).version;
       if (previous && expiryOf(previous) > Date.now() && pinned(previous) <= pinned(state)) {
         await ownership.save(state);
@@ -152,9 +154,9 @@ export class Session {
   }
 
   async #store(progress: ConsumerProgress): Promise<void> {
-    const { expiresAfterMs } = this.options;
+    const { expiresAfterMs, selection } = this.#saved;
     this.#saved = await retrying(this.options, async () => {
-      const state = { ...progress, savedAt: Date.now(), expiresAfterMs };
+      const state = { ...progress, savedAt: Date.now(), expiresAfterMs, selection };
       await this.ownership.save(state);
       return state;
     });

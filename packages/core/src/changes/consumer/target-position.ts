@@ -74,7 +74,7 @@ export class TargetPosition {
     if (progress.version > stored) return [progress];
     throw new VarveError(
       "UNSUPPORTED_FEATURE",
-      "The source's versions went back, as those of an Iceberg V1 table do when another engine expires snapshots. Upgrade it to format version 2, and start a new consumer.",
+      "The source's versions went back, as they do when another engine upgrades an Iceberg V1 table. Start a new consumer.",
     );
   }
 

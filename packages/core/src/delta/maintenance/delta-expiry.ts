@@ -13,6 +13,7 @@ import { OWN_FOLDER } from "../../format/table-maintenance.js";
 import type { Expiry, Pin, Ref, Retention, VacuumPlan } from "../../format/table-maintenance.js";
 import type { TableState } from "../../format/table-state.js";
 import { isVisiblePath } from "../../format/visible-path.js";
+import { hasWritersName } from "../../format/writer-names.js";
 import type { DeltaFormat } from "../delta-format.js";
 import type { DeltaState } from "../delta-state.js";
 import { resolveLogPath } from "../files/file-paths.js";
@@ -32,9 +33,8 @@ const MIN_VERSIONS = "varve.vacuum.minVersions";
 /** Where UniForm, and converters like it, keep Iceberg metadata. */
 const ICEBERG_FOLDER = "metadata/";
 const CHANGE_FOLDER = /^_change_data\//;
-/** A Parquet file, a vector file, or a file of Trino's, which has no extension. */
-const WRITERS_FILE =
-  /\.parquet$|(?:^|\/)(?:deletion_vector_[^/]+\.bin|\d{8}_\d{6}_\d{5}_\w{5}[-_][\da-f-]{36})$/;
+/** A writer puts files in the root, in partition folders, or under a random prefix. */
+const WRITERS_FOLDER = /^(?:_change_data\/)?(?:\w{2}\/)?(?:[^/]+=[^/]*\/)*[^/]+$/;
 /** No action can make vacuum delete from these. */
 const RESERVED_FOLDERS = [LOG_FOLDER, OWN_FOLDER, ICEBERG_FOLDER];
 
@@ -135,6 +135,16 @@ async function planVacuum(
     holdings,
     released: new Set([...lastNamedBy.keys()].filter((path) => !isReserved(path))),
     mayBeOrphan: orphanTest(head),
+    async namedByOldCommits(paths, request) {
+      const named = new Set<string>();
+      const commits = survivingCommits(folder, limits.oldestCommit, limits.filesFrom, request);
+      for await (const { actions } of commits) {
+        for (const path of filesBehind(folder, [...actions.removes, ...actions.changeFiles])) {
+          if (paths.has(path) && !isReserved(path)) named.add(path);
+        }
+      }
+      return named;
+    },
     sharedWith: await sharedWith(folder, head, options),
     expiredLog: [...expired.map(({ file }) => file), ...sidecars],
     async logDeletableWithoutWriting(request) {
@@ -267,8 +277,8 @@ async function* survivingCommits(
 function orphanTest({ config }: DeltaState): (path: string) => boolean {
   const partitionNames = config.partitionFields.map(storedName);
   return (path) =>
-    WRITERS_FILE.test(path) &&
-    !path.startsWith(ICEBERG_FOLDER) &&
+    WRITERS_FOLDER.test(path) &&
+    hasWritersName(path) &&
     isVisiblePath(path.replace(CHANGE_FOLDER, ""), partitionNames);
 }
 

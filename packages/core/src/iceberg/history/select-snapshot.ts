@@ -64,7 +64,8 @@ function selectVersion(metadata: TableMetadata, version: number, branch: string)
     [...ancestorsOf(metadata, branchHead(metadata, branch)), ...metadata.snapshots].find(
       (snapshot) => versionOf(metadata, snapshot["snapshot-id"]) === wanted,
     );
-  const snapshot = withVersion(version);
+  // Version 0 is the empty table. Snapshots that show as 0 have no version of their own.
+  const snapshot = version === 0 ? undefined : withVersion(version);
   if (snapshot) return own(snapshot);
   if (version === 0) {
     if (metadata.snapshots.length === 0) return { snapshot: undefined };

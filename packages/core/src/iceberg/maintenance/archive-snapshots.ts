@@ -2,9 +2,10 @@
 import type { LoadedMetadata, MetadataChange, TableCatalog } from "../catalog.js";
 import { DELETE_AFTER_COMMIT } from "../metadata/properties.js";
 import { mayHaveArchive, type SnapshotArchive } from "../metadata/snapshot-archive.js";
-import { ORDINAL_KEY, sequenceNumberOf } from "../metadata/snapshots.js";
+import { sequenceNumberOf } from "../metadata/snapshots.js";
 import { booleanProperty, numberProperty, type TableMetadata } from "../metadata/table-metadata.js";
 import { saveAllTxnVersions } from "../metadata/txn-versions.js";
+import { ORDINAL_KEY } from "../metadata/v1-versions.js";
 import { commitMetadata, refUnmoved } from "./commit-metadata.js";
 import { maxSnapshotAge, retainedSnapshots } from "./retained-snapshots.js";
 

@@ -12,6 +12,7 @@ import type {
   VacuumPlan,
 } from "../../format/table-maintenance.js";
 import { isVisiblePath } from "../../format/visible-path.js";
+import { hasWritersName } from "../../format/writer-names.js";
 import { mapConcurrently } from "../../runtime/concurrency.js";
 import type { MetadataChange, TableCatalog } from "../catalog.js";
 import { isArchived, type SnapshotArchive } from "../metadata/snapshot-archive.js";
@@ -27,7 +28,7 @@ import { oldMetadata } from "./old-metadata.js";
 import { pinnedSnapshots, retainedSnapshots } from "./retained-snapshots.js";
 import { SnapshotFiles } from "./snapshot-files.js";
 
-const WRITERS_FILE = /\.(?:parquet|orc|avro|puffin|stats)$/;
+const WRITERS_FOLDER = /^(?:data|metadata)\//;
 const DELTA_LOG = "_delta_log/";
 
 interface Table {
@@ -100,7 +101,8 @@ export async function planVacuum(
     needed: kept.paths,
     holdings,
     released,
-    mayBeOrphan: (path) => WRITERS_FILE.test(path) && isVisiblePath(path, partitionNames),
+    mayBeOrphan: (path) =>
+      WRITERS_FOLDER.test(path) && hasWritersName(path) && isVisiblePath(path, partitionNames),
     sharedWith: earlier.foreign ?? (await deltaLogBeside(files, options)),
     expiredLog: earlier.expired,
     logDeletableWithoutWriting: async () =>

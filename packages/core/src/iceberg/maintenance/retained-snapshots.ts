@@ -1,4 +1,7 @@
-/** The specification's snapshot retention policy, and what pins add to it. */
+/**
+ * The specification's snapshot retention policy, and what pins add to it. A snapshot's age counts
+ * from when it was replaced, and not from when it was made, as a reader may have opened it until then.
+ */
 import type { Pin, Retention } from "../../format/table-maintenance.js";
 import { ancestorsOf, snapshotOfRef, versionOf } from "../metadata/snapshots.js";
 import { MAIN_BRANCH, numberProperty } from "../metadata/table-metadata.js";
@@ -28,18 +31,17 @@ export function retainedSnapshots(
   const minVersions =
     retention.minVersions ?? numberProperty(metadata, "history.expire.min-snapshots-to-keep", 1);
   const maxRefAge = numberProperty(metadata, "history.expire.max-ref-age-ms", Infinity);
-  const isWithin = (age: number, snapshot: Snapshot) =>
-    age > 0 && snapshot["timestamp-ms"] >= now - age;
+  const replacedAt = replacementTimes(metadata);
+  const isWithin = (age: number, { "snapshot-id": id, "timestamp-ms": madeAt }: Snapshot) =>
+    age > 0 && Math.max(madeAt, replacedAt.get(id) ?? 0) >= now - age;
 
   function keptBy(ref: SnapshotRef, head: Snapshot): Set<bigint> {
-    const ids = new Set([head["snapshot-id"]]);
-    if (ref.type === "tag") return ids;
-    const least = ref["min-snapshots-to-keep"] ?? minVersions;
-    for (const snapshot of [...ancestorsOf(metadata, head)].slice(1)) {
-      if (ids.size >= least && !isWithin(ref["max-snapshot-age-ms"] ?? retainMs, snapshot)) break;
-      ids.add(snapshot["snapshot-id"]);
-    }
-    return ids;
+    if (ref.type === "tag") return new Set([head["snapshot-id"]]);
+    const line = [...ancestorsOf(metadata, head)];
+    const age = ref["max-snapshot-age-ms"] ?? retainMs;
+    const recent = line.findLastIndex((snapshot) => isWithin(age, snapshot)) + 1;
+    const count = Math.max(1, recent, ref["min-snapshots-to-keep"] ?? minVersions);
+    return new Set(line.slice(0, count).map((snapshot) => snapshot["snapshot-id"]));
   }
 
   const byPolicy = new Set<bigint>();
@@ -69,6 +71,17 @@ export function retainedSnapshots(
     if (!onBranches.has(id) && isWithin(retainMs, snapshot)) byPolicy.add(id);
   }
   return { byPolicy, byRef, expiredRefs };
+}
+
+/** When each snapshot last stopped being a head: by a commit on it, a rollback or a fast-forward. */
+function replacementTimes({ snapshots, "snapshot-log": log }: TableMetadata): Map<bigint, number> {
+  const times = new Map<bigint, number>();
+  const note = (id: bigint | undefined, time: number) => {
+    if (id !== undefined) times.set(id, Math.max(time, times.get(id) ?? 0));
+  };
+  for (const child of snapshots) note(child["parent-snapshot-id"], child["timestamp-ms"]);
+  log.forEach((entry, index) => note(log[index - 1]?.["snapshot-id"], entry["timestamp-ms"]));
+  return times;
 }
 
 export function pinnedSnapshots(metadata: TableMetadata, pin: Pin): Set<bigint> {

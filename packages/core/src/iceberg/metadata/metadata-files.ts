@@ -1,5 +1,4 @@
 /** The names of metadata files, and how to find the newest without a catalog. */
-import { VarveError } from "#errors";
 import { type Folder, fromUtf8, type RequestOptions } from "#storage";
 import { writeHint } from "../../format/hint-file.js";
 
@@ -56,14 +55,8 @@ export function newestVersionFile(paths: readonly string[]): string | undefined 
 }
 
 /** The newest of the files that a catalog named, such as `00007-<uuid>.metadata.json`. */
-export function newestCatalogFile(paths: readonly string[], folder: Folder): string | undefined {
-  const numbered = highest(paths, CATALOG_NAME);
-  const candidates = numbered.length > 0 || newestVersionFile(paths) ? numbered : paths;
-  if (candidates.length <= 1) return candidates[0];
-  throw new VarveError(
-    "INVALID_ARGUMENT",
-    `Only its catalog knows which metadata file of ${folder.url} is current: ${candidates.slice(0, 3).join(" or ")}. Open the table through the catalog, or name one of these files as the table.`,
-  );
+export function newestCatalogFile(paths: readonly string[]): string | undefined {
+  return highest(paths, CATALOG_NAME).at(0) ?? (newestVersionFile(paths) ? undefined : paths.at(0));
 }
 
 function highest(paths: readonly string[], pattern: RegExp): string[] {

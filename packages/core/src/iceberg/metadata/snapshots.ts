@@ -1,41 +1,32 @@
 /**
  * Snapshots by id, version and ancestry.
  *
- * A version is the sequence number. V1 has none, so there it is an ordinal, which our commits record
- * in their summary so that it outlives expiry. After our upgrade, sequence numbers go on from the
- * last ordinal. Where another writer starts again at 1, the V1 snapshots all count as version 0.
+ * A version is the sequence number, or on V1 what `v1-versions.ts` gives. After our upgrade, sequence
+ * numbers go on from there. Where another writer starts again at 1, V1 snapshots count as version 0.
  */
 import { findRef, missing, type Snapshot, type TableMetadata } from "./table-metadata.js";
-
-export const ORDINAL_KEY = "varve.version";
+import { v1Versions } from "./v1-versions.js";
 
 type Index = Map<bigint, { snapshot: Snapshot; version: number }>;
 const indexes = new WeakMap<readonly Snapshot[], Index>();
 
-function indexOf({ snapshots }: TableMetadata): Index {
+function indexOf(metadata: TableMetadata): Index {
+  const { snapshots } = metadata;
   let index = indexes.get(snapshots);
-  if (!index) indexes.set(snapshots, (index = buildIndex(snapshots)));
+  if (!index) indexes.set(snapshots, (index = buildIndex(metadata)));
   return index;
 }
 
-function buildIndex(snapshots: readonly Snapshot[]): Index {
+function buildIndex(metadata: TableMetadata): Index {
   const index: Index = new Map();
-  const unsequenced: Snapshot[] = [];
   let firstSequenced = Infinity;
-  for (const snapshot of snapshots) {
+  for (const snapshot of metadata.snapshots) {
     const version = sequenceNumberOf(snapshot);
     index.set(snapshot["snapshot-id"], { snapshot, version });
-    if (version === 0) unsequenced.push(snapshot);
-    else firstSequenced = Math.min(firstSequenced, version);
+    if (version > 0) firstSequenced = Math.min(firstSequenced, version);
   }
-  let ordinal = 0;
-  const ordinals = unsequenced
-    .sort((a, b) => a["timestamp-ms"] - b["timestamp-ms"])
-    .map((snapshot) => {
-      return (ordinal = Math.max(ordinal + 1, Number(snapshot.summary?.[ORDINAL_KEY]) || 0));
-    });
-  if (ordinal < firstSequenced) {
-    unsequenced.forEach((each, at) => (index.get(each["snapshot-id"])!.version = ordinals[at]));
+  for (const [snapshot, version] of v1Versions(metadata, firstSequenced)) {
+    index.set(snapshot["snapshot-id"], { snapshot, version });
   }
   return index;
 }

@@ -15,8 +15,9 @@ import {
 } from "../manifests/manifest-list.js";
 import { featuresOf } from "../metadata/format-versions.js";
 import { assignRowIds } from "../metadata/row-lineage.js";
-import { nextVersion, ORDINAL_KEY } from "../metadata/snapshots.js";
+import { nextVersion } from "../metadata/snapshots.js";
 import type { Snapshot } from "../metadata/table-metadata.js";
+import { ORDINAL_KEY } from "../metadata/v1-versions.js";
 import { CONCURRENT_REQUESTS, type TableFiles } from "../table-files.js";
 import type { TableShape } from "../table-shape.js";
 import { compressionOf } from "./layout.js";

@@ -51,7 +51,7 @@ async function listDataFiles(
   throw new VarveError("INVALID_INPUT", `There are no Parquet files in ${folder.url}.`);
 }
 
-/** Reads every footer. A file that is not Parquet is refused, because vacuum would later delete it. */
+/** Reads every footer. A file that is not Parquet is refused, so that no rows are left out. */
 export async function planConversion(
   folder: Folder,
   options: ConversionOptions,

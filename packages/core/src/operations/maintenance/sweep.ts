@@ -15,6 +15,8 @@ const NESTED_TABLE =
   /^(.+?\/)(?:_delta_log\/|\.hoodie\/|metadata\/(?:version-hint\.text|[^/]*\.metadata\.json(?:\.gz)?)$)/s;
 /** Hadoop keeps `.NAME.crc` beside a local file. */
 const CHECKSUM = /(^|\/)\.([^/]+)\.crc$/;
+/** Hidden files, and Iceberg's metadata files, which the plan does not list. */
+const UNREMARKABLE = /(?:^|\/)[_.]|^metadata\/(?:version-hint\.text$|.*\.metadata\.json)/;
 
 export interface VacuumedFile {
   readonly path: string;
@@ -27,6 +29,7 @@ export interface Sweep {
   readonly held: { pin: Pin; files: number; bytes: number }[];
   readonly recentOrphans: number;
   readonly otherTables: string[];
+  readonly otherFiles: string[];
 }
 
 /** Files that were modified at or after these times stay. */
@@ -47,10 +50,12 @@ export async function sweep(
   const nested = new Set<string>();
   const candidates: VacuumedFile[] = [];
   const recent: string[] = [];
+  const unknown: ObjectMeta[] = [];
   const isKept = (path: string) =>
     plan.needed.has(path) || plan.holdings.some(({ paths }) => paths.has(path));
 
-  function consider({ path, size, lastModified }: ObjectMeta): void {
+  function consider(file: ObjectMeta): void {
+    const { path, size, lastModified } = file;
     const subject = subjectOf(path);
     if (isKept(subject)) return;
     if (plan.released.has(subject) || isExpiredTombstoneFile(path, limits.temporary)) {
@@ -60,7 +65,7 @@ export async function sweep(
     } else if (plan.sharedWith === undefined && plan.mayBeOrphan(subject)) {
       if (lastModified < limits.orphan) candidates.push({ path, size, reason: "orphan" });
       else if (path === subject) recent.push(path);
-    }
+    } else if (plan.sharedWith === undefined && !UNREMARKABLE.test(path)) unknown.push(file);
   }
 
   let done = 0;
@@ -81,12 +86,20 @@ export async function sweep(
 
   const aliases = await otherNames(folder, unseen);
   const isOurs = (path: string) => !isBelowAny(nested, path) && !aliases.has(looseName(path));
+  const others = unknown.filter(({ path }) => isOurs(path));
+  const old = others.filter(({ lastModified }) => lastModified < limits.orphan);
+  const paths = new Set(old.map(({ path }) => path));
+  const named = paths.size > 0 ? await plan.namedByOldCommits?.(paths, { signal }) : undefined;
+  for (const { path, size } of old) {
+    if (named?.has(path)) candidates.push({ path, size, reason: "expired" });
+  }
   const outermost = [...nested].filter((path) => !isBelowAny(nested, path.slice(0, -1)));
   return {
     files: candidates.filter(({ path }) => isOurs(subjectOf(path))),
     held,
     recentOrphans: recent.filter(isOurs).length,
     otherTables: [...(plan.sharedWith === undefined ? [] : [plan.sharedWith]), ...outermost].sort(),
+    otherFiles: others.flatMap(({ path }) => (named?.has(path) ? [] : [path])).sort(),
   };
 }
 

@@ -48,6 +48,8 @@ export interface VacuumResult {
   held: HeldFiles[];
   /** Other tables in this one's folder, which were left alone. */
   otherTables: string[];
+  /** Files that no commit names and no table writer would have named so, which were left alone. */
+  otherFiles: string[];
   /** Only after a dry run. */
   files?: VacuumedFile[];
 }
@@ -114,6 +116,7 @@ export async function vacuum(
         .filter(({ files }) => files > 0)
         .map(({ pin: { kind, name, version }, ...usage }) => ({ kind, name, version, ...usage })),
       otherTables: found.otherTables,
+      otherFiles: found.otherFiles,
     });
     if (!floor) {
       const files = [...found.files.sort((a, b) => (a.path < b.path ? -1 : 1)), ...log];

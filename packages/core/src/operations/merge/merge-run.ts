@@ -58,9 +58,10 @@ export class MergeRun {
     this.#isSourceMatched = new Uint8Array(merge.source.batch.length);
   }
 
-  async run(): Promise<void> {
-    const { join, matched, notMatched, notMatchedBySource } = this.#merge;
+  async run(onMatch?: (inputRow: number) => void): Promise<void> {
+    const { source, join, matched, notMatched, notMatchedBySource } = this.#merge;
     if (join) await this.#findMatches(join);
+    if (onMatch) source.inputRows.filter((_, row) => this.#isSourceMatched[row]).forEach(onMatch);
     if (matched.length > 0) await this.#applyMatched();
     if (notMatchedBySource.length > 0) await this.#applyNotMatchedBySource();
     if (notMatched.length > 0) await this.#applyNotMatched();

@@ -19,7 +19,7 @@ import { Join } from "./join.js";
 import { MergeRun, type BoundMerge } from "./merge-run.js";
 import { columnsRead, scopeOf, sideBySide } from "./sides.js";
 import { loadSource, withTableTypes, type MergeSource } from "./source.js";
-import { parseClauses, type Clause, type Clauses, type MergeSpec } from "./spec.js";
+import { ON_MATCH, parseClauses, type Clause, type Clauses, type MergeSpec } from "./spec.js";
 
 /** Reads the input on the first run, and hands every run the same rows. */
 export function sourceLoader(
@@ -62,7 +62,7 @@ export function merge(
       for (const key of keysOf(spec)) requireField(schema, key);
       const bound = bindMerge(source, schema, on, clauses, spec);
       const search = await transaction.search(targetCondition(bound, schema));
-      await new MergeRun(transaction, bound, search).run();
+      await new MergeRun(transaction, bound, search).run(spec[ON_MATCH]);
     },
   };
 }

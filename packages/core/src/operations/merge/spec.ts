@@ -16,6 +16,9 @@ export interface NotMatchedClause {
 export type NotMatchedBySourceClause =
   { when?: ExpressionInput; update: Assignments } | { when?: ExpressionInput; delete: true };
 
+/** An option for our own callers: a function that hears of each input row that matches, and may throw. */
+export const ON_MATCH = Symbol("onMatch");
+
 /** Of each list of clauses, a row takes the first whose `when` holds. */
 export interface MergeSpec extends InputOptions {
   /** Key columns, or a condition such as `t.id = s.id AND t.current`. */
@@ -25,6 +28,8 @@ export interface MergeSpec extends InputOptions {
   whenNotMatchedBySource?: NotMatchedBySourceClause | readonly NotMatchedBySourceClause[];
   /** The names of the two sides in expressions. By default `source` or `s`, and `target` or `t`. */
   aliases?: { source: string; target: string };
+  /** @internal */
+  [ON_MATCH]?: (inputRow: number) => void;
 }
 
 export interface Clause {
