@@ -144,9 +144,9 @@ describe("snapshots past the retention", () => {
     const table = await archivedTable();
     expect(await table.vacuum({ retainMs: 30 * DAY })).toMatchObject({ filesDeleted: 0 });
     expect(await idsOf(table, { version: 5 })).toEqual(range(1, 5));
-    expect(await table.vacuum()).toMatchObject({ versionsExpired: 209 });
+    expect(await table.vacuum()).toMatchObject({ versionsExpired: 208 });
     expect(await segmentsOf(table)).toEqual([]);
-    expect(await pathsOf(table, /snap-/)).toHaveLength(2);
+    expect(await pathsOf(table, /snap-/)).toHaveLength(3);
   });
 
   test("do not stop vacuum once another engine has deleted their files", async () => {

@@ -241,7 +241,7 @@ describe("a stale Delta writer's commit in the gap that log clean-up left", () =
     await putFile(table, WRITERS_NAME);
     await commitActions(table, version, addAction(WRITERS_NAME, 1));
     await table.vacuum(ALL);
-    expect(await pathsOf(table, /pending/)).toEqual([WRITERS_NAME]);
+    expect(await pathsOf(table, /part-00000-/)).toEqual([WRITERS_NAME]);
     expect(await idsOf(await table.reopen())).toEqual([4]);
   });
 
@@ -252,6 +252,6 @@ describe("a stale Delta writer's commit in the gap that log clean-up left", () =
     await putFile(table, WRITERS_NAME);
     await commitActions(table, 3, addAction(WRITERS_NAME, 1));
     await finish();
-    expect(await pathsOf(table, /pending/)).toEqual([WRITERS_NAME]);
+    expect(await pathsOf(table, /part-00000-/)).toEqual([WRITERS_NAME]);
   });
 });
