@@ -150,13 +150,14 @@ describe.each(BOTH_FORMATS)("vacuum on %s", (_, flavour) => {
     }
   });
 
-  test("heeds positions kept elsewhere when told, and no expired consumer", async () => {
+  test("heeds positions kept elsewhere, and no dropped or expired consumer", async () => {
     const { table } = await twoProcesses(1, flavour);
     const positions = new MemoryStore();
     await unread(table, "away", { positions });
     await churn(table);
     await table.vacuum({ ...VACUUM_NOW, positions });
     expect(await unread(table, "away", { positions })).toHaveLength(4);
+    await table.dropConsumer("away", { positions });
 
     await unread(table, "brief", { expiresAfterMs: 1 });
     await table.overwrite(rows(1));

@@ -158,10 +158,11 @@ describe.each(FORMATS)("vacuum on %s", (_, format) => {
     expect(await pathsOf(table, /^(?!_delta_log).*\.(parquet|bin)$/)).toHaveLength(1);
   });
 
-  test("positions that are stored elsewhere count when vacuum is told of them", async () => {
+  test("an unprotected consumer counts when vacuum is given its positions", async () => {
     const table = await replacedTable(format, 1);
     const positions = new MemoryStore();
-    await drain(table, "outside", { fromVersion: 1, positions });
+    const reader = await table.reopen({ readOnly: true });
+    await drain(reader, "outside", { fromVersion: 1, positions, allowUnprotected: true });
     await table.overwrite(rows(2));
     await table.overwrite(rows(3));
     expect((await table.vacuum({ ...ALL, positions })).held).toMatchObject([{ name: "outside" }]);
