@@ -17,7 +17,9 @@ export const append: CommandSpec<AppendFlags & FollowFlags> = {
     mergeSchemaOption,
     branchOption,
     ...inGroup("Streaming:", [
-      new Option("--follow", "commit standard input as it arrives").conflicts("appId"),
+      new Option("--follow", "commit standard input or a growing file as it arrives").conflicts(
+        "appVersion",
+      ),
       new Option("--max-rows <n>", "rows that make a commit; 50000 by default").argParser(
         wholeNumber,
       ),
@@ -35,13 +37,13 @@ export const append: CommandSpec<AppendFlags & FollowFlags> = {
     "varve append orders january.csv february.csv",
     'varve append orders orders.csv --schema "amount decimal(12,2)" --partition-by day',
     "varve append orders batch-42.parquet --app-id nightly --app-version 42",
-    "tail -F events.jsonl | varve append events - --follow",
+    "varve append events events.jsonl --follow",
   ],
   async run(session, [url, ...paths], flags) {
     if (flags.follow) {
-      if (paths.join() !== "-") throw usageError("--follow reads standard input. Give - alone.");
+      if (paths.length > 1) throw usageError("--follow reads one file, or - for standard input.");
       const { follow } = await import("../ingest/follow.js");
-      return follow(session, url, flags);
+      return follow(session, url, paths[0], flags);
     }
     if ((flags.maxRows ?? flags.maxDelay ?? flags.rejects ?? flags.compact) !== undefined) {
       throw usageError("--max-rows, --max-delay, --rejects and --compact need --follow.");

@@ -1,6 +1,7 @@
-import { closeSync, openSync, writeFileSync } from "node:fs";
+import { closeSync, openSync, statSync, writeFileSync } from "node:fs";
 import { stringifyExactJson, Table, type FollowOptions, type WriteResult } from "#core";
 import { isVarveError, messageOf, VarveError } from "#errors";
+import { usageError } from "../framework/failure.js";
 import type { Session } from "../framework/session.js";
 import { commitOf, definitionOf } from "../framework/write-options.js";
 import { countOf } from "../output/units.js";
@@ -18,8 +19,17 @@ export interface FollowFlags {
 
 type Flags = AppendFlags & FollowFlags;
 
-/** Commits standard input as it arrives. However it ends, it commits what it took and says so. */
-export async function follow(session: Session, url: string, flags: Flags): Promise<void> {
+/** Commits input as it arrives. However it ends, it commits what it took and says so. */
+export async function follow(
+  session: Session,
+  url: string,
+  path: string,
+  flags: Flags,
+): Promise<void> {
+  // Standard input and named pipes cannot be read again, so there is nothing to resume.
+  const tail = path !== "-" && !statSync(path, { throwIfNoEntry: false })?.isFIFO();
+  const { appId } = flags;
+  if (appId !== undefined && !tail) throw usageError("With --follow, --app-id needs a file.");
   const table = (await session.tables.find(url)) ?? (await createTable(session, url, flags));
   let latest: Pick<WriteResult, "version" | "snapshotId"> = await checkNewTableFlags(
     table,
@@ -29,11 +39,13 @@ export async function follow(session: Session, url: string, flags: Flags): Promi
   const { maxRows, maxDelay, compact, mergeSchema, epochUnit, user, userMetadata } = flags;
   const options: FollowOptions = {
     ...{ maxRows, maxDelayMs: maxDelay, compact, mergeSchema, epochUnit, user, userMetadata },
+    tail,
+    appId,
     signal: session.signal,
     onCommit: (commit) => (latest = commit),
   };
 
-  await withFiles(session, ["-"], flags, async (files) => {
+  await withFiles(session, [path], flags, async (files) => {
     const rejects = flags.rejects === undefined ? undefined : openRejects(flags.rejects);
     if (rejects !== undefined) {
       options.onInvalidRow = (row, { code, message, details }) => {
@@ -74,6 +86,10 @@ function createTable(session: Session, url: string, flags: Flags): Promise<Table
       `There is no table at ${url}, and a stream's types cannot be known from its start. Give --schema.`,
     );
   }
-  const options = { ...session.tables.access, ...definitionOf(flags), ...commitOf(session, flags) };
+  const options = {
+    ...session.tables.access,
+    ...definitionOf(flags),
+    ...commitOf(session, { ...flags, appId: undefined }),
+  };
   return Table.create(url, { ...options, schema: flags.schema, ifNotExists: true });
 }

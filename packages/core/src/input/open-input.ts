@@ -126,9 +126,9 @@ export class OpenInput {
   }
 
   /** Reads blocks of row objects. Those of a JSON file are not yet converted to `schema`. */
-  async *objects(schema: Schema): AsyncGenerator<Row[]> {
-    for await (const { data } of this.blocks(schema)) {
-      yield Array.isArray(data) ? data : batchToRows(data.batch);
+  async *objects(schema: Schema): AsyncGenerator<{ rows: Row[]; lines: RowBlock["lines"] }> {
+    for await (const { data, lines } of this.blocks(schema)) {
+      yield { rows: Array.isArray(data) ? data : batchToRows(data.batch), lines };
     }
   }
 

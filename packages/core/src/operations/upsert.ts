@@ -1,4 +1,4 @@
-import { VarveError } from "#errors";
+import { isVarveError, VarveError } from "#errors";
 import { columnNamed, withColumn } from "../columns/batch.js";
 import type { Batch, Column, NumberColumn } from "../columns/column.js";
 import { KeyIndex } from "../columns/key-index.js";
@@ -12,8 +12,8 @@ import { matchingRows } from "../expression/evaluate.js";
 import { quoteName, type ExpressionInput } from "../expression/sql.js";
 import type { TableState } from "../format/table-state.js";
 import { checkNames } from "../runtime/options.js";
-import { BOOLEAN, field } from "../schema/data-types.js";
-import { findField, requireField } from "../schema/lookup.js";
+import { BOOLEAN, field, VOID } from "../schema/data-types.js";
+import { findField, parsePath, requireField } from "../schema/lookup.js";
 import type { Field, Schema } from "../schema/types.js";
 import { copiedColumns, refuseUnusedColumns } from "./merge/clauses.js";
 import { addSourceColumns, merge, sourceLoader } from "./merge/merge.js";
@@ -36,8 +36,11 @@ export interface UpsertSpec<Key extends string = string> extends InputOptions {
 
 const IS_MARKER = field("__varve_is_delete", BOOLEAN, false);
 
-/** With `inOrder`, a key may have several rows, which apply one after another. */
-export function upsert(input: unknown, spec: UpsertSpec, { inOrder = false } = {}): Operation {
+/**
+ * With `isStream`, the rows are cut from a stream at any point. So a key may have several, which
+ * apply in order, and all of them may lack the column that `deleteWhen` reads.
+ */
+export function upsert(input: unknown, spec: UpsertSpec, { isStream = false } = {}): Operation {
   const { on, deleteWhen, sequenceBy, equalityDeletes, ...options } = spec;
   checkNames("on", on);
   if (!on?.length) throw new VarveError("INVALID_ARGUMENT", "on must give the key columns.");
@@ -58,8 +61,8 @@ export function upsert(input: unknown, spec: UpsertSpec, { inOrder = false } = {
           whenNotMatched: { when: `NOT ${marker}`, insert: "*" as const },
         };
   return merge(input, { on, ...clauses, ...options }, async (read, transaction) => {
-    const source = asChanges(read, transaction.state, spec);
-    if (sequenceBy === undefined && !inOrder) return oneRowPerKey(source, spec);
+    const source = asChanges(read, transaction.state, spec, { isStream });
+    if (sequenceBy === undefined && !isStream) return oneRowPerKey(source, spec);
     if (spec.mergeSchema) addSourceColumns(transaction, source);
     const marker = deleteWhen === undefined ? undefined : IS_MARKER;
     return netChanges(transaction, source, { on, sequenceBy, marker });
@@ -73,6 +76,7 @@ function withMarkers(
   source: MergeSource,
   schema: Schema,
   deleteWhen: ExpressionInput,
+  isStream: boolean,
 ): MergeSource {
   const { fields, length } = source.batch;
   // A column of the table that no row of this batch happens to have is null in all of them.
@@ -80,7 +84,16 @@ function withMarkers(
     .filter(({ name }) => !findField(fields, name))
     .reduce((batch, absent) => withNulls(batch, absent), source.batch);
   const scope = scopeOf({ source: rows.fields });
-  const condition = bindPredicate(deleteWhen, scope.fields, { relations: scope.relations });
+  let condition;
+  try {
+    condition = bindPredicate(deleteWhen, scope.fields, { relations: scope.relations });
+  } catch (error) {
+    if (!isStream || !isVarveError(error, "UNKNOWN_COLUMN")) throw error;
+    const name = parsePath(String(error.details.column)).at(-1)!;
+    if (findField(rows.fields, name)) throw error;
+    const batch = withNulls(source.batch, field(name, VOID));
+    return withMarkers({ ...source, batch }, schema, deleteWhen, isStream);
+  }
   const values = matchingRows(condition, sideBySide({ source: rows }));
   const flags = columnsRead([condition], "source", fields).filter(
     ({ name }) => !findField(schema, name),
@@ -105,11 +118,16 @@ export const markersOf = (source: MergeSource, { deleteWhen }: UpsertSpec) =>
   deleteWhen === undefined ? undefined : (columnOf(source, IS_MARKER.name) as NumberColumn).values;
 
 /** Adds the delete markers and the sequence column that `spec` asks for. */
-export function asChanges(read: MergeSource, state: TableState, spec: UpsertSpec): MergeSource {
+export function asChanges(
+  read: MergeSource,
+  state: TableState,
+  spec: UpsertSpec,
+  { isStream = false } = {},
+): MergeSource {
   const { on, deleteWhen, sequenceBy } = spec;
   const { schema } = state.definition;
   refuseMissingKeys(read, on, state);
-  const marked = deleteWhen === undefined ? read : withMarkers(read, schema, deleteWhen);
+  const marked = deleteWhen === undefined ? read : withMarkers(read, schema, deleteWhen, isStream);
   return sequenceBy === undefined ? marked : withSequence(marked, schema, sequenceBy);
 }
 

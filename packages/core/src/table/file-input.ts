@@ -120,6 +120,20 @@ export class FileInput {
     }
   }
 
+  /** @internal The one file that can be read as it grows. */
+  onlyFile(): { path: string; hasHeader: boolean } {
+    const [path, another] = this.#sources;
+    if (typeof path === "string" && !another) {
+      return { path, hasHeader: this.#options.header !== false };
+    }
+    throw new VarveError("INVALID_ARGUMENT", "tail needs the path of one file.");
+  }
+
+  /** @internal Another source, read with the same options. */
+  withSource(source: FileSource): FileInput {
+    return new FileInput([source], this.#options);
+  }
+
   /** @internal */
   note(message: string): void {
     this.#options.onNote?.(message);

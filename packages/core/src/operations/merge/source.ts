@@ -6,7 +6,7 @@ import { convertColumn } from "../../columns/convert.js";
 import type { EpochUnit } from "../../columns/js/coerce.js";
 import { constantColumn } from "../../columns/scalars.js";
 import { takeBatch } from "../../columns/take.js";
-import { chunksOf } from "../../engine/write-input.js";
+import { chunksOf, type InputChunk } from "../../engine/write-input.js";
 import { settings } from "../../runtime/settings.js";
 import { commonFields } from "../../schema/common-fields.js";
 import { findField, requireField } from "../../schema/lookup.js";
@@ -36,26 +36,39 @@ export async function loadSource(
 ): Promise<MergeSource> {
   const limit = Math.min(settings().memoryLimit / 4, 2 ** 30);
   const pieces: Piece[] = [];
-  let fields: Schema = [];
   let bytes = 0;
-  let length = 0;
   for await (const chunk of chunksOf(input, signal)) {
-    const batch = chunk.toBatch(chunk.fields(schema), epochUnit);
-    if ((bytes += batchBytes(batch)) > limit) {
+    const piece = pieceOf(chunk, schema, epochUnit);
+    if ((bytes += batchBytes(piece.batch)) > limit) {
       throw new VarveError(
         "LIMIT_EXCEEDED",
         `The merge's source is over ${Math.round(limit / 2 ** 20)} MiB in memory (the limit is a quarter of memoryLimit, and at most 1 GiB). Merge it in parts.`,
       );
     }
-    refuseRepeatedNames(batch.fields);
-    const omitted = batch.fields.map(
-      ({ name }, i) => batch.columns[i].valid && chunk.omitted(name),
-    );
-    pieces.push({ batch, firstRow: chunk.firstRow, omitted });
-    fields = commonFields(fields, batch.fields);
-    length += batch.length;
+    pieces.push(piece);
   }
+  return joinPieces(pieces);
+}
 
+export function sourceOfChunk(
+  chunk: InputChunk,
+  schema: Schema,
+  epochUnit?: EpochUnit,
+): MergeSource {
+  const source = joinPieces([{ ...pieceOf(chunk, schema, epochUnit), firstRow: 0 }]);
+  return { ...source, inputRows: source.inputRows.map((row) => chunk.firstRow + row) };
+}
+
+function pieceOf(chunk: InputChunk, schema: Schema, epochUnit: EpochUnit | undefined): Piece {
+  const batch = chunk.toBatch(chunk.fields(schema), epochUnit);
+  refuseRepeatedNames(batch.fields);
+  const omitted = batch.fields.map(({ name }, i) => batch.columns[i].valid && chunk.omitted(name));
+  return { batch, firstRow: chunk.firstRow, omitted };
+}
+
+function joinPieces(pieces: readonly Piece[]): MergeSource {
+  const fields = pieces.reduce<Schema>((all, { batch }) => commonFields(all, batch.fields), []);
+  const length = pieces.reduce((sum, { batch }) => sum + batch.length, 0);
   const omitted = new Map<string, Uint8Array>();
   const columns = fields.map((field) => {
     const mask = new Uint8Array(length);

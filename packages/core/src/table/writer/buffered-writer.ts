@@ -63,7 +63,8 @@ export class BufferedWriter<Row = object> {
   constructor(context: OpenTable, options: WriterOptions<Row> = {}) {
     checkWriterOptions(options);
     context.assertWritable();
-    const { maxRows = DEFAULTS.maxRows, maxBytes = DEFAULTS.maxBytes, compact, signal } = options;
+    const { maxRows = DEFAULTS.maxRows, maxBytes = DEFAULTS.maxBytes, signal } = options;
+    const { compact = options.on !== undefined } = options;
     this.#context = context;
     const { onInvalidRow } = options;
     this.#options = {

@@ -1,8 +1,11 @@
 import { isVarveError, throwIfAborted, type VarveError } from "#errors";
+import { runTransaction } from "../../engine/run-transaction.js";
 import type { TableState } from "../../format/table-state.js";
+import { upsert } from "../../operations/upsert.js";
 import { backOff } from "../../runtime/sleep.js";
 import type { OpenTable } from "../open-table.js";
 import { isRowError, RowValidator } from "./invalid-rows.js";
+import { blamedRow, renumbered, upsertOf } from "./keyed-rows.js";
 import type { WriterCommit, WriterOptions } from "./options.js";
 import type { SourceOffsets } from "./source-offsets.js";
 import type { PendingWrite } from "./write-buffer.js";
@@ -45,7 +48,8 @@ export class CommitGroup<Row> {
         continue;
       }
       this.offsets.skipStored(this.writes);
-      const unexplained = rowError !== undefined && !(await this.#removeInvalidRows(state!));
+      const unexplained =
+        rowError !== undefined && !(await this.#removeInvalidRows(state!, rowError));
       rowError = undefined;
       try {
         const commit = await this.#append();
@@ -68,7 +72,10 @@ export class CommitGroup<Row> {
     const options = { txns, mergeSchema, epochUnit, user, userMetadata, signal };
     const rows = this.#rows();
     const input = mergeSchema && this.#validator ? this.#validator.typed(rows) : [rows];
-    const result = await this.context.appends.append(input, options);
+    const keyed = upsertOf(this.options);
+    const result = keyed
+      ? await runTransaction(this.context, upsert([rows], keyed, { isStream: true }), options)
+      : await this.context.appends.append(input, options);
     if (txns.length > 0 && !result.committed) return undefined;
     this.offsets.committed(txns);
     return { ...result, txns: txns.map(({ appId, version }) => ({ appId, version })) };
@@ -87,9 +94,15 @@ export class CommitGroup<Row> {
   }
 
   /** Resolves to whether any row was invalid. */
-  async #removeInvalidRows(state: TableState): Promise<boolean> {
-    const validator = (this.#validator = new RowValidator(state, this.options));
+  async #removeInvalidRows(state: TableState, failure: VarveError): Promise<boolean> {
+    const keyed = upsertOf(this.options);
+    const validator = (this.#validator = new RowValidator(state, this.options, keyed));
     const invalid = new Set(validator.invalidIndices(this.#rows()));
+    // Some changes are invalid only beside the table's rows, and only the upsert finds those.
+    const blamed = keyed && invalid.size === 0 ? blamedRow(failure) : undefined;
+    if (blamed !== undefined) invalid.add(blamed);
+    const errorOf = (row: Row, number: number) =>
+      blamed === undefined ? validator.errorOf([row], number) : renumbered(failure, number);
     const { onInvalidRow } = this.options;
     const kept: PendingWrite<Row>[] = [];
     let next = 0;
@@ -97,7 +110,7 @@ export class CommitGroup<Row> {
       // Errors number the rows from the start of a `writeDurably` call, or else of the whole writer.
       const firstRow = write.caller ? 0 : write.firstRow;
       const errors = write.rows.map((row, index) =>
-        invalid.has(next++) ? validator.errorOf([row], firstRow + index) : undefined,
+        invalid.has(next++) ? errorOf(row, firstRow + index) : undefined,
       );
       const error = errors.find((found) => found);
       if (error && onInvalidRow) {

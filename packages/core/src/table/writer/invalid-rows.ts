@@ -6,9 +6,11 @@ import { RowRules } from "../../engine/row-rules.js";
 import { rowChunk, StartedInput } from "../../engine/write-input.js";
 import type { TableState } from "../../format/table-state.js";
 import { conformChunk, type InputOptions } from "../../operations/store-rows.js";
+import type { UpsertSpec } from "../../operations/upsert.js";
 import { mergeSchemas } from "../../schema/evolve.js";
 import { typedFields } from "../../schema/typed-fields.js";
 import type { Schema } from "../../schema/types.js";
+import { checkChanges } from "./keyed-rows.js";
 
 /** Whether a single row can be the cause of `error`. */
 export function isRowError(error: unknown): error is VarveError {
@@ -41,6 +43,8 @@ export class RowValidator {
   constructor(
     state: TableState,
     readonly options: InputOptions,
+    /** Set where the rows are upserted. */
+    readonly keyed?: UpsertSpec,
   ) {
     this.#state = state;
     this.#rules = new RowRules(state);
@@ -76,6 +80,7 @@ export class RowValidator {
   errorOf(rows: readonly unknown[], firstRow: number): VarveError | undefined {
     try {
       const chunk = rowChunk(rows as readonly object[], firstRow);
+      if (this.keyed) return void checkChanges(chunk, this.#state, this.keyed);
       let [state, rules] = [this.#state, this.#rules];
       if (this.options.mergeSchema) {
         const known = state.definition.schema;

@@ -1,8 +1,9 @@
 import { VarveError } from "#errors";
 import type { Txn } from "../../engine/app-transactions.js";
 import type { WriteResult } from "../../engine/run-transaction.js";
+import type { ExpressionInput } from "../../expression/sql.js";
 import type { InputOptions } from "../../operations/store-rows.js";
-import { checkInteger, checkOptions, checkText } from "../../runtime/options.js";
+import { checkInteger, checkNames, checkOptions, checkText } from "../../runtime/options.js";
 import { checkInputOptions } from "../write-options.js";
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -21,6 +22,12 @@ export interface WriterCompaction {
 }
 
 export interface WriterOptions<Row = object> extends InputOptions {
+  /** The key columns. With them, each row replaces the table's row of its key, as in `upsert`. */
+  on?: readonly string[];
+  /** With `on`: a column that orders the changes to a key. By default they apply as written. */
+  sequenceBy?: string;
+  /** With `on`: marks the rows that delete their key. */
+  deleteWhen?: ExpressionInput;
   /** Commits once this many rows wait. 50,000 by default. */
   maxRows?: number;
   /** Commits once the waiting rows take about this many bytes. 32 MiB by default. */
@@ -60,9 +67,18 @@ export interface DurableWrite {
 export function checkWriterOptions<Row>(options: WriterOptions<Row>): void {
   checkOptions("writer", options, [
     ...["maxRows", "maxBytes", "maxDelayMs", "maxRetries", "onCommit", "onInvalidRow", "compact"],
+    ...["on", "sequenceBy", "deleteWhen"],
     ...["mergeSchema", "epochUnit", "user", "userMetadata", "signal"],
   ]);
   checkInputOptions(options);
+  checkNames("on", options.on);
+  checkText("sequenceBy", options.sequenceBy);
+  if (
+    !options.on?.length &&
+    (options.on ?? options.sequenceBy ?? options.deleteWhen) !== undefined
+  ) {
+    throw new VarveError("INVALID_ARGUMENT", "on must give the key columns.");
+  }
   checkText("user", options.user);
   checkText("userMetadata", options.userMetadata);
   checkInteger("maxRows", options.maxRows, 1);

@@ -1,0 +1,48 @@
+/** What a writer with a key does in place of appending. */
+import { isVarveError, VarveError } from "#errors";
+import type { InputChunk } from "../../engine/write-input.js";
+import { RowRules } from "../../engine/row-rules.js";
+import type { TableState } from "../../format/table-state.js";
+import { copiedColumns, refuseUnusedColumns } from "../../operations/merge/clauses.js";
+import { sourceOfChunk, withTableTypes } from "../../operations/merge/source.js";
+import { asChanges, markersOf, type UpsertSpec } from "../../operations/upsert.js";
+import { findField } from "../../schema/lookup.js";
+import type { WriterOptions } from "./options.js";
+
+/** The upsert that commits the rows of a writer, if it has a key. */
+export function upsertOf<Row>(options: WriterOptions<Row>): UpsertSpec | undefined {
+  const { on, sequenceBy, deleteWhen, mergeSchema, epochUnit } = options;
+  return on && { on, sequenceBy, deleteWhen, mergeSchema, epochUnit };
+}
+
+/**
+ * Throws what an upsert of these rows would, as far as that can be told without the table's rows.
+ * A row that leaves a column out may be valid as an update and invalid as an insert.
+ */
+export function checkChanges(chunk: InputChunk, state: TableState, spec: UpsertSpec): void {
+  const { schema } = state.definition;
+  const read = withTableTypes(sourceOfChunk(chunk, schema, spec.epochUnit), spec.on, schema);
+  const source = asChanges(read, state, spec, { isStream: true });
+  if (!spec.mergeSchema) refuseUnusedColumns(source, [], schema);
+  const given = schema.map(({ name }) => findField(source.batch.fields, name));
+  if (given.includes(undefined)) return;
+  const markers = markersOf(source, spec);
+  const masks = [markers, ...given.map((field) => source.omitted.get(field!.name))];
+  const whole = source.inputRows
+    .map((_, row) => row)
+    .filter((row) => !masks.some((mask) => mask?.[row]));
+  const inputRow = (row: number) => source.inputRows[whole[row]];
+  new RowRules(state).insert(copiedColumns(source, whole, schema), whole.length, inputRow);
+}
+
+/** The index of the row that a failed upsert blames, if it does. */
+export function blamedRow(error: unknown): number | undefined {
+  const row = isVarveError(error) ? error.details.row : undefined;
+  return typeof row === "number" ? row : undefined;
+}
+
+/** The same error, for the row's number among those that the caller wrote. */
+export function renumbered({ code, message, details }: VarveError, row: number): VarveError {
+  const text = message.replace(new RegExp(`(?<=\\brow )${String(details.row)}\\b`, "i"), `${row}`);
+  return new VarveError(code, text, { details: { ...details, row } });
+}
