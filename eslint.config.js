@@ -7,6 +7,7 @@ import boundaries from "./scripts/eslint-boundaries.js";
 /** The folders of `packages/core/src`, top first. Imports point down this list. */
 const LAYERS = [
   "sql",
+  "replication",
   "catalog",
   "table",
   "changes",
@@ -47,7 +48,10 @@ const layerRules = LAYERS.map((layer, depth) => {
 
 const FORMAT_NAME = `Literal[value=/^(${FORMATS.join("|")})$/]`;
 const noFormatTests = {
-  files: ["packages/core/src/{sql,changes,operations,engine}/**/*.ts", "packages/cli/src/**/*.ts"],
+  files: [
+    "packages/core/src/{sql,replication,changes,operations,engine}/**/*.ts",
+    "packages/cli/src/**/*.ts",
+  ],
   rules: {
     "no-restricted-syntax": [
       "error",

@@ -83,3 +83,4 @@ export type * from "./operations/maintenance/public.js";
 
 export * from "./catalog/public.js";
 export * from "./changes/public.js";
+export * from "./replication/public.js";

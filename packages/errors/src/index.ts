@@ -40,6 +40,9 @@ const ERROR_KINDS = {
   QUERY_FAILED: "refused",
   COMMAND_FAILED: "refused",
   CATALOG_FAILED: "refused",
+  SOURCE_FAILED: "refused",
+  SOURCE_SCHEMA_CHANGED: "refused",
+  REPLICATION_GAP: "refused",
   STORAGE_DENIED: "refused",
   STORAGE_UNSAFE: "refused",
   STORAGE_FAILED: "refused",
@@ -49,6 +52,7 @@ const ERROR_KINDS = {
   COMMIT_CONFLICT: "retryable",
   STORAGE_UNAVAILABLE: "retryable",
   CATALOG_UNAVAILABLE: "retryable",
+  SOURCE_UNAVAILABLE: "retryable",
 
   CORRUPT_LOG: "corrupt",
   CORRUPT_FILE: "corrupt",

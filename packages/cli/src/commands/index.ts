@@ -17,6 +17,7 @@ import { optimize } from "./optimize.js";
 import { overwrite } from "./overwrite.js";
 import { publish } from "./publish.js";
 import { branch, tag } from "./refs.js";
+import { replicate } from "./replicate.js";
 import { restore } from "./restore.js";
 import { scan } from "./scan.js";
 import { sql } from "./sql.js";
@@ -28,7 +29,7 @@ import { verify } from "./verify.js";
 /** The commands, grouped by the heading under which help lists them. */
 export const COMMANDS: Record<string, readonly (CommandSpec | CommandGroup)[]> = {
   Read: [scan, sql, changes, files, history, describe, types],
-  Write: [append, overwrite, merge, update, deleteRows],
+  Write: [append, overwrite, merge, update, deleteRows, replicate],
   Define: [create, alter, constraint, convert, catalog],
   Versions: [restore, tag, branch],
   Maintain: [optimize, vacuum, checkpoint, verify, publish, consumers],

@@ -65,14 +65,18 @@ export interface NewTableFlags {
   formatVersion?: "1" | "2" | "3";
 }
 
+export const formatOptions = [
+  new Option("--table-format <format>", "delta by default").choices(["delta", "iceberg"]),
+  new Option("--format-version <n>", "of an Iceberg table; 2 by default").choices(["1", "2", "3"]),
+];
+
 export const newTableOptions = inGroup("New table:", [
   partitionOption(),
   propertyOption,
   new Option("--constraint <name=predicate>", "a CHECK constraint; repeatable").argParser(
     keyValues,
   ),
-  new Option("--table-format <format>", "delta by default").choices(["delta", "iceberg"]),
-  new Option("--format-version <n>", "of an Iceberg table; 2 by default").choices(["1", "2", "3"]),
+  ...formatOptions,
 ]);
 
 export function definitionOf(flags: NewTableFlags): NewTableOptions {

@@ -64,6 +64,11 @@ export function withFormatVersion(
   );
 }
 
+/** The properties that let a new table delete and update rows without rewriting their files. */
+export function rowChangeProperties(format: FormatName): Record<string, string> {
+  return format === "delta" ? { "delta.enableDeletionVectors": "true" } : {};
+}
+
 /** Opens the folder at `url`, and loads the table in it. `format` is absent if it holds none. */
 export async function findTable(
   url: string,
