@@ -161,3 +161,29 @@ test("PyIceberg ignores our manifests' checksums, and takes archived snapshots f
   expect(await theirs(table)).toEqual([{ id: 2 }]);
   expect(await ours(await table.snapshot({ version: 1 }))).toEqual([{ id: 1 }, { id: 2 }]);
 });
+
+test("a V1 table's versions keep their rows after PyIceberg expires snapshots", async () => {
+  const [before, after] = await python.run(
+    `
+      import pyarrow as pa
+      table = iceberg_catalog(folder).create_table(
+          ("db", "expiring"), pa.schema([("id", pa.int32())]), properties={"format-version": "1"})
+      for id in range(1, 6):
+          table.append(pa.table({"id": pa.array([id], pa.int32())}))
+      result = [table.metadata_location]
+      for expiring in (table.snapshots()[:2], table.snapshots()[3:4]):
+          table.maintenance.expire_snapshots().by_ids([s.snapshot_id for s in expiring]).commit()
+      result.append(table.refresh().metadata_location)`,
+    { folder },
+  );
+  const expired = await Table.open(after);
+  for (const version of [3, 5]) {
+    expect(await (await expired.snapshot({ version })).scan().count()).toBe(version);
+  }
+  for (const version of [1, 2, 4]) {
+    await expect(expired.snapshot({ version })).rejects.toMatchObject({
+      code: "VERSION_NOT_FOUND",
+    });
+  }
+  expect((await (await Table.open(before)).snapshot()).version).toBe(5);
+});

@@ -16,6 +16,7 @@ import { updateField } from "../schema/evolve.js";
 import { findField } from "../schema/lookup.js";
 import { hasType } from "../schema/typed-fields.js";
 import type { Field, Identity, Schema } from "../schema/types.js";
+import { emptyAsNullFields, emptyRows } from "./empty-partitions.js";
 import {
   enforce,
   enforceNotNull,
@@ -64,6 +65,7 @@ export function matchColumns(batch: Batch, schema: Schema, firstRow?: number): G
 export class RowRules {
   readonly #schema: Schema;
   readonly #checks: readonly RowCheck[];
+  readonly #emptyAsNull: readonly Field[];
   readonly #formulas = new Map<string, BoundExpression>();
   readonly #highWaterMarks = new Map<string, bigint>();
   /** The identity columns for which the writer brought values of its own. */
@@ -72,6 +74,8 @@ export class RowRules {
   constructor(state: TableState, extraChecks: readonly RowCheck[] = []) {
     this.#schema = state.definition.schema;
     this.#checks = [...tableChecks(state), ...extraChecks];
+    // The layout refuses an empty value in a NOT NULL column, and says why.
+    this.#emptyAsNull = emptyAsNullFields(state).filter(({ nullable }) => nullable);
   }
 
   /** New rows, in the table's schema. */
@@ -152,6 +156,14 @@ export class RowRules {
         throw violation(batch, row, { name: field.name, label, columns: [field.name] }, numbering);
       }
       batch = withColumn(batch, field, computed);
+    }
+    // The checks must see the rows as they will be read.
+    for (const field of this.#emptyAsNull) {
+      const column = columnNamed(batch, field.name);
+      const isEmpty = emptyRows(column);
+      if (!isEmpty.includes(1)) continue;
+      const nulls = constantColumn(field.type, null, batch.length);
+      batch = withColumn(batch, field, choose(isEmpty, nulls, column));
     }
     enforceNotNull(batch, numbering);
     for (const check of this.#checks) enforce(check, batch, numbering);

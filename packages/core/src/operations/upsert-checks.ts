@@ -1,7 +1,7 @@
 /** Refuses the source rows that an upsert would double, or whose stored values it would lose. */
 import { VarveError } from "#errors";
 import { columnNamed } from "../columns/batch.js";
-import { scalarsOf } from "../columns/scalars.js";
+import { emptyAsNullFields, emptyRows } from "../engine/empty-partitions.js";
 import type { TableState } from "../format/table-state.js";
 import { findField, requireField } from "../schema/lookup.js";
 import type { Schema } from "../schema/types.js";
@@ -11,28 +11,29 @@ import type { MergeSource } from "./merge/source.js";
 export function refuseMissingKeys(
   { batch, inputRows }: MergeSource,
   on: readonly string[],
-  { definition, capabilities }: TableState,
+  state: TableState,
 ): void {
   for (const key of on) {
-    const { name, type } = requireField(definition.schema, key);
+    const { name } = requireField(state.definition.schema, key);
     const column = columnNamed(batch, requireField(batch.fields, key).name);
-    const refuse = (index: number, problem: string) => {
-      if (index < 0) return;
-      const row = inputRows[index];
-      throw new VarveError(
-        "INVALID_VALUE",
-        `Row ${row} has ${problem}. It matches no row, so each run would insert it again. Give it a value, or append the row. Nothing was written.`,
-        { details: { row, column: name } },
-      );
-    };
-    refuse(column.valid?.indexOf(0) ?? -1, `a null key in "${name}"`);
-    const losesEmpty = capabilities.emptyPartitionIsNull && definition.partitionBy.includes(name);
-    if (!losesEmpty || (type.kind !== "string" && type.kind !== "binary")) continue;
-    refuse(
-      scalarsOf(column).findIndex((value) => (value as string | Uint8Array).length === 0),
-      `an empty key in the partition column "${name}", which the table stores as null`,
-    );
+    const nullAt = column.valid?.indexOf(0) ?? -1;
+    if (nullAt >= 0) throw unmatchableKey(inputRows[nullAt], name, "null");
+    if (!emptyAsNullFields(state).some((field) => field.name === name)) continue;
+    const emptyAt = emptyRows(column).indexOf(1);
+    if (emptyAt >= 0) throw unmatchableKey(inputRows[emptyAt], name, "empty");
   }
+}
+
+export function unmatchableKey(row: number, column: string, kind: "null" | "empty"): VarveError {
+  const problem =
+    kind === "null"
+      ? `a null key in "${column}"`
+      : `an empty key in the partition column "${column}", which the table stores as null`;
+  return new VarveError(
+    "INVALID_VALUE",
+    `Row ${row} has ${problem}. It matches no row, so each run would insert it again. Give it a value, or append the row. Nothing was written.`,
+    { details: { row, column } },
+  );
 }
 
 /** An equality delete removes the old row unread, so a value that the new row lacks would be lost. */

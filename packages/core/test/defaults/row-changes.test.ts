@@ -1,5 +1,6 @@
 import { describe, expect, test } from "@jest/globals";
 import { expr } from "varve";
+import { sql } from "varve/sql";
 import { FLAVOURS, memoryTable, rowsOf, storedFiles } from "../support/tables.js";
 
 const FEED = { "delta.enableChangeDataFeed": "true" };
@@ -111,6 +112,31 @@ test("an empty partition key is refused on Delta, and is one row on Iceberg", as
   await upsert(iceberg);
   await upsert(iceberg);
   expect(await iceberg.scan().count()).toBe(1);
+});
+
+test("an empty Delta partition value doubles no row and passes no check that null fails", async () => {
+  const options = { schema: "id int, region string", partitionBy: ["region"] };
+  const table = await memoryTable(options);
+  const rows = [{ id: 1, region: "" }];
+  const merge = { on: "t.id = s.id AND t.region = s.region", whenNotMatched: { insert: "*" } };
+  await expect(table.merge(rows, merge)).rejects.toThrow(/empty key/);
+  await expect(table.overwrite(rows, { where: "region = ''" })).rejects.toMatchObject({
+    code: "CONSTRAINT_VIOLATION",
+  });
+  await table.overwrite(rows, { where: "region IS NULL" });
+  await table.overwrite(rows, { where: "region IS NULL" });
+  expect(await rowsOf(table)).toEqual([{ id: 1, region: null }]);
+
+  const checked = await memoryTable({ ...options, constraints: { known: "region IS NOT NULL" } });
+  await expect(checked.append(rows)).rejects.toMatchObject({ code: "CONSTRAINT_VIOLATION" });
+});
+
+test("INSERT OVERWRITE refuses a partition column without a value", async () => {
+  const t = await people({ partitionBy: ["id"] });
+  await expect(
+    sql("INSERT OVERWRITE t PARTITION (id) VALUES (1, 'new')", { tables: { t } }),
+  ).rejects.toThrow(/would delete every partition/);
+  expect(await t.scan().count()).toBe(3);
 });
 
 test("equalityDeletes refuses a row that leaves a column out, unless it is a delete marker", async () => {

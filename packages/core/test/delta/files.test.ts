@@ -62,7 +62,7 @@ describe("partition values", () => {
     const rows = [null, ""].map((p, id) => ({ id, p }));
     const table = await memoryTable({ ...PARTITIONED, rows });
     const adds = await actionsOf(table.storage, 0, "add");
-    expect(adds.map(({ partitionValues }) => partitionValues.p)).toEqual([null, null]);
+    expect(adds.map(({ partitionValues }) => partitionValues.p)).toEqual([null]);
     await editActions(table.storage, 0, "add", (add) => ({ ...add, partitionValues: { p: "" } }));
     expect(await idsOf(await table.reopen(), { where: "p IS NULL" })).toEqual([0, 1]);
   });

@@ -76,23 +76,31 @@ export async function recallOrdinals(
   earlier: EarlierMetadata,
   filesLeft = MAX_EARLIER_FILES,
 ): Promise<void> {
-  const foreign = v1Snapshots(metadata).filter((snapshot) => !recordedOrdinal(snapshot));
-  if (foreign.length === 0) return;
+  const snapshots = v1Snapshots(metadata);
+  if (snapshots.every(recordedOrdinal)) return;
   const followsGap = gapTest(metadata);
-  for (const snapshot of foreign) {
-    const key = keyOf(metadata, snapshot);
-    if (recalled.has(key)) continue;
-    const isRoot = snapshot["parent-snapshot-id"] === undefined;
-    if (!followsGap(snapshot) && !(isRoot && (await earlier.hadParent(snapshot)))) continue;
+  const log = metadata["metadata-log"];
+  /** The place in the log of the file that committed a snapshot, or past its end. */
+  const fileOf = (snapshot: Snapshot) =>
+    log.findLastIndex((entry) => entry["timestamp-ms"] < snapshot["timestamp-ms"]) + 1;
 
-    const logged = metadata["metadata-log"].find(
-      (entry) => entry["timestamp-ms"] >= snapshot["timestamp-ms"],
-    );
-    const before = logged && filesLeft > 0 && (await earlier.read(logged["metadata-file"]));
-    const same =
-      before && before.snapshots.find((s) => s["snapshot-id"] === snapshot["snapshot-id"]);
-    if (before && same) await recallOrdinals(before, earlier, filesLeft - 1);
-    const version = before && same ? v1Versions(before).get(same) : undefined;
-    recalled.set(key, version && version < snapshot["timestamp-ms"] ? version : LOST);
+  for (const [index, snapshot] of snapshots.entries()) {
+    const key = keyOf(metadata, snapshot);
+    if (recordedOrdinal(snapshot) || recalled.has(key)) continue;
+    const isRoot = snapshot["parent-snapshot-id"] === undefined;
+    const hasGap = followsGap(snapshot) || (isRoot && (await earlier.hadParent(snapshot)));
+    // A commit in between may have been to a branch that has since been dropped.
+    const at = fileOf(snapshot);
+    const mayHaveGap = index > 0 && at > fileOf(snapshots[index - 1]) + 1;
+    if (!hasGap && !mayHaveGap) continue;
+
+    const then =
+      log[at] && filesLeft > 0 ? await earlier.read(log[at]["metadata-file"]) : undefined;
+    const same = then?.snapshots.find((each) => each["snapshot-id"] === snapshot["snapshot-id"]);
+    if (then && same) {
+      await recallOrdinals(then, earlier, filesLeft - 1);
+      const version = v1Versions(then).get(same)!;
+      recalled.set(key, version > 0 && version < snapshot["timestamp-ms"] ? version : LOST);
+    } else if (hasGap) recalled.set(key, LOST);
   }
 }

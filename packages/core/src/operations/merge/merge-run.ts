@@ -5,6 +5,7 @@ import { differingRows } from "../../columns/differing-rows.js";
 import { unionPositions } from "../../columns/positions.js";
 import { filterBatch, takeBatch } from "../../columns/take.js";
 import { NO_POSITIONS } from "../../engine/deleted-rows.js";
+import { emptyAsNullFields, emptyRows } from "../../engine/empty-partitions.js";
 import { readFiles, type FileBatch, type FileRows } from "../../engine/read-files.js";
 import { RowRules, type GivenColumns } from "../../engine/row-rules.js";
 import type { RowSearch } from "../../engine/row-search.js";
@@ -14,6 +15,7 @@ import type { Field } from "../../schema/types.js";
 import { assignedColumns } from "../assignments.js";
 import { RowEditor } from "../row-editor.js";
 import { recordIdentities } from "../store-rows.js";
+import { unmatchableKey } from "../upsert-checks.js";
 import { copiedColumns, dispatch, expressionsOf, type BoundClause } from "./clauses.js";
 import { PairsByFile, takePart, type PairedBatch } from "./file-pairs.js";
 import type { Join } from "./join.js";
@@ -206,8 +208,19 @@ export class MergeRun {
         const sourceRows = rows.map((row) => candidates[row]);
         const given = this.#values(clause, () => takeBatch(scope, rows), sourceRows);
         const inputRow = (row: number) => source.inputRows[sourceRows[row]];
+        this.#refuseEmptyKeys(given, inputRow);
         await this.#editor.insert(this.#rules.insert(given, rows.length, inputRow));
       }
+    }
+  }
+
+  /** A value that the condition compares, but the table stores as null, would never match again. */
+  #refuseEmptyKeys(given: GivenColumns, inputRow: (row: number) => number): void {
+    for (const { name } of emptyAsNullFields(this.#transaction.state)) {
+      const isKey = this.#merge.join?.targetFields.some((field) => field.name === name);
+      const column = isKey ? given.get(name)?.column : undefined;
+      const index = column ? emptyRows(column).indexOf(1) : -1;
+      if (index >= 0) throw unmatchableKey(inputRow(index), name, "empty");
     }
   }
 

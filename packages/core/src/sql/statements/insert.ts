@@ -1,5 +1,6 @@
 import { columnOf } from "../../columns/scalars.js";
 import { bindAssignment } from "../../expression/bind.js";
+import { invalid } from "../../expression/errors.js";
 import { evaluateConstant } from "../../expression/evaluate.js";
 import { expr, SqlExpression } from "../../expression/sql.js";
 import { keyOf } from "../../expression/syntax/cursor.js";
@@ -90,6 +91,13 @@ export const insert: Statement = async (text, tables) => {
       : undefined;
   const queryText = tuples ? undefined : new QueryText(text);
   text.finish();
+  const open = partition.find(([, value]) => !value)?.[0];
+  if (overwrites && open !== undefined) {
+    // Hive replaces only the partitions that get rows, and Spark all of them.
+    throw invalid(
+      `PARTITION gives no value for ${open}, so this would delete every partition of ${open}, also those that get no rows. If that is meant, leave ${open} out of PARTITION. Otherwise give its value, or use INSERT INTO … REPLACE WHERE.`,
+    );
+  }
 
   const snapshot = await tables.snapshotToChange(name);
   const { schema } = snapshot;
