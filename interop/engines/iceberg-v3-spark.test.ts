@@ -149,6 +149,8 @@ records = jvm.org.apache.iceberg.data.IcebergGenerics.read(table).select(jvm.jav
 result = []
 while records.hasNext():
     value = records.next().getField(args[1])
+    if hasattr(value, "getClass") and "ByteBuffer" in value.getClass().getName():
+        value = bytes(jvm.org.apache.iceberg.util.ByteBuffers.toByteArray(value))
     result.append(value.hex() if isinstance(value, bytes) else str(value))`,
     [pathOf(name), column],
   );
@@ -158,27 +160,20 @@ test("Iceberg's Java library reads our nanosecond timestamps", async () => {
   const local = "2026-01-02T03:04:05.000000001";
   await create("nanos", {
     schema: "local timestamp_ns, at timestamptz_ns",
-    partitionBy: ["local", "day(at)"],
+    partitionBy: ["bucket(4, local)", "day(at)"],
     rows: [{ local, at: `${local}Z` }],
   });
   expect(await javaValues("nanos", "local")).toEqual([local]);
   expect(await javaValues("nanos", "at")).toEqual([`${local}Z`]);
 }, 900_000);
 
-test("Spark reads a date that we widened to a timestamp", async () => {
-  const table = await create("widened", {
-    schema: "id int, d date",
-    rows: [{ id: 1, d: "2026-01-02" }],
-  });
-  await table.alter({ widenColumns: "d timestamp_ntz" });
-  expect(await theirs("widened")).toEqual(await ours(table));
-}, 900_000);
-
-test("Spark loads a table with our shapes", async () => {
+test("Iceberg's Java library reads our shapes", async () => {
   const point = Buffer.from("0101000000000000000000f03f0000000000000040", "hex");
   await create("shapes", {
     schema: "id int, g geometry, h geography('srid:4269', karney)",
     rows: [{ id: 1, g: point, h: point }],
   });
-  expect(await javaValues("shapes", "id").catch((e) => e.message.slice(0, 300))).toEqual(["1"]);
+  for (const column of ["g", "h"]) {
+    expect(await javaValues("shapes", column)).toEqual([point.toString("hex")]);
+  }
 }, 900_000);

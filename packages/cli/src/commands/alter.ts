@@ -4,11 +4,12 @@ import { TABLE_ARGUMENT, type CommandSpec } from "../framework/command.js";
 import { usageError } from "../framework/failure.js";
 import { keyValues, repeated } from "../framework/values.js";
 import {
+  type CommitFlags,
   commitOf,
   commitOptions,
+  orderOptions,
   partitionOption,
   propertyOption,
-  type CommitFlags,
 } from "../framework/write-options.js";
 import { writeSummary } from "../output/write-summary.js";
 
@@ -27,6 +28,8 @@ interface Flags extends CommitFlags {
   property?: Pairs;
   unsetProperty?: string[];
   partitionBy?: string[];
+  sortBy?: string[];
+  clusterBy?: string[];
   formatVersion?: string;
 }
 
@@ -51,6 +54,7 @@ export const alter: CommandSpec<Flags> = {
     propertyOption,
     listOption("--unset-property <key>", "remove a table property"),
     partitionOption(),
+    ...orderOptions(),
     new Option("--format-version <n>", "upgrade an Iceberg table; it cannot be undone").choices([
       "1",
       "2",
@@ -75,6 +79,8 @@ export const alter: CommandSpec<Flags> = {
       defaults: combine(flags.setDefault, each(flags.dropDefault, null)),
       comments: flags.comment,
       partitionBy: flags.partitionBy,
+      sortBy: flags.sortBy,
+      clusterBy: flags.clusterBy,
     };
     if (Object.values(alteration).every((change) => change === undefined)) {
       throw usageError("Give a change to make. varve help alter lists them.");

@@ -1,10 +1,15 @@
 import { Option } from "commander";
 import type { CommandSpec } from "../framework/command.js";
 import { dryRunOption } from "../framework/common-options.js";
-import { propertyOption } from "../framework/write-options.js";
+import {
+  definitionOf,
+  formatOptions,
+  type NewTableFlags,
+  propertyOption,
+} from "../framework/write-options.js";
 import { countOf, formatBytes } from "../output/units.js";
 
-interface Flags {
+interface Flags extends Pick<NewTableFlags, "tableFormat" | "formatVersion"> {
   partitionSchema?: string;
   property?: Record<string, string>;
   dryRun?: boolean;
@@ -12,21 +17,26 @@ interface Flags {
 
 export const convert: CommandSpec<Flags> = {
   name: "convert",
-  summary: "Make a Delta table of a folder of Parquet files, in place",
+  summary: "Make a table of a folder of Parquet files, in place",
   details: "No file is copied or changed. Folders such as day=2026-01-31 become partitions.",
   arguments: { "<folder>": "a folder, or a URL" },
   options: [
     new Option("--partition-schema <columns>", 'the partition columns\' types, such as "day date"'),
     propertyOption,
+    ...formatOptions,
     dryRunOption,
   ],
   examples: [
     "varve convert exports --dry-run",
     'varve convert exports --partition-schema "day date"',
+    "varve convert exports --table-format iceberg",
   ],
-  async run(session, [url], { partitionSchema, property: properties, dryRun = false }) {
+  async run(session, [url], { partitionSchema, property: properties, dryRun = false, ...flags }) {
+    const { format, formatVersion } = definitionOf(flags);
     const { Table } = await import("#core");
     const options = {
+      format,
+      formatVersion,
       partitionSchema,
       properties,
       dryRun,

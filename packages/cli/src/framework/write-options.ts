@@ -57,8 +57,18 @@ export function partitionOption(): Option {
   return new Option("--partition-by <a,b>", description).argParser(commaList);
 }
 
+export function orderOptions(): Option[] {
+  const options = [
+    new Option("--sort-by <a,b>", 'for Iceberg, the order of rows in files: "region, ts desc"'),
+    new Option("--cluster-by <a,b>", "for Delta, the columns that optimize clusters by"),
+  ];
+  return options.map((option) => option.argParser(commaList));
+}
+
 export interface NewTableFlags {
   partitionBy?: string[];
+  sortBy?: string[];
+  clusterBy?: string[];
   property?: Record<string, string>;
   constraint?: Record<string, string>;
   tableFormat?: "delta" | "iceberg";
@@ -72,6 +82,7 @@ export const formatOptions = [
 
 export const newTableOptions = inGroup("New table:", [
   partitionOption(),
+  ...orderOptions(),
   propertyOption,
   new Option("--constraint <name=predicate>", "a CHECK constraint; repeatable").argParser(
     keyValues,
@@ -85,6 +96,8 @@ export function definitionOf(flags: NewTableFlags): NewTableOptions {
   }
   return {
     partitionBy: flags.partitionBy,
+    sortBy: flags.sortBy,
+    clusterBy: flags.clusterBy,
     properties: flags.property,
     constraints: flags.constraint,
     format: flags.tableFormat,

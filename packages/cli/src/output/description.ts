@@ -48,6 +48,7 @@ function overview(table: TableDescription): string[][] {
     "partitioned by":
       partitionBy.length > 0 &&
       `${partitionBy.join(", ")} (${countOf(table.partitions, "partition")})`,
+    "sorted by": table.sortBy.join(", "),
     "clustered by": table.clusterBy.join(", "),
     log: [
       countOf(log.logLength, "version"),

@@ -14,7 +14,7 @@ import type {
   Scalar,
   StructColumn,
 } from "./column.js";
-import { radixSort, sortKeysOf } from "./radix-sort.js";
+import { radixSort, reversedKey, sortKeysOf } from "./radix-sort.js";
 
 type Comparator<T> = (a: T, b: T) => number;
 
@@ -183,6 +183,42 @@ export function sortedRows(columns: readonly Column[]): Uint32Array {
   for (const { type } of columns) requireOrderable(type);
   const keys = columns.flatMap((column) => sortKeysOf(column, rankLists));
   return radixSort(keys, columns[0].length);
+}
+
+/** A column to sort by, in either direction. */
+export interface SortColumn {
+  readonly column: Column;
+  readonly descending: boolean;
+  readonly nullsFirst: boolean;
+}
+
+/** Like `sortedRows`, with a direction and a place for nulls for each column. */
+export function orderedRows(order: readonly SortColumn[]): Uint32Array {
+  const keys = order.flatMap(({ column, descending, nullsFirst }) => {
+    requireOrderable(column.type);
+    return sortKeysOf(column, rankLists).map((key, index) => {
+      const isReversed = column.valid && index === 0 ? !nullsFirst : descending;
+      return isReversed ? reversedKey(key) : key;
+    });
+  });
+  return radixSort(keys, order[0].column.length);
+}
+
+/** Compares row `i` of `left` with row `j` of `right`, in the order of `orderedRows`. */
+export function orderComparator(
+  left: readonly SortColumn[],
+  right: readonly SortColumn[],
+): Comparator<number> {
+  const comparators = left.map(({ column }, index) => rowComparator(column, right[index].column));
+  return (i, j) => {
+    for (const [index, { column, descending, nullsFirst }] of left.entries()) {
+      const order = comparators[index](i, j);
+      if (order === 0) continue;
+      const hasNull = column.valid?.[i] === 0 || right[index].column.valid?.[j] === 0;
+      return (hasNull ? !nullsFirst : descending) ? -order : order;
+    }
+    return 0;
+  };
 }
 
 /** Ranks lists with a comparison sort, so that the radix sort can use the ranks as digits. */

@@ -140,6 +140,19 @@ export function sortKeysOf(column: Column, rankLists: ListRanker): SortKey[] {
   return column.valid ? [validityKey(column.valid, keys.length), ...keys] : keys;
 }
 
+/** The same key in descending order. Flipping every bit of a digit reverses the digits' order. */
+export function reversedKey(key: SortKey): SortKey {
+  return {
+    load(range) {
+      const depth = key.load(range);
+      const { digits, start, end } = range;
+      for (let at = start; at < end; at++) digits[at] = ~digits[at];
+      return depth;
+    },
+    advance: (digit) => key.advance(~digit),
+  };
+}
+
 function valueKeys(column: Column, rankLists: ListRanker): SortKey[] {
   switch (column.layout) {
     case "number":

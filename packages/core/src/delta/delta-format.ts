@@ -16,6 +16,7 @@ import { readChanges } from "./history/changes.js";
 import { readFileVersions, readHistory } from "./history/history.js";
 import { blankReplay } from "./log/replay.js";
 import { Mutex } from "../runtime/mutex.js";
+import { WRITE_CHECKSUMS } from "./log/version-checksums.js";
 import { evolveConfig } from "./metadata/evolve.js";
 
 export class DeltaFormat implements TableFormat {
@@ -74,8 +75,12 @@ export class DeltaFormat implements TableFormat {
   afterCommit(committed: TableState): Promise<void> {
     const state = asDeltaState(committed);
     return this.#checkpointMutex.runExclusive(undefined, async () => {
-      if (await this.#schedule.isDue(state)) await this.#writeCheckpoint(state);
+      const isDue = await this.#schedule.isDue(state);
+      if (isDue) await this.#writeCheckpoint(state);
       else await this.#log.committer.publish?.(state.version);
+      if (state.config.configuration[WRITE_CHECKSUMS]?.toLowerCase() === "false") return;
+const isTimed = state.version >= state.config.timedFrom;
+      await this.#log.checksums.write(state.replay, { mayCount: isDue, isTimed });
     });
   }
 

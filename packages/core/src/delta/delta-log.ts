@@ -14,6 +14,7 @@ import { LogHead } from "./log/log-head.js";
 import { changedCommits, overwriteError } from "./log/overwritten-commits.js";
 import { RatifiedLog } from "./log/ratified-log.js";
 import type { Replay } from "./log/replay.js";
+import { ChecksumWriter } from "./log/version-checksums.js";
 import { ConfigCache } from "./metadata/config-cache.js";
 import { isOwnTag, readTag } from "./tags.js";
 
@@ -22,6 +23,7 @@ export class DeltaLog {
   readonly folder: Folder;
   readonly head: LogHead;
   readonly committer: DeltaCommitter;
+  readonly checksums: ChecksumWriter;
   readonly #ratified: RatifiedLog | undefined;
   readonly #configs = new ConfigCache();
   readonly #states = new WeakMap<Replay, DeltaState>();
@@ -30,6 +32,7 @@ export class DeltaLog {
     this.#ratified = committer?.logTail && new RatifiedLog(folder);
     this.folder = this.#ratified?.folder ?? folder;
     this.head = new LogHead(this.folder);
+    this.checksums = new ChecksumWriter(folder);
     this.committer = committer ?? new PutIfAbsentCommitter(folder, () => this.head.distrust());
   }
 

@@ -4,7 +4,7 @@
  * Rows wait per partition until they fill a row group. A few partitions stream straight to
  * storage. The rest, and whatever waits when memory is short, go to a spill file and are written
  * one partition at a time on close. So memory does not follow the partition count, and each
- * partition still gets large files.
+ * partition still gets large files. In a table with a sort order, all rows are sorted first.
  */
 import { throwIfAborted } from "#errors";
 import type { Folder } from "#storage";
@@ -16,11 +16,13 @@ import { constantColumn, scalarReader } from "../columns/scalars.js";
 import { takeBatch } from "../columns/take.js";
 import type { FileReader } from "../data-files/file-reader.js";
 import type { WrittenFile } from "../format/data-file.js";
+import { placeOf } from "../format/outside-files.js";
 import type { WriteLayout } from "../format/table-state.js";
 import { ParquetWriter } from "../parquet/parquet-writer.js";
 import { mapConcurrently } from "../runtime/concurrency.js";
 import { settings } from "../runtime/settings.js";
 import type { Schema } from "../schema/types.js";
+import { SinkSorter } from "./sink-sorter.js";
 import { SpillFile, type SpilledBatch } from "./spill-file.js";
 
 const MIB = 2 ** 20;
@@ -39,6 +41,10 @@ export interface SinkOptions {
   readonly partition?: readonly Scalar[];
   /** Changes the path that the layout gives a new file. */
   readonly rename?: (path: string) => string;
+  /** Keeps the rows in the order given, although the layout has a sort order. */
+  readonly unsorted?: boolean;
+  /** If rows are sorted, it is told which row of the input each one is, in the order of writing. */
+  readonly onSorted?: (inputRows: Int32Array) => Promise<void>;
   /** Told of each path before anything is stored there. */
   readonly onNewPath: (path: string) => void;
   readonly signal?: AbortSignal;
@@ -72,11 +78,14 @@ export class FileSink {
   readonly #waitingLimit = Math.min(256 * MIB, settings().memoryLimit / 16);
   #freeStreams = Math.max(1, Math.min(16, Math.floor(settings().memoryLimit / (256 * MIB))));
   #waitingBytes = 0;
+  readonly #sorter: SinkSorter | undefined;
 
   constructor(options: SinkOptions) {
     this.#options = options;
     this.#fields = [...options.layout.storedFields, ...(options.extraFields ?? [])];
     this.#rowGroupBytes = Math.min(16 * MIB, this.#waitingLimit / 2, this.#targetFileSize);
+    const order = options.unsorted ? undefined : options.layout.sortOrder;
+    this.#sorter = order && new SinkSorter(order, this.#rowGroupBytes, options.onSorted);
   }
 
   get #targetFileSize(): number {
@@ -87,6 +96,10 @@ export class FileSink {
   async write(batch: Batch): Promise<void> {
     throwIfAborted(this.#options.signal);
     if (batch.length === 0) return;
+    await (this.#sorter ? this.#sorter.add(this.#storedColumns(batch)) : this.#deal(batch));
+  }
+
+  async #deal(batch: Batch): Promise<void> {
     for (const [queue, rows] of this.#split(batch)) {
       this.#enqueue(queue, rows);
       if (!this.#isFull(queue)) continue;
@@ -114,6 +127,10 @@ export class FileSink {
   }
 
   async close(): Promise<WrittenFile[]> {
+    for await (const batch of this.#sorter?.sorted() ?? []) {
+      throwIfAborted(this.#options.signal);
+      await this.#deal(batch);
+    }
     const spills = this.#queues.some(({ spilled }) => spilled.length > 0);
     await mapConcurrently(this.#queues, spills ? 2 : 8, (queue) => this.#finish(queue));
     await this.#spill.close();
@@ -123,7 +140,7 @@ export class FileSink {
   /** Stops what is under way. Files that are already whole stay, for the caller to delete. */
   async abort(): Promise<void> {
     const open = this.#queues.flatMap(({ file }) => (file ? [file.writer.abort()] : []));
-    await Promise.allSettled([...open, this.#spill.close()]);
+    await Promise.allSettled([...open, this.#spill.close(), this.#sorter?.close()]);
   }
 
   *#split(batch: Batch): Generator<[PartitionQueue, Batch]> {
@@ -208,7 +225,7 @@ export class FileSink {
     const path = rename(layout.newFilePath(values, content));
     onNewPath(path);
     const { compression } = layout;
-    const writer = new ParquetWriter(folder, path, this.#fields, {
+    const writer = new ParquetWriter(...placeOf(folder, path), this.#fields, {
       compression,
       signal,
       targetSize: this.#targetFileSize,
@@ -219,7 +236,14 @@ export class FileSink {
   async #closeFile(queue: PartitionQueue): Promise<void> {
     if (!queue.file) return;
     const { writer, path, createdAt } = queue.file;
-    this.#written.push({ ...(await writer.close()), path, createdAt, partition: queue.values });
+    const order = this.#sorter && { sortOrderId: this.#sorter.orderId };
+    this.#written.push({
+      ...(await writer.close()),
+      path,
+      createdAt,
+      partition: queue.values,
+      ...order,
+    });
     queue.file = undefined;
   }
 

@@ -1,5 +1,7 @@
+import { posix } from "node:path";
 import type { Folder } from "#storage";
 import type { WrittenFile } from "../format/data-file.js";
+import { deleteFiles } from "../format/outside-files.js";
 import { FileSink, type SinkOptions } from "./file-sink.js";
 
 /** Tracks the files that one call writes over all of its runs, to delete those that it does not commit. */
@@ -25,6 +27,8 @@ export class Scratch {
     const { output: folder, signal } = this;
     const sink = new FileSink({
       ...options,
+      // A dry run has no place for a file that belongs outside the table's folder.
+      ...(folder !== this.folder && { rename: (path: string) => posix.basename(path) }),
       folder,
       signal,
       onNewPath: (path) => this.track(path),
@@ -37,6 +41,7 @@ export class Scratch {
   async deleteAllBut(kept: readonly Pick<WrittenFile, "path">[]): Promise<void> {
     await Promise.all(this.#sinks.map((sink) => sink.abort()));
     for (const { path } of kept) this.#paths.delete(path);
-    if (this.#paths.size > 0) await this.output.delete([...this.#paths]).catch(() => undefined);
+    if (this.#paths.size > 0)
+      await deleteFiles(this.output, [...this.#paths]).catch(() => undefined);
   }
 }

@@ -3,15 +3,12 @@ import { throwIfAborted, VarveError } from "#errors";
 import { toBatches } from "../columns/arrow/from-arrow.js";
 import { isArrowData } from "../columns/arrow/load.js";
 import type { Batch } from "../columns/column.js";
-import { convertColumn } from "../columns/convert.js";
 import { rowsToBatch } from "../columns/from-rows.js";
 import { inferFields } from "../columns/infer.js";
 import type { EpochUnit } from "../columns/js/coerce.js";
 import { getterValue, isInstance } from "../columns/js/records.js";
+import { hasNanos, inTablePrecision, toTablePrecision } from "../columns/precision.js";
 import { sliceBatch } from "../columns/slice.js";
-import { isNanos } from "../schema/data-types.js";
-import { walkFields } from "../schema/lookup.js";
-import { inTablePrecision } from "../schema/precision.js";
 import type { Schema } from "../schema/types.js";
 import { untilAborted } from "./until-aborted.js";
 
@@ -88,16 +85,8 @@ function columnChunk(batch: Batch, firstRow: number): InputChunk {
 
 function arrowChunk(batch: Batch, firstRow: number): InputChunk {
   const chunk = columnChunk(batch, firstRow);
-  if (![...walkFields(batch.fields)].some(({ field }) => isNanos(field.type))) return chunk;
-  const fields = (known: Schema) => inTablePrecision(batch.fields, known);
-  function toBatch(known: Schema): Batch {
-    const wanted = fields(known);
-    const columns = wanted.map(({ name, type }, at) =>
-      convertColumn(batch.columns[at], type, { name, firstRow }),
-    );
-    return { ...batch, fields: wanted, columns };
-  }
-  return { ...chunk, fields, toBatch };
+  if (!hasNanos(batch.fields)) return chunk;
+return { ...chunk, fields: (known) => inTablePrecision(batch.fields, known), toBatch: (known) => toTablePrecision(batch, known, firstRow) };
 }
 
 const isColumnar = (item: unknown): boolean => item instanceof ColumnInput || isArrowData(item);

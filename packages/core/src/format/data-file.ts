@@ -39,6 +39,8 @@ export interface DataFile {
   readonly tracking?: { readonly baseRowId: bigint; readonly version: number };
   /** Whether another engine has clustered this file by the table's clustering columns. */
   readonly clusteredElsewhere?: boolean;
+  /** The id of the order that the rows are sorted in, if the table recorded one. */
+  readonly sortOrderId?: number;
 }
 
 /** The positions of rows in a file, ascending and distinct. */
@@ -64,4 +66,5 @@ export interface WrittenFile extends WrittenParquet {
   readonly partition: readonly Scalar[];
   /** When the writing began, in milliseconds since the epoch. */
   readonly createdAt: number;
+  readonly sortOrderId?: number;
 }

@@ -75,6 +75,8 @@ export interface VacuumPlan {
   readonly holdings: readonly Holding[];
   /** Files that were committed and later removed, so no commit in progress can need them. */
   readonly released: ReadonlySet<string>;
+  /** Whether a released file outside the table's folder is the table's own. By default none is. */
+  ownsOutside?(url: string): boolean;
   /** Whether an unreferenced file's name and folder suggest that a failed write left it behind. */
   mayBeOrphan(path: string): boolean;
   /**

@@ -1,5 +1,6 @@
 import type { RequestOptions } from "#storage";
 import type { Batch, Column, Scalar } from "../columns/column.js";
+import type { SortColumn } from "../columns/compare.js";
 import type { StatisticsFilter } from "../expression/statistics.js";
 import type { Field, Schema } from "../schema/types.js";
 import type { DataFile, FileDeletes, WrittenFile } from "./data-file.js";
@@ -9,6 +10,10 @@ export interface TableDefinition {
   readonly schema: Schema;
   /** Column names, or transforms such as `day(ts)` and `bucket(16, id)` where the format has them. */
   readonly partitionBy: readonly string[];
+  /** The order of the rows in each new file, as terms such as `ts desc`. Absent if there is none. */
+  readonly sortBy?: readonly string[];
+  /** The columns that `optimize` clusters by when it is given none. Absent if there are none. */
+  readonly clusterBy?: readonly string[];
   /** Leaves out the properties that only store constraints or transaction versions. */
   readonly properties: Readonly<Record<string, string>>;
   /** CHECK constraints: SQL by name. */
@@ -35,6 +40,8 @@ export interface Capabilities {
   readonly isolation: "serializable" | "write-serializable";
   /** The columns that `optimize` clusters by when it is given none. */
   readonly clusterBy: readonly string[];
+  /** The id of the order in which new files are sorted, if they are. */
+  readonly sortOrderId?: number;
   /** Conditions on every row beside the CHECK constraints: SQL by a name for messages. */
   readonly invariants: Readonly<Record<string, string>>;
   /** A new column's default also holds for the rows that are there, and struct fields can have one. */
@@ -51,7 +58,9 @@ export interface WriteLayout {
   readonly storedFields: Schema;
   /** One column for each partition field, from a batch that has the table's schema. */
   partitionColumns(batch: Batch): Column[];
-  /** A new, unique path below the table's folder. */
+  /** Set if each file must be sorted. `keys` takes a batch that has the stored fields. */
+  readonly sortOrder?: { readonly id: number; keys(batch: Batch): SortColumn[] };
+  /** A new, unique path below the table's folder, or a URL if the table keeps its files elsewhere. */
   newFilePath(partition: readonly Scalar[], content: "data" | "changes"): string;
   /** The partition for a rewrite of `file`, or `undefined` if it was partitioned another way. */
   partitionOf(file: DataFile): readonly Scalar[] | undefined;

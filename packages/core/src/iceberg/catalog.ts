@@ -26,6 +26,7 @@ export type Requirement =
       readonly type: "assert-last-assigned-partition-id";
       readonly "last-assigned-partition-id": number;
     }
+  | { readonly type: "assert-default-sort-order-id"; readonly "default-sort-order-id": number }
   | { readonly type: "assert-default-spec-id"; readonly "default-spec-id": number };
 
 /** Where an update names a schema, spec or sort order, -1 is the one that the commit added last. */

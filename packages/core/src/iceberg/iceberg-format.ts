@@ -29,6 +29,7 @@ import { fixedFileCatalog, PathCatalog } from "./path-catalog.js";
 import { TableFiles } from "./table-files.js";
 import { TablePaths } from "./table-paths.js";
 import { TableShape } from "./table-shape.js";
+import { checkFileFolders } from "./write/file-folders.js";
 import { IcebergCommit } from "./write/iceberg-commit.js";
 
 export { isIcebergTable } from "./metadata/metadata-files.js";
@@ -105,6 +106,7 @@ export class IcebergFormat implements TableFormat {
     const updates = creationUpdates(location, definition, staged);
     const shape = new TableShape(applyUpdates(NO_METADATA, updates, Date.now()));
     const files = this.#filesAt(location);
+checkFileFolders(files.paths, NO_METADATA, shape.metadata);
     return new IcebergState({ files, loaded: undefined, shape, snapshot: undefined, updates });
   }
 

@@ -11,6 +11,7 @@ import type {
 } from "../format/table-state.js";
 import type { LoadedMetadata, Update } from "./catalog.js";
 import { definitionOf, definitionUpdates } from "./definition/definition.js";
+import { sortOrderOf } from "./definition/sort-orders.js";
 import { applyUpdates } from "./metadata/apply-updates.js";
 import { ENCRYPTION_KEY, encryptionUnsupported } from "./metadata/encryption.js";
 import { featuresOf } from "./metadata/format-versions.js";
@@ -23,6 +24,7 @@ import type { IcebergFile } from "./read/iceberg-file.js";
 import { type IcebergPlan, planFiles } from "./read/plan-files.js";
 import type { TableFiles } from "./table-files.js";
 import { TableShape } from "./table-shape.js";
+import { checkFileFolders } from "./write/file-folders.js";
 import { writeLayout } from "./write/layout.js";
 
 const ROW_CHANGE_MODES = ["write.delete.mode", "write.update.mode", "write.merge.mode"];
@@ -97,6 +99,7 @@ export class IcebergState implements TableState, StateParts {
       appendOnly: false,
       isolation: "serializable",
       clusterBy: [],
+      sortOrderId: sortOrderOf(this.shape)?.id,
       invariants: {},
       fieldDefaults: features.defaultValues,
       ...(features.rowLineage && { rowTracking: lineageFields(this.definition.schema) }),
@@ -152,6 +155,7 @@ export class IcebergState implements TableState, StateParts {
   evolve(definition: TableDefinition): IcebergState {
     const updates = definitionUpdates(this.shape, definition, { isNew: !this.loaded });
     const metadata = applyUpdates(this.metadata, updates, this.metadata["last-updated-ms"]);
+    checkFileFolders(this.files.paths, this.metadata, metadata);
     const shape = new TableShape(metadata);
     return new IcebergState(
       { ...this, shape, updates: [...this.updates, ...updates] },

@@ -7,10 +7,12 @@
  * so its file is deleted only once the metadata log shows that another file follows the base.
  */
 import { randomUUID } from "node:crypto";
+import { posix } from "node:path";
 import { gzipSync } from "node:zlib";
 import { VarveError } from "#errors";
 import type { Folder, RequestOptions } from "#storage";
 import type { CatalogWriteResult } from "../format/catalog-write.js";
+import { deleteFiles, placeOf } from "../format/outside-files.js";
 import type { TableDefinition } from "../format/table-state.js";
 import type { CatalogOutcome, LoadedMetadata, MetadataCommit, TableCatalog } from "./catalog.js";
 import { definitionOf } from "./definition/definition.js";
@@ -22,8 +24,9 @@ import { DELETE_AFTER_COMMIT } from "./metadata/properties.js";
 import { booleanProperty, type TableMetadata } from "./metadata/table-metadata.js";
 import { TablePaths } from "./table-paths.js";
 import { TableShape } from "./table-shape.js";
+import { newFilePath } from "./write/file-folders.js";
 
-const OWN_METADATA_FILE = /^metadata\/[^/]*\.metadata\.json(\.gz)?$/;
+const METADATA_FILE = /\.metadata\.json(\.gz)?$/;
 
 export interface MetadataPointer {
   /** Resolves to the current metadata file's URL. Throws TABLE_NOT_FOUND if there is no table. */
@@ -130,8 +133,11 @@ class PointerTable implements TableCatalog {
   async #delete(files: readonly string[]): Promise<void> {
     try {
       const paths = files.map((file) => this.#paths.resolve(file));
-      const own = paths.filter((path) => OWN_METADATA_FILE.test(path));
-      if (own.length > 0) await this.#paths.folder.delete(own);
+      const placed = (path: string) =>
+        newFilePath(this.#paths, this.#current.metadata, "metadata", posix.basename(path));
+      const isOwn = (path: string) =>
+        METADATA_FILE.test(path) && (posix.dirname(path) === "metadata" || path === placed(path));
+      await deleteFiles(this.#paths.folder, paths.filter(isOwn));
     } catch {
       // The outcome of the commit is what the caller needs to hear.
     }
@@ -167,9 +173,10 @@ async function writeMetadata(
 ): Promise<LoadedMetadata> {
   const gzip = isGzipped(metadata);
   const name = `${String(number).padStart(5, "0")}-${randomUUID()}${gzip ? ".gz" : ""}`;
-  const path = `metadata/${name}.metadata.json`;
+  const path = newFilePath(paths, metadata, "metadata", `${name}.metadata.json`);
+  const [folder, fileName] = placeOf(paths.folder, path);
   const json = encodeMetadata(metadata);
-  await paths.folder.put(path, gzip ? gzipSync(json) : json);
+  await folder.put(fileName, gzip ? gzipSync(json) : json);
   return { metadata, file: paths.record(path) };
 }
 

@@ -1,5 +1,6 @@
 import { isVarveError, VarveError } from "#errors";
 import type { Folder } from "#storage";
+import { isOutside } from "../format/outside-files.js";
 
 /** Translates between the absolute paths that a table records and paths in the folder it was opened at. */
 export class TablePaths {
@@ -26,9 +27,9 @@ export class TablePaths {
     );
   }
 
-  /** What to record for a path in the folder. */
+  /** What to record for a path in the folder, or for a URL outside it. */
   record(path: string): string {
-    return `${this.location}/${path}`;
+    return isOutside(path) ? path : `${this.location}/${path}`;
   }
 
   movedError(code: "INVALID_ARGUMENT" | "READ_ONLY"): VarveError {

@@ -2,18 +2,20 @@
 import { isVarveError, messageOf, VarveError } from "#errors";
 import { toBatches } from "../columns/arrow/from-arrow.js";
 import { emptyBatch } from "../columns/batch.js";
+import { inTablePrecision, toTablePrecision } from "../columns/precision.js";
 import { ColumnInput } from "../engine/write-input.js";
 import { durationUnits } from "../parquet/footer/durations.js";
 import { openParquet } from "../parquet/parquet-file.js";
 import { bareFields } from "../schema/lookup.js";
+import type { Schema } from "../schema/types.js";
 import { inputError } from "./locations.js";
 import { isDeclared, isSkipped, type ReadContext } from "./reader.js";
 
 /** A file with no rows gives one empty batch, for its schema. */
-export async function* readParquetFile(context: ReadContext): AsyncGenerator<ColumnInput> {
+export async function* readParquetFile(context: ReadContext, table: Schema): AsyncGenerator<ColumnInput> {
   const { folder, path } = await context.file.inStore();
   const file = await openParquet(folder, path, { size: context.file.size });
-  const fields = bareFields(file.fields).filter(({ name }) => !isSkipped(name, context.options));
+  const fields = inTablePrecision(bareFields(file.fields), table).filter(({ name }) => !isSkipped(name, context.options));
   for (const [column, unit] of await durationUnits(file.footer)) {
     if (isSkipped(column, context.options) || isDeclared(column, context)) continue;
     throw inputError(
@@ -31,13 +33,16 @@ export async function* readParquetFile(context: ReadContext): AsyncGenerator<Col
 /** Takes the IPC stream format and the IPC file format. */
 export async function* readArrowStream(
   bytes: AsyncIterable<Uint8Array>,
+table: Schema,
 ): AsyncGenerator<ColumnInput> {
   const { RecordBatchReader } = await import("apache-arrow");
   try {
     const reader = await (await RecordBatchReader.from(bytes)).open();
     if (!reader.schema) throw new Error("it has no schema");
     for await (const recordBatch of reader) {
-      for (const batch of toBatches(recordBatch)) yield new ColumnInput(batch);
+      for (const batch of toBatches(recordBatch, { keepNanos: true })) {
+yield new ColumnInput(toTablePrecision(batch, table));
+}
     }
   } catch (cause) {
     if (isVarveError(cause)) throw cause;

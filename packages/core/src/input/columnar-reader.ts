@@ -21,8 +21,8 @@ export class ColumnarReader implements Reader {
     private readonly format: "parquet" | "arrow",
   ) {}
 
-  async infer(_known: Schema, inferred: InferredType): Promise<void> {
-    for await (const { data } of this.read([])) {
+  async infer(known: Schema, inferred: InferredType): Promise<void> {
+    for await (const { data } of this.read([], known)) {
       for (const { name, type } of data.batch.fields) {
         inferred.mention(name);
         inferred.member(name).addDeclared(type);
@@ -31,10 +31,11 @@ export class ColumnarReader implements Reader {
     }
   }
 
-  async *read(schema: Schema): AsyncGenerator<RowBlock & { data: ColumnInput }> {
+  /** Timestamps keep their nanoseconds where `table` has them. */
+async *read(schema: Schema, table = schema): AsyncGenerator<RowBlock & { data: ColumnInput }> {
     const { file, options } = this.context;
     const inputs =
-      this.format === "parquet" ? readParquetFile(this.context) : readArrowStream(file.bytes());
+      this.format === "parquet" ? readParquetFile(this.context, table) : readArrowStream(file.bytes(), table);
     try {
       for await (const { batch } of inputs) {
         const kept = batch.fields
@@ -90,7 +91,7 @@ export class ColumnarReader implements Reader {
 
 function dropsZone(from: DataType, to: DataType): boolean {
   if (!isNested(from) || from.kind !== to.kind)
-    return from.kind === "timestamp" && to.kind === "timestamp_ntz";
+    return ["timestamp", "timestamptz_ns"].includes(from.kind) && ["timestamp_ntz", "timestamp_ns"].includes(to.kind);
   return childFields(from).some(({ name, type }) =>
     dropsZone(type, findField(childFields(to), name)?.type ?? type),
   );

@@ -33,6 +33,10 @@ export interface Alteration {
   comments?: Readonly<Record<string, string | null>>;
   /** How new files are partitioned. Old ones stay as they are, which only Iceberg allows. */
   partitionBy?: readonly string[];
+  /** For Iceberg: the order of new files, and of old ones after `optimize`. `[]` removes it. */
+  sortBy?: readonly string[];
+  /** For Delta: the columns that `optimize` clusters by. `[]` removes them. */
+  clusterBy?: readonly string[];
 }
 
 const OPERATION_NAMES: Record<keyof Alteration, string> = {
@@ -46,10 +50,13 @@ const OPERATION_NAMES: Record<keyof Alteration, string> = {
   defaults: "CHANGE COLUMN",
   comments: "CHANGE COLUMN",
   partitionBy: "CHANGE PARTITIONING",
+  sortBy: "CHANGE SORT ORDER",
+  clusterBy: "CLUSTER BY",
 };
 
 export const ALTERATIONS = Object.keys(OPERATION_NAMES) as (keyof Alteration)[];
 
+const ORDERS = ["sortBy", "clusterBy"] as const;
 const BY_NAME = ["properties", "renameColumns", "nullable", "defaults", "comments"] as const;
 
 export function alter(alteration: Alteration): Operation {
@@ -57,7 +64,7 @@ export function alter(alteration: Alteration): Operation {
   if (given.length === 0) {
     throw new VarveError("INVALID_ARGUMENT", `alter needs one of: ${ALTERATIONS.join(", ")}.`);
   }
-  checkNames("partitionBy", alteration.partitionBy);
+  for (const name of ["partitionBy", ...ORDERS] as const) checkNames(name, alteration[name]);
   checkChoice("formatVersion", alteration.formatVersion, [1, 2, 3]);
   for (const name of BY_NAME) checkByName(name, alteration[name]);
   const defaults = Object.entries(alteration.defaults ?? {}).map(
@@ -83,6 +90,7 @@ export function alter(alteration: Alteration): Operation {
         setText(transaction, name, "comment", text);
       }
       if (alteration.partitionBy) repartition(transaction, alteration.partitionBy);
+      for (const name of ORDERS) reorder(transaction, name, alteration[name]);
       if (defaults.length > 0) checkDefinition(transaction.state.definition);
     },
   };
@@ -179,6 +187,15 @@ async function setNullability(
 }
 
 const quotedPath = (path: readonly string[]): string => path.map(quoteName).join(".");
+
+function reorder(
+  transaction: Transaction,
+  name: (typeof ORDERS)[number],
+  terms?: readonly string[],
+): void {
+  if (!terms || isDeepStrictEqual(terms, transaction.state.definition[name] ?? [])) return;
+  transaction.redefine({ [name]: terms });
+}
 
 function repartition(transaction: Transaction, partitionBy: readonly string[]): void {
   const { definition, capabilities } = transaction.state;

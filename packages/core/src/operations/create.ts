@@ -25,6 +25,10 @@ export interface DefinitionOptions {
   schema?: string | Schema;
   /** Column names. Iceberg takes transforms too: `day(ts)`, `bucket(16, id)`. */
   partitionBy?: readonly string[];
+  /** For Iceberg: the order of the rows in each file, as terms such as `ts desc` or `day(ts)`. */
+  sortBy?: readonly string[];
+  /** For Delta: up to four columns that `optimize` clusters the files by. */
+  clusterBy?: readonly string[];
   properties?: Readonly<Record<string, string>>;
   /** CHECK constraints: SQL by name. */
   constraints?: Readonly<Record<string, ExpressionInput>>;
@@ -106,8 +110,10 @@ function declared(schema: string | Schema): Schema {
 }
 
 function definitionOf(spec: DefinitionOptions, schema: Schema): TableDefinition {
-  const { partitionBy = [], properties = {} } = spec;
+  const { partitionBy = [], sortBy, clusterBy, properties = {} } = spec;
   checkNames("partitionBy", partitionBy);
+  checkNames("sortBy", sortBy);
+  checkNames("clusterBy", clusterBy);
   for (const [name, value] of Object.entries(properties))
     checkText(`The property ${name}`, value ?? null);
   checkByName("constraints", spec.constraints);
@@ -121,7 +127,7 @@ function definitionOf(spec: DefinitionOptions, schema: Schema): TableDefinition 
       "Two constraints have names that differ only in case.",
     );
   }
-  const definition = { schema, partitionBy, properties, constraints };
+  const definition = { schema, partitionBy, sortBy, clusterBy, properties, constraints };
   checkDefinition(definition);
   return definition;
 }

@@ -13,7 +13,10 @@ import { storeRows, type InputOptions, type StoredRows, type StoreOptions } from
 export function rulesFingerprint({ definition, capabilities, matchColumnsBy }: TableState): string {
   const { schema, partitionBy, constraints } = definition;
   const rules = [schema, partitionBy, constraints, capabilities.invariants, matchColumnsBy];
-  return createHash("sha256").update(stringifyExactJson(rules)).digest("hex");
+  const order = definition.sortBy ? [definition.sortBy, capabilities.sortOrderId] : [];
+  return createHash("sha256")
+    .update(stringifyExactJson([...rules, ...order]))
+    .digest("hex");
 }
 
 /** Writes stored rows again, for a table whose schema, partitioning or constraints have changed. */

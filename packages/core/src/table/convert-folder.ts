@@ -1,15 +1,32 @@
 import { VarveError } from "#errors";
 import { noMetrics, sumOf } from "../engine/metrics.js";
 import { runTransaction, type WriteResult } from "../engine/run-transaction.js";
-import { convert, planConversion, type ConversionOptions } from "../operations/convert/convert.js";
+import type { TableFormat } from "../format/table-format.js";
+import {
+  type Conversion,
+  type ConversionOptions,
+  convert,
+  planConversion,
+} from "../operations/convert/convert.js";
 import { checkByName } from "../operations/definition-rules.js";
 import { checkChoice, checkOptions, checkText } from "../runtime/options.js";
 import { schemaToString } from "../schema/type-text.js";
-import { findTable, newFormat, type LocationOptions } from "./formats.js";
+import {
+  findTable,
+  FORMAT_NAMES,
+  type FormatName,
+  type LocationOptions,
+  newFormat,
+  withFormatVersion,
+} from "./formats.js";
 import { OpenTable, type AccessOptions } from "./open-table.js";
 
 export interface ConvertOptions
   extends ConversionOptions, Pick<LocationOptions, "storage">, Pick<AccessOptions, "user"> {
+  /** "delta" by default. */
+  format?: FormatName;
+  /** For Iceberg. 2 by default. */
+  formatVersion?: 1 | 2 | 3;
   /** Only reports the table that it would make. */
   dryRun?: boolean;
 }
@@ -22,6 +39,8 @@ export interface ConvertResult extends WriteResult {
 
 export async function convertFolder(url: string, options: ConvertOptions): Promise<ConvertResult> {
   checkOptions("convert", options, [
+    "format",
+    "formatVersion",
     "partitionSchema",
     "properties",
     "dryRun",
@@ -32,19 +51,19 @@ export async function convertFolder(url: string, options: ConvertOptions): Promi
   ]);
   checkChoice("dryRun", options.dryRun, [true, false]);
   checkByName("properties", options.properties);
+  checkChoice("format", options.format, FORMAT_NAMES);
+  checkChoice("formatVersion", options.formatVersion, [1, 2, 3]);
   checkText("partitionSchema", options.partitionSchema);
   const { folder, format: existing } = await findTable(url, options);
   if (existing) throw new VarveError("TABLE_EXISTS", `${folder.url} is a table already.`);
 
-  const conversion = await planConversion(folder, options);
+  const format = await newFormat(folder, options.format ?? "delta");
+  const plan = format.name === "delta" ? planForDelta : planForIceberg;
+  const conversion = await plan(format, {
+    ...options,
+    properties: withFormatVersion(format.name, options),
+  });
   const { definition, files } = conversion;
-  const format = await newFormat(folder, "delta");
-  if (format.draft(definition).capabilities.columnMapping) {
-    throw new VarveError(
-      "UNSUPPORTED_FEATURE",
-      "The files know their columns by name, so convert the folder first and turn on column mapping after.",
-    );
-  }
   const shape = { schema: schemaToString(definition.schema), partitionBy: definition.partitionBy };
   if (!options.dryRun) {
     const context = new OpenTable(format, { user: options.user });
@@ -61,4 +80,25 @@ export async function convertFolder(url: string, options: ConvertOptions): Promi
     bytesAdded: sumOf(files, ({ size }) => size),
   };
   return { version: 0, committed: false, metrics, ...shape };
+}
+
+async function planForDelta(format: TableFormat, options: ConversionOptions): Promise<Conversion> {
+  const conversion = await planConversion(format.folder, options);
+  if (!format.draft(conversion.definition).capabilities.columnMapping) return conversion;
+  throw new VarveError(
+    "UNSUPPORTED_FEATURE",
+    "The files know their columns by name, so convert the folder first and turn on column mapping after.",
+  );
+}
+
+async function planForIceberg(
+  format: TableFormat,
+  options: ConversionOptions,
+): Promise<Conversion> {
+  const { IcebergConversion } = await import("../publish/iceberg-conversion.js");
+  const iceberg = new IcebergConversion();
+  const { definition, files } = await planConversion(format.folder, options, (file) =>
+    iceberg.addFile(file),
+  );
+  return { definition: iceberg.define(format, definition), files };
 }

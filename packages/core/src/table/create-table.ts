@@ -51,7 +51,7 @@ export interface CreateOptions<
 
 export const NEW_TABLE_OPTIONS = [
   ...["schema", "partitionBy", "properties", "constraints", "format", "formatVersion"],
-  ...["storage", "onWarning", ...INPUT_OPTIONS],
+  ...["sortBy", "clusterBy", "storage", "onWarning", ...INPUT_OPTIONS],
 ];
 
 interface CreateRequest {

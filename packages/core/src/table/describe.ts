@@ -24,6 +24,7 @@ export interface TableDescription {
   schema: string;
   columns: { name: string; type: string; nullable: boolean; comment?: string }[];
   partitionBy: readonly string[];
+  sortBy: readonly string[];
   clusterBy: readonly string[];
   properties: Readonly<Record<string, string>>;
   constraints: Readonly<Record<string, string>>;
@@ -77,6 +78,7 @@ export async function describe(
       ...(comment !== undefined && { comment }),
     })),
     partitionBy,
+    sortBy: [...(state.definition.sortBy ?? [])],
     clusterBy: [...state.capabilities.clusterBy],
     properties,
     constraints,

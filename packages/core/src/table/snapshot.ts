@@ -64,6 +64,10 @@ export class Snapshot<out Row = Record<string, unknown>, out Ddl extends string 
   readonly timestamp: Date;
   readonly schema: Schema;
   readonly partitionBy: readonly string[];
+  /** An Iceberg table's sort order, as `Table.create` takes it. */
+  readonly sortBy: readonly string[];
+  /** A Delta table's clustering columns. */
+  readonly clusterBy: readonly string[];
   readonly properties: Readonly<Record<string, string>>;
   /** CHECK constraints: SQL by name. */
   readonly constraints: Readonly<Record<string, string>>;
@@ -81,6 +85,8 @@ export class Snapshot<out Row = Record<string, unknown>, out Ddl extends string 
     const { schema, partitionBy, properties, constraints } = structuredClone(state.definition);
     this.schema = schema;
     this.partitionBy = partitionBy;
+    this.sortBy = [...(state.definition.sortBy ?? [])];
+    this.clusterBy = [...(state.definition.clusterBy ?? [])];
     this.properties = properties;
     this.constraints = constraints;
     for (const name of ["context", "state"])

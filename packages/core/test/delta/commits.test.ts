@@ -8,12 +8,12 @@ import { actionsOf, countingTable, idsOf, logPath, pathsIn, putText, range } fro
 const putOf = (version) => ({ method: "putIfAbsent", path: logPath(version) });
 const cleanUp = (storage, below) => storage.delete(range(below).map((at) => logPath(at)));
 
-test.each([3, 250])("a steady append costs 4 requests after %d commits", async (length) => {
+test.each([3, 250])("a steady append costs 5 requests after %d commits", async (length) => {
   const storage = new CountingStore();
   const table = await countingTable(length, {}, storage);
   storage.reset();
   for (const id of range(10)) await table.append([{ id }], { txn: { appId: "a", version: id } });
-  expect(storage.count()).toBeLessThanOrEqual(40);
+  expect(storage.count()).toBeLessThanOrEqual(50);
   expect(storage.count("list")).toBe(0);
 });
 

@@ -1,7 +1,10 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
 import { tableFromArrays } from "apache-arrow";
-import { expr, schemaToString } from "varve";
-import { memoryTable, rowsOf } from "../support/tables.js";
+import { encode, expr, fromFiles, schemaToString } from "varve";
+import { sql } from "varve/sql";
+import { memoryTable, rowsOf, temporaryFolder } from "../support/tables.js";
 import { editMetadata, icebergTable, idsOf, manifestsOf, metadataOf, withIds } from "./support.js";
 
 const v3Table = (options) => icebergTable({ formatVersion: 3, ...options });
@@ -150,7 +153,23 @@ describe("nanosecond timestamps", () => {
     await expect(micros.append(arrow)).rejects.toThrow(/holds nanoseconds/);
   });
 
-  test.each([
+  test.each(["csv", "jsonl", "parquet", "arrow"])("pass through a file of %s whole", async (format) => {
+const table = await v3Table({ schema, rows });
+const path = join(temporaryFolder(), `rows.${format}`);
+await writeFile(path, encode(table.scan(), { format }));
+await table.overwrite(fromFiles(path));
+expect(await rowsOf(table)).toEqual(rows);
+});
+
+test("are queried in SQL, beside the other new types", async () => {
+const table = await v3Table({ schema, rows });
+await table.alter({ addColumns: ["n int default 7", "g geometry", "u unknown"] });
+const query = "SELECT local, n, g, u FROM t WHERE \"at\" > '2026-01-02 03:04:05.000000001'";
+const result = await sql(query, { tables: { t: table } });
+expect(await result.toArray()).toEqual([{ local: rows[2].local, n: 7, g: null, u: null }]);
+});
+
+test.each([
     ["2263-01-01T00:00:00", /reaches only/],
     ["2026-01-01T00:00:00.0000000001", /finer than a nanosecond/],
   ])("refuse %s", async (local, message) => {
@@ -181,23 +200,24 @@ test("variants and shapes are kept, and shapes get no bounds", async () => {
   await expect(table.alter({ partitionBy: ["g"] })).rejects.toThrow(/does not apply/);
 });
 
-test("unknown widens to any type, and a date to a timestamp", async () => {
+test("unknown widens to any type, and another engine's widened dates are read", async () => {
   const table = await v3Table({
     schema: "id int, u unknown, d date, e date",
     rows: [{ id: 1, d: "2026-01-02", e: "2026-01-02" }],
   });
   expect((await fieldsOf(table))[1].type).toBe("unknown");
-  await table.alter({ widenColumns: ["u string", "d timestamp_ntz", "e timestamp_ns"] });
+  await table.alter({ widenColumns: "u string" });
+  await expect(table.alter({ widenColumns: "d timestamp_ntz" })).rejects.toThrow(/cannot change/);
+  await editMetadata(table, ({ schemas }) => {
+    const [, , d, e] = schemas.at(-1).fields;
+    [d.type, e.type] = ["timestamp", "timestamp_ns"];
+  });
   await table.append([{ id: 2, u: "x" }]);
   expect(
     await rowsOf(table, { where: "d = '2026-01-02' and e = '2026-01-02' and u is null" }),
   ).toEqual([
     { id: 1, u: null, d: "2026-01-02T00:00:00.000000", e: "2026-01-02T00:00:00.000000000" },
   ]);
-  const partitioned = await v3Table({ schema: "d date", partitionBy: ["bucket(2, d)"] });
-  await expect(partitioned.alter({ widenColumns: "d timestamp_ntz" })).rejects.toThrow(
-    /other partitions/,
-  );
 });
 
 test.each(["timestamp_ns", "geometry", "unknown"])(

@@ -74,3 +74,40 @@ test.each([
   await expect(Table.convert(folder)).rejects.toThrow(message);
   expect(await Table.exists(folder)).toBe(false);
 });
+
+test("makes an Iceberg table, which finds the files' columns by their first names", async () => {
+  const folder = folderOf({
+    "shop=a%2Fb/part.parquet": await parquet("id int, p struct<n:short>, shop string", [
+      { id: 1, p: { n: 1 }, shop: "not this" },
+      { id: 2 },
+    ]),
+    "shop=c/part.parquet": await parquet("ID int, note string", [{ ID: 3, note: "old" }]),
+  });
+  await Table.convert(folder, { format: "iceberg", formatVersion: 3 });
+  const table = await Table.open(folder);
+  expect((await table.describe()).details.formatVersion).toBe(3);
+  expect((await table.files({ where: "shop = 'c'" })).map(({ path }) => path)).toEqual([
+    "shop=c/part.parquet",
+  ]);
+  await table.alter({ renameColumns: { p: "q" }, dropColumns: "note", addColumns: "note string" });
+  await table.delete({ where: "id = 2" });
+  expect(await rowsOf(table)).toEqual([
+    { id: 1, q: { n: 1 }, shop: "a/b", note: null },
+    { id: 3, q: null, shop: "c", note: null },
+  ]);
+  expect(await rowsOf(table, { columns: ["note"] })).toEqual([{ note: null }, { note: null }]);
+  expect((await table.verify({ deep: true })).faults).toEqual([]);
+});
+
+test("refuses for Iceberg a file whose field ids are another table's", async () => {
+  const other = await diskTable({ format: "iceberg", schema: "gone int, id int" });
+  await other.alter({ dropColumns: "gone" });
+  await other.append([{ id: 1 }]);
+  const folder = folderOf({
+    "a.parquet": readFileSync(join(other.path, (await other.files())[0].path)),
+  });
+  await expect(Table.convert(folder, { format: "iceberg" })).rejects.toThrow(
+    /field id from another table/,
+  );
+  expect(await Table.exists(folder)).toBe(false);
+});

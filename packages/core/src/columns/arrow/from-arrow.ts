@@ -1,12 +1,12 @@
 /** Converts Arrow data to batches, sharing buffers where it can. It does not load apache-arrow. */
 import type * as arrow from "apache-arrow";
 import { childFields } from "../../schema/data-types.js";
-import { inTablePrecision } from "../../schema/precision.js";
 import type { DataType, Schema } from "../../schema/types.js";
 import { maskChildren } from "../batch.js";
 import { checkOffset, copyBytes, wordsOf } from "../buffers.js";
 import type { Batch, Column, NumberArray } from "../column.js";
 import { concat } from "../concat.js";
+import { inTablePrecision } from "../precision.js";
 import { constantColumn } from "../scalars.js";
 import { slice } from "../slice.js";
 import { take } from "../take.js";

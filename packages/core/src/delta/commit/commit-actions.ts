@@ -110,7 +110,10 @@ function commitInfo(
 }
 
 function tableActions(base: DeltaState, config: TableConfig, time: number | undefined): Action[] {
-  if (base.version < 0) return [{ protocol: config.protocol }, { metaData: config.metadata }];
+  if (base.version < 0) {
+    const domains = config.clustering ? [{ domainMetadata: config.clustering }] : [];
+    return [{ protocol: config.protocol }, { metaData: config.metadata }, ...domains];
+  }
   const old = base.config;
   if (config === old) return [];
   const actions: Action[] = [];

@@ -34,11 +34,15 @@ export class DeltaCommit implements PendingCommit {
     const actions = groupActions(lines);
     log.assertReachable(actions.protocol);
     const proposed = { version, base, actions, bytes: withChecksum(encodeActions(lines)) };
+    // A restore, or the first assignment of row ids, has actions for files that the write did not touch.
+    const isPlain = !this.#changes.restore && actions.adds.length === this.#files.adds.length;
     return {
       async send() {
         const result = await log.committer.commit(proposed);
         if (result.kind !== "committed") return result;
         const state = log.committed(base, { version, file: result.file, actions });
+        if (state.version === version)
+          log.checksums.committed(base.replay, state.replay, isPlain ? actions : undefined);
         return { kind: "committed", version, snapshotId: undefined, state };
       },
     };

@@ -14,6 +14,10 @@ export function commitPath(version: number): string {
   return `${versionPrefix(version)}.json`;
 }
 
+export function checksumPath(version: number): string {
+  return `${versionPrefix(version)}.crc`;
+}
+
 export function stagedCommitPath(version: number, uuid: string): string {
   return `${STAGED_FOLDER}${padded(version)}.${uuid}.json`;
 }

@@ -1,4 +1,4 @@
-/** Replays the whole log, and compares each checkpoint with the commits that led to it. */
+/** Replays the whole log, and compares checkpoints and version checksums with the commits that led to it. */
 import { isDeepStrictEqual } from "node:util";
 import type { Folder, RequestOptions } from "#storage";
 import { faultOf, type Fault } from "../../format/fault.js";
@@ -13,12 +13,20 @@ import {
   versionsBetween,
 } from "../log/commit-file.js";
 import { listLog, type ListedCheckpoint } from "../log/listing.js";
-import { commitPath } from "../log/log-paths.js";
+import { checksumPath, commitPath } from "../log/log-paths.js";
 import { advance, ReplayBuilder, type Replay } from "../log/replay.js";
+import {
+  countTotals,
+  readChecksum,
+  type Totals,
+  type VersionChecksum,
+} from "../log/version-checksums.js";
 import { schemaFromJson } from "../metadata/schema-json.js";
 
 /** Each checkpoint costs a read of all the table's file actions, so only a deep check takes more. */
 const NEWEST_CHECKPOINTS = 10;
+/** So does each checksum. A lost file action also shows in every later one. */
+const NEWEST_CHECKSUMS = { plain: 10, deep: 200 };
 
 export async function* logFaults(
   folder: Folder,
@@ -73,8 +81,50 @@ export async function* logFaults(
         if (await folder.head(listed.files[0].path, { signal })) yield found;
       }
     }
+    if (replay && version > head.version - NEWEST_CHECKSUMS[deep ? "deep" : "plain"]) {
+      yield* checksumFaults(folder, replay, { signal });
+    }
   }
   yield* repeatedFiles(folder, head, { signal });
+}
+
+async function* checksumFaults(
+  folder: Folder,
+  replay: Replay,
+  options: RequestOptions,
+): AsyncGenerator<Fault> {
+  const path = checksumPath(replay.version);
+  try {
+    const stored = await readChecksum(folder, replay.version, options);
+    const difference =
+      stored && checksumDifference(stored, replay, await countTotals(replay, options));
+    if (difference)
+      yield {
+        kind: "log",
+        path,
+        message: `${path} disagrees with the log: ${difference}. A commit or the checksum was changed after it was written.`,
+      };
+  } catch (error) {
+    yield faultOf("log", error, path);
+  }
+}
+
+function checksumDifference(
+  stored: VersionChecksum,
+  replay: Replay,
+  counted: Totals,
+): string | undefined {
+  const [recorded, found] = [stored, counted].map(
+    ({ numFiles, tableSizeBytes }) => `${numFiles} files of ${tableSizeBytes} bytes`,
+  );
+  if (recorded !== found) return `it records ${recorded}, and the log gives ${found}`;
+  const own = {
+    protocol: stored.protocol ?? replay.protocol,
+    metadata: stored.metadata ?? replay.metadata,
+  };
+  return isDeepStrictEqual(essentials(own), essentials(replay))
+    ? undefined
+    : "it has another protocol, schema or partitioning";
 }
 
 async function loadCheckpoint(folder: Folder, listed: ListedCheckpoint, options: RequestOptions) {
@@ -112,7 +162,7 @@ async function firstDifference(
   return extra === undefined ? undefined : `it holds ${extra}, which is not live`;
 }
 
-function essentials({ protocol, metadata }: Replay): unknown[] {
+function essentials({ protocol, metadata }: Pick<Replay, "protocol" | "metadata">): unknown[] {
   return [
     protocol.minReaderVersion,
     protocol.minWriterVersion,

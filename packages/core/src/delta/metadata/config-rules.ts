@@ -17,7 +17,11 @@ export function checkConfig(config: TableConfig, old: TableConfig | undefined): 
   checkPartitioning(config);
   checkIcebergCompatibility(config, old);
   checkPublishable(config, old);
-  if (old && config.capabilities.clusterBy.length < old.capabilities.clusterBy.length) {
+  if (
+    old &&
+    config.clustering === old.clustering &&
+    config.capabilities.clusterBy.length < old.capabilities.clusterBy.length
+  ) {
     throw new VarveError(
       "INVALID_SCHEMA",
       `The table is clustered by ${old.capabilities.clusterBy.join(", ")}, and a clustering column cannot be dropped.`,

@@ -1,5 +1,6 @@
 /** Turns the definition that a user wants into Delta metadata and a protocol. */
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import { VarveError } from "#errors";
 import type { EvolveOptions, TableDefinition } from "../../format/table-state.js";
 import { resolveColumn } from "../../schema/column-path.js";
@@ -8,6 +9,7 @@ import { findField } from "../../schema/lookup.js";
 import type { Field, Schema } from "../../schema/types.js";
 import { validateSchema } from "../../schema/validate.js";
 import type { MetadataAction } from "../log/actions.js";
+import { declareClustering } from "./clustering.js";
 import { checkConfig } from "./config-rules.js";
 import { alignStatisticsColumns, evolveProperties } from "./evolve-properties.js";
 import { asNewFields, assignMapping, evolveFields, invalidColumn } from "./evolve-schema.js";
@@ -26,6 +28,13 @@ export function evolveConfig(
   { replacesAllRows }: EvolveOptions = {},
 ): TableConfig {
   validateSchema(wanted.schema);
+  if (wanted.sortBy?.length) {
+    throw new VarveError(
+      "UNSUPPORTED_FEATURE",
+      "A Delta table has no sort order. Cluster it with clusterBy (--cluster-by) instead.",
+      { details: { feature: "sortBy" } },
+    );
+  }
   const { properties, features, least } = evolveProperties(
     old?.definition.properties,
     wanted.properties,
@@ -40,7 +49,17 @@ export function evolveConfig(
 
   const settings = readSettings(properties);
   const used = FEATURES.filter(({ isUsed }) => isUsed?.(settings, { ...wanted, schema }));
-  const needed = [...used.map(({ name }) => name), ...features];
+  const { clusterBy = [] } = wanted;
+  // Unchanged names keep the domain, also where a column in it was renamed.
+  const isSameClustering = isDeepStrictEqual(clusterBy, old?.capabilities.clusterBy ?? []);
+  const clustering = isSameClustering
+    ? old?.clustering
+    : declareClustering(clusterBy, schema, settings);
+  const needed = [
+    ...used.map(({ name }) => name),
+    ...features,
+    ...(clusterBy.length > 0 ? ["clustering"] : []),
+  ];
   const metadata: MetadataAction = {
     ...(old?.metadata ?? { id: randomUUID(), createdTime: Date.now() }),
     format: { provider: "parquet", options: old?.metadata.format?.options ?? {} },
@@ -49,7 +68,7 @@ export function evolveConfig(
     configuration: { ...properties, ...constraintProperties(wanted.constraints) },
   };
   const protocol = raiseProtocol(old?.protocol ?? NO_PROTOCOL, needed, least);
-  const config = new TableConfig(protocol, metadata, old?.clustering);
+  const config = new TableConfig(protocol, metadata, clustering);
   checkConfig(config, old);
   return config;
 }

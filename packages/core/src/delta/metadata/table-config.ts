@@ -64,7 +64,10 @@ export class TableConfig {
     this.#clusterBy = clusteringPaths(clustering).flatMap((stored) =>
       leaves.filter((leaf) => startsWithPath(leaf.storedPath, stored)).map((leaf) => leaf.path),
     );
-    this.definition = definitionOf(schema, this.partitionFields, this.configuration);
+    this.definition = {
+      ...definitionOf(schema, this.partitionFields, this.configuration),
+      ...(this.#clusterBy.length > 0 && { clusterBy: this.#clusterBy.map(pathToString) }),
+    };
     this.capabilities = this.#capabilities();
   }
 

@@ -18,12 +18,15 @@ import { TableShape } from "../table-shape.js";
 import { followColumns, propertyUpdates } from "./evolve-properties.js";
 import { schemaUpdates } from "./evolve-schema.js";
 import { refuseBrokenReferences, specUpdates } from "./evolve-spec.js";
+import { sortOrderUpdates, sortTerms } from "./sort-orders.js";
 
 const FORMAT_VERSION = "format-version";
 
 export function definitionOf(shape: TableShape): TableDefinition {
+  const sortBy = sortTerms(shape);
   return {
     schema: shape.schema,
+    ...(sortBy.length > 0 && { sortBy }),
     partitionBy: specToTerms(shape.defaultSpec),
     properties: userProperties(shape.metadata),
     constraints: {},
@@ -64,6 +67,13 @@ export function definitionUpdates(
       { details: { feature: "checkConstraints" } },
     );
   }
+  if (definition.clusterBy?.length) {
+    throw new VarveError(
+      "UNSUPPORTED_FEATURE",
+      "An Iceberg table has no clustering columns. Give it a sort order with sortBy (--sort-by) instead.",
+      { details: { feature: "clusterBy" } },
+    );
+  }
   const { [FORMAT_VERSION]: formatVersion, ...properties } = definition.properties;
   const before = shape?.metadata ?? NO_METADATA;
   const upgrade = upgradeUpdates(before, formatVersion);
@@ -77,6 +87,10 @@ export function definitionUpdates(
   if (!shape || !isDeepStrictEqual(specToTerms(shape.defaultSpec), definition.partitionBy)) {
     const reshaped = new TableShape(applyUpdates(before, updates, 0));
     updates.push(...specUpdates(reshaped, definition.partitionBy));
+  }
+  if (!isDeepStrictEqual(shape ? sortTerms(shape) : [], definition.sortBy ?? [])) {
+    const reshaped = new TableShape(applyUpdates(before, updates, 0));
+    updates.push(...sortOrderUpdates(reshaped, definition.sortBy ?? []));
   }
   const after = new TableShape(applyUpdates(before, updates, 0));
   if (shape) refuseBrokenReferences(shape, after);

@@ -139,10 +139,9 @@ function changeProblem(
   if (isNested(from) ? from.kind === to.kind : sameType(from, to) || isPromotion(from, to)) {
     return undefined;
   }
-  const isLocalTime = to.kind === "timestamp_ntz" || to.kind === "timestamp_ns";
-  if (extendedTypes && (from.kind === "void" || (from.kind === "date" && isLocalTime)))
-    return undefined;
-  return `cannot change from ${typeToString(from)} to ${typeToString(to)}. Iceberg widens only int to long, float to double, and a decimal's precision. V3 also widens a date to a timestamp without a zone, and void to any type.`;
+  // V3 also lets a date become a timestamp. Varve reads such tables, but Spark fails on their old files.
+  if (extendedTypes && from.kind === "void") return undefined;
+  return `cannot change from ${typeToString(from)} to ${typeToString(to)}. Iceberg widens only int to long, float to double, and a decimal's precision. In V3, void can become any type.`;
 }
 
 export function isPromotion(from: DataType, to: DataType): boolean {

@@ -7,6 +7,7 @@ import { featuresOf } from "../metadata/format-versions.js";
 import type { PartitionFieldJson, SpecJson, TableMetadata } from "../metadata/table-metadata.js";
 import { parseTerm, type PartitionTerm } from "../partitioning/partition-terms.js";
 import type { TableShape } from "../table-shape.js";
+import { sortFieldsOf } from "./sort-orders.js";
 
 export function specUpdates(shape: TableShape, partitionBy: readonly string[]): Update[] {
   const { metadata } = shape;
@@ -90,29 +91,17 @@ function columnIdsByName({ schema }: TableShape): Map<string, number> {
 export function refuseBrokenReferences(before: TableShape, after: TableShape): void {
   const { metadata } = after;
   const partitionFields = metadata["partition-specs"].flatMap((spec) => spec.fields);
-  const sortFields = metadata["sort-orders"].flatMap((order) => order.fields);
+  const sortFields = sortFieldsOf(metadata);
   const identifiers = before.schemaJson["identifier-field-ids"] ?? [];
   const uses = new Map([
     ...identifiers.map((id) => [id, "it identifies the table's rows"] as const),
-    ...sortFields.map((field) => [field["source-id"], "a sort order uses it"] as const),
+    ...sortFields.map((field) => [field["source-id"], "the sort order uses it"] as const),
     ...partitionFields.map(
       (field) => [field["source-id"], "the table is or was partitioned by it"] as const,
     ),
   ]);
   for (const { path, field } of walkFields(before.schema)) {
     const now = after.findField(field.id!)!;
-    const isMoved = (each: PartitionFieldJson) =>
-      each["source-id"] === field.id && /^(identity|bucket)/.test(each.transform);
-    if (
-      field.type.kind === "date" &&
-      now.field.type.kind !== "date" &&
-      partitionFields.some(isMoved)
-    ) {
-      throw invalid(
-        pathToString(path),
-        "cannot become a timestamp, because its rows would belong in other partitions.",
-      );
-    }
     const loosened = identifiers.includes(field.id!) && now.field.nullable;
     if (uses.has(field.id!) && (now.droppedFrom || loosened)) {
       const change = now.droppedFrom ? "be dropped" : "become nullable";

@@ -22,6 +22,7 @@ import type { Snapshot, TableMetadata } from "../metadata/table-metadata.js";
 import { saveAllTxnVersions } from "../metadata/txn-versions.js";
 import { CONCURRENT_REQUESTS, type TableFiles } from "../table-files.js";
 import { TableShape } from "../table-shape.js";
+import { outsideFileTest } from "../write/file-folders.js";
 import { nameInFolders } from "../write/layout.js";
 import { commitMetadata, loadTable, refUnmoved } from "./commit-metadata.js";
 import { oldMetadata } from "./old-metadata.js";
@@ -101,6 +102,7 @@ export async function planVacuum(
     needed: kept.paths,
     holdings,
     released,
+    ownsOutside: outsideFileTest(files.paths, metadata),
     mayBeOrphan: (path) =>
       WRITERS_FOLDER.test(path) && hasWritersName(path) && isVisiblePath(path, partitionNames),
     sharedWith: earlier.foreign ?? (await deltaLogBeside(files, options)),

@@ -17,6 +17,7 @@ export interface FileMetrics {
   readonly nan_value_counts?: ByColumn<number>;
   readonly lower_bounds?: ByColumn<Buffer>;
   readonly upper_bounds?: ByColumn<Buffer>;
+  readonly sort_order_id?: number | null;
 }
 
 /** A data file or a delete file. */

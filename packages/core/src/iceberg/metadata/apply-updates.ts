@@ -53,6 +53,8 @@ export function meetsRequirement(
       return metadata["current-schema-id"] === requirement["current-schema-id"];
     case "assert-last-assigned-partition-id":
       return metadata["last-partition-id"] === requirement["last-assigned-partition-id"];
+    case "assert-default-sort-order-id":
+      return metadata["default-sort-order-id"] === requirement["default-sort-order-id"];
     case "assert-default-spec-id":
       return metadata["default-spec-id"] === requirement["default-spec-id"];
   }

@@ -39,7 +39,8 @@ export function schemaFromJson(struct: StructJson, mapping?: NameMapping): Field
       nullable: !required,
       id,
       ...(doc && { comment: doc }),
-      ...(mapping?.has(id) && { mappedNames: mapping.get(id) }),
+      // A field that the mapping leaves out is in no file that lacks ids, even under its own name.
+      ...(mapping?.size && { mappedNames: mapping.get(id) ?? [] }),
       ...(Object.keys(native).length > 0 && { native }),
     });
   const toType = (json: TypeJson, owner: string): DataType => {

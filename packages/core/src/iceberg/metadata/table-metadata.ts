@@ -57,9 +57,16 @@ export interface SpecJson {
   readonly fields: readonly PartitionFieldJson[];
 }
 
+export interface SortFieldJson {
+  readonly transform: string;
+  readonly "source-id": number;
+  readonly direction: "asc" | "desc";
+  readonly "null-order": "nulls-first" | "nulls-last";
+}
+
 export interface SortOrderJson {
   readonly "order-id": number;
-  readonly fields: readonly { readonly "source-id": number }[];
+  readonly fields: readonly SortFieldJson[];
 }
 
 export interface Snapshot {

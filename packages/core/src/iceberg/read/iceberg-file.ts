@@ -56,6 +56,10 @@ export class IcebergFile implements DataFile {
     return statisticsOf(this.entry.file, this.context.shape);
   }
 
+  get sortOrderId(): number | undefined {
+    return this.entry.file.metrics().sort_order_id ?? undefined;
+  }
+
   get tracking(): DataFile["tracking"] {
     const { file, sequenceNumber: version } = this.entry;
     return file.firstRowId === undefined

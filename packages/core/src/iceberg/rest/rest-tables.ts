@@ -96,6 +96,7 @@ export function creationRequest(definition: TableDefinition) {
   return {
     schema: metadata.schemas[0],
     "partition-spec": metadata["partition-specs"][0],
+    "write-order": metadata["sort-orders"].at(0),
     properties,
   };
 }

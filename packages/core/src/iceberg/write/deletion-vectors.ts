@@ -29,7 +29,7 @@ export async function writeVectors(
 }
 
 async function writePuffin(writer: SnapshotWriter, vectors: Waiting[]): Promise<ContentFile[]> {
-  const path = `data/${randomUUID()}-deletes.puffin`;
+  const path = writer.pathOf("data", `${randomUUID()}-deletes.puffin`);
   const { bytes, offsets } = encodePuffin(vectors);
   await writer.put(path, bytes);
   return vectors.map(({ data, cardinality, frame }, index) => ({

@@ -12,7 +12,7 @@ import { DATA_MANIFEST, liveFileCount, type ManifestFile } from "../manifests/ma
 import type { SpecJson } from "../metadata/table-metadata.js";
 import { isUnpartitioned } from "../partitioning/partition-spec.js";
 import type { TableShape } from "../table-shape.js";
-import { newDataPath, partitionColumns, toContentFile } from "./layout.js";
+import { newDataName, partitionColumns, toContentFile } from "./layout.js";
 import type { SnapshotWriter } from "./snapshot-writer.js";
 
 const CONCURRENT_FILES = 8;
@@ -70,7 +70,7 @@ export function writeEqualityDeletes(
     CONCURRENT_FILES,
     async (rows) => {
       const partition = readers.map((read) => read(rows![0]));
-      const path = newDataPath(spec, partition, "-keys.parquet");
+      const path = writer.pathOf("data", newDataName(spec, partition, "-keys.parquet"));
       const written = await writer.writeParquet(path, fields, [
         rows ? takeBatch(keys, rows) : keys,
       ]);

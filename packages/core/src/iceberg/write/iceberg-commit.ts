@@ -152,11 +152,12 @@ export class IcebergCommit implements PendingCommit {
     const numbering = ({ metadata }: LoadedMetadata) => [
       adds("add-schema") && [metadata["last-column-id"], metadata.schemas.length],
       adds("add-spec") && metadata["partition-specs"].length,
+      adds("add-sort-order") && metadata["sort-orders"].length,
     ];
     if (loaded && !isDeepStrictEqual(numbering(loaded), numbering(base.loaded!))) {
       throw new VarveError(
         "COMMIT_CONFLICT",
-        "Another writer changed the table's schema or partitioning. Nothing was committed. Try again.",
+        "Another writer changed the table's schema, partitioning or sort order. Nothing was committed. Try again.",
       );
     }
     return [...updates];

@@ -5,6 +5,7 @@ import { constantColumn } from "../../columns/scalars.js";
 import type { WrittenFile } from "../../format/data-file.js";
 import type { Compression, WriteLayout } from "../../format/table-state.js";
 import type { Schema } from "../../schema/types.js";
+import { sortOrderOf } from "../definition/sort-orders.js";
 import { requireKnownTransforms } from "../manifests/encode-manifest.js";
 import { ADDED, type ContentFile, DATA } from "../manifests/manifest-entry.js";
 import { writtenMetrics } from "../manifests/metrics.js";
@@ -14,6 +15,7 @@ import { transformColumn } from "../partitioning/transforms.js";
 import { IcebergFile } from "../read/iceberg-file.js";
 import type { TablePaths } from "../table-paths.js";
 import type { TableShape } from "../table-shape.js";
+import { newFilePath } from "./file-folders.js";
 
 const TARGET_FILE_SIZE = 512 * 1024 * 1024;
 const CODECS: readonly Compression[] = ["zstd", "snappy", "gzip", "uncompressed"];
@@ -26,7 +28,9 @@ export function writeLayout(paths: TablePaths, shape: TableShape, schema: Schema
   return {
     storedFields: schema,
     partitionColumns: (batch) => partitionColumns(spec, batch),
-    newFilePath: (partition) => newDataPath(spec, partition, ".parquet"),
+    sortOrder: sortOrderOf(shape),
+    newFilePath: (partition) =>
+      newFilePath(paths, metadata, "data", newDataName(spec, partition, ".parquet")),
     partitionOf(file) {
       const { specId, partition } = (file as IcebergFile).entry.file;
       return specId === spec.id ? partition : undefined;
@@ -54,13 +58,14 @@ export function partitionColumns(spec: PartitionSpec, batch: Batch): Column[] {
   );
 }
 
-export function newDataPath(
+/** A new file's path below the table's data folder. */
+export function newDataName(
   spec: PartitionSpec,
   partition: readonly Scalar[],
   suffix: string,
 ): string {
   const folders = describePartition(spec, partition).map(folderName);
-  return ["data", ...folders, randomUUID() + suffix].join("/");
+  return [...folders, randomUUID() + suffix].join("/");
 }
 
 /** Engines disagree on whether a recorded path is percent-encoded, so ours hold nothing to encode. */
@@ -92,6 +97,9 @@ export function toContentFile(
     partition: written.partition,
     rowCount: written.rowCount,
     size: written.size,
-    metrics: () => writtenMetrics(written, schema, metadata.properties),
+    metrics: () => ({
+      ...writtenMetrics(written, schema, metadata.properties),
+      sort_order_id: written.sortOrderId,
+    }),
   };
 }

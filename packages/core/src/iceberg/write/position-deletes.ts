@@ -14,7 +14,7 @@ import { FILE_PATH_FIELD, POSITION_FIELD } from "../read/delete-reader.js";
 import { type IcebergFile, POSITION_FILE_SUFFIX } from "../read/iceberg-file.js";
 import type { TableShape } from "../table-shape.js";
 import { writeVectors } from "./deletion-vectors.js";
-import { newDataPath } from "./layout.js";
+import { newDataName } from "./layout.js";
 import type { SnapshotWriter } from "./snapshot-writer.js";
 
 const FIELDS = [FILE_PATH_FIELD, POSITION_FIELD];
@@ -93,7 +93,8 @@ export async function writePositionDeletes(
   label = "",
 ): Promise<ContentFile> {
   const { specId, partition } = data;
-  const path = newDataPath(writer.shape.spec(specId), partition, label + POSITION_FILE_SUFFIX);
+  const name = newDataName(writer.shape.spec(specId), partition, label + POSITION_FILE_SUFFIX);
+  const path = writer.pathOf("data", name);
   const { size, rowCount } = await writer.writeParquet(path, FIELDS, rows(data.path, positions));
   // Equal bounds, never shortened, tell older engines that it names one file.
   const bounds = (position: number) => [

@@ -29,5 +29,11 @@ export function requirementsOf(
       "last-assigned-partition-id": metadata["last-partition-id"],
     });
   }
+  if (updates.some(({ action }) => action === "set-default-sort-order")) {
+    requirements.push({
+      type: "assert-default-sort-order-id",
+      "default-sort-order-id": metadata["default-sort-order-id"],
+    });
+  }
   return requirements;
 }

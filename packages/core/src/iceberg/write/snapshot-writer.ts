@@ -1,6 +1,7 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import type { RequestOptions } from "#storage";
 import type { Batch } from "../../columns/column.js";
+import { deleteFiles, placeOf } from "../../format/outside-files.js";
 import { ParquetWriter } from "../../parquet/parquet-writer.js";
 import type { WrittenParquet } from "../../parquet/written-statistics.js";
 import { mapConcurrently } from "../../runtime/concurrency.js";
@@ -20,6 +21,7 @@ import type { Snapshot } from "../metadata/table-metadata.js";
 import { ORDINAL_KEY } from "../metadata/v1-versions.js";
 import { CONCURRENT_REQUESTS, type TableFiles } from "../table-files.js";
 import type { TableShape } from "../table-shape.js";
+import { newFilePath } from "./file-folders.js";
 import { compressionOf } from "./layout.js";
 
 const MAX_MANIFEST_ENTRIES = 20_000;
@@ -44,6 +46,11 @@ export class SnapshotWriter {
     this.options = options ?? {};
   }
 
+  /** Where a new file of this name goes. */
+  pathOf(kind: "data" | "metadata", name: string): string {
+    return newFilePath(this.files.paths, this.shape.metadata, kind, name);
+  }
+
   /** Each batch becomes a row group. */
   async writeParquet(
     path: string,
@@ -52,7 +59,7 @@ export class SnapshotWriter {
   ): Promise<WrittenParquet> {
     this.#stored.push(path);
     const options = { ...this.options, compression: compressionOf(this.shape.metadata) };
-    const writer = new ParquetWriter(this.files.paths.folder, path, fields, options);
+    const writer = new ParquetWriter(...placeOf(this.files.paths.folder, path), fields, options);
     try {
       for (const batch of batches) await writer.write([batch]);
       return await writer.close();
@@ -76,7 +83,7 @@ export class SnapshotWriter {
       group.push(entry);
     }
     return mapConcurrently(groups, CONCURRENT_REQUESTS, async (group) => {
-      const path = `metadata/${randomUUID()}-m0.avro`;
+      const path = this.pathOf("metadata", `${randomUUID()}-m0.avro`);
       const names = { path: this.files.paths.record(path), snapshotId: this.snapshotId };
       const { bytes, manifest } = await encodeManifest(this.shape, group, names);
       await this.put(path, bytes);
@@ -98,7 +105,7 @@ export class SnapshotWriter {
     const lineage = rowLineage ? assignRowIds(metadata, counted) : undefined;
     const list = lineage?.manifests ?? counted;
     // Some catalogs store only files that are named as other engines name them.
-    const path = `metadata/snap-${this.snapshotId}-1-${randomUUID()}.avro`;
+    const path = this.pathOf("metadata", `snap-${this.snapshotId}-1-${randomUUID()}.avro`);
     const recorded = this.files.paths.record(path);
     const snapshot: Snapshot = {
       ...(sequenced && { "sequence-number": version }),
@@ -116,7 +123,7 @@ export class SnapshotWriter {
   }
 
   async discard(): Promise<void> {
-    if (this.#stored.length > 0) await this.files.paths.folder.delete(this.#stored.splice(0));
+    await deleteFiles(this.files.paths.folder, this.#stored.splice(0));
   }
 
   /** Fills in the counts that early V1 writers left out, because V2 requires them. */
@@ -138,6 +145,7 @@ export class SnapshotWriter {
 
   put(path: string, bytes: Uint8Array): Promise<void> {
     this.#stored.push(path);
-    return this.files.paths.folder.put(path, bytes, this.options);
+    const [folder, name] = placeOf(this.files.paths.folder, path);
+    return folder.put(name, bytes, this.options);
   }
 }

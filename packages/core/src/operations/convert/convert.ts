@@ -55,6 +55,7 @@ async function listDataFiles(
 export async function planConversion(
   folder: Folder,
   options: ConversionOptions,
+  onFile?: (file: ParquetFile) => void,
 ): Promise<Conversion> {
   const { partitionSchema, properties = {}, signal, onProgress } = options;
   const objects = await listDataFiles(folder, signal);
@@ -76,6 +77,7 @@ export async function planConversion(
     await refuseOtherUnits(units, file);
     await refuseNanoseconds(file, signal);
     schema = commonFields(schema, fields);
+    onFile?.(file);
     const { columns, ...counts } = footerStatistics(file);
     files.push({
       ...counts,

@@ -7,9 +7,11 @@ import { posix } from "node:path";
 import { isTemporaryPath, type Folder, type ObjectMeta } from "#storage";
 import { isExpiredTombstoneFile } from "../../engine/tombstones.js";
 import { OWN_FOLDER, type Pin, type VacuumPlan } from "../../format/table-maintenance.js";
+import { mapOrdered } from "../../runtime/concurrency.js";
 import type { LongCallOptions } from "../../runtime/progress.js";
 
 const REPORTED_EVERY = 1_000;
+const HEADS_AT_ONCE = 16;
 /** The folder that holds a Delta, Hudi or Iceberg table, from the path of one of its own files. */
 const NESTED_TABLE =
   /^(.+?\/)(?:_delta_log\/|\.hoodie\/|metadata\/(?:version-hint\.text|[^/]*\.metadata\.json(?:\.gz)?)$)/s;
@@ -83,6 +85,14 @@ export async function sweep(
     }
   }
   onProgress?.({ phase: "listing", unit: "files", done, total: done });
+
+  // Other tables may share a folder outside, so it is never listed, and nothing there is an orphan.
+  const outside = [...plan.released].filter((path) => plan.ownsOutside?.(path));
+  for await (const file of mapOrdered(outside, HEADS_AT_ONCE, (path) =>
+    folder.head(path, { signal }),
+  )) {
+    if (file) consider(file);
+  }
 
   const aliases = await otherNames(folder, unseen);
   const isOurs = (path: string) => !isBelowAny(nested, path) && !aliases.has(looseName(path));

@@ -11,6 +11,7 @@ import { sumOf } from "../../engine/metrics.js";
 import type { TableContext } from "../../engine/run-transaction.js";
 import { deleteExpiredLeases, operationPins, withFloor } from "../../engine/version-floor.js";
 import type { Floor } from "../../engine/version-floor.js";
+import { deleteFiles } from "../../format/outside-files.js";
 import type { Pin, TableMaintenance, VacuumPlan } from "../../format/table-maintenance.js";
 import type { LongCallOptions } from "../../runtime/progress.js";
 import { filesToMakeRoom, isDiskFull } from "./full-disk.js";
@@ -176,7 +177,10 @@ async function deleteInOrder(
           ? [files[done]]
           : files.slice(done, done + FILES_PER_DELETE).filter(({ reason }) => reason !== "log");
       // Without the signal, so that no delete is still on its way when the floor is withdrawn.
-      await folder.delete(batch.map(({ path }) => path));
+      await deleteFiles(
+        folder,
+        batch.map(({ path }) => path),
+      );
       done += batch.length;
       onProgress?.({ phase: "deleting", unit: "files", done, total: files.length });
     }

@@ -233,7 +233,8 @@ class OptimizeRun {
       this.#countRemoved(removed);
       metrics.rowGroupsCopied += rowGroupsCopied;
       for (const { file, deleted } of added) {
-        this.#tries.set(file.path, 0);
+        // Sorted files are cut by an estimate of their size, so packing them again might never end.
+        if (file.sortOrderId === undefined) this.#tries.set(file.path, 0);
         this.#ours.add(file.path);
         metrics.filesAdded++;
         metrics.bytesAdded += file.size;

@@ -6,7 +6,7 @@ import type { Scratch } from "../../engine/scratch.js";
 import type { DataFile, WrittenFile } from "../../format/data-file.js";
 import { openDataFile } from "../../format/file-formats.js";
 import { mapOrdered } from "../../runtime/concurrency.js";
-import type { Bin } from "./plan-bins.js";
+import { type Bin, sizeOf } from "./plan-bins.js";
 import type { Policy } from "./policy.js";
 import type { RowMoves } from "./row-moves.js";
 
@@ -36,7 +36,7 @@ export function* reportingReads(files: Bin, { onRead }: Rewrite): Generator<File
 const isLarge = (rows: number, bytes: number) =>
   rows >= LEAST_COPIED_ROWS || bytes >= LEAST_COPIED_BYTES;
 
-/** Makes one file of a bin, or several of a single file that is over the target size. */
+/** Makes one file of a bin, or several if it is over the target size, as a sorted one may be. */
 export async function packBin(bin: Bin, rewrite: Rewrite): Promise<WrittenFile[]> {
   const { view, scratch, policy, moves } = rewrite;
   const { state, folder } = view;
@@ -44,15 +44,16 @@ export async function packBin(bin: Bin, rewrite: Rewrite): Promise<WrittenFile[]
   const layout = state.writeLayout();
   const partition = layout.partitionOf(bin[0]);
   const extraFields = trackingFields(state);
-  const targetFileSize = bin[0].size > policy.targetSize ? policy.targetSize : Infinity;
+  const targetFileSize = sizeOf(bin) > policy.targetSize ? policy.targetSize : Infinity;
   const sink = scratch.openSink({
     layout,
     content: "data",
     partition,
     extraFields,
     targetFileSize,
+    onSorted: moves && ((numbers) => moves.recordSorted(numbers)),
   });
-  const mayCopy = rewrite.mayCopy && partition && extraFields.length === 0;
+  const mayCopy = rewrite.mayCopy && partition && extraFields.length === 0 && !layout.sortOrder;
 
   async function openIfCopyable(file: DataFile): Promise<[DataFile, FileReader?]> {
     if (!mayCopy || file.deleteFileCount > 0 || !isLarge(file.rowCount ?? 0, file.size))

@@ -2,7 +2,8 @@
  * Chooses the files that optimize rewrites, and groups them into bins within each partition.
  *
  * Packing takes the files that are small or have too many deletes, and fills bins up to the target
- * size. A Z-order takes every file, unless the partition is clustered already. The files that one
+ * size. In a sorted table it also takes the files that are not in its order, and makes larger bins, which
+ * are cut into files whose ranges do not overlap. A Z-order takes every file, unless the partition is clustered already. The files that one
  * Z-order made together are a cube, as in Delta's Z-cubes. Their names record the cube and its
  * settings, so a later run can see that there is nothing to do, in either format and even after the
  * log has expired.
@@ -18,6 +19,9 @@ export type Bin = readonly DataFile[];
 const SMALL_SHARE_OF_TARGET = 0.75;
 /** Bounds the spill space of one Z-order. A cube of half this is left alone when new files arrive. */
 const MAX_CUBE_BYTES = 32 * 2 ** 30;
+
+/** Bounds the spill space of one sort. */
+const MAX_SORTED_BYTES = 2 * 2 ** 30;
 
 export const sizeOf = (files: Bin): number => sumOf(files, ({ size }) => size);
 
@@ -48,16 +52,18 @@ export function planBins(
 
 function planPacking(
   files: Bin,
-  { targetSize }: Policy,
-  isDue: (file: DataFile) => boolean,
+  { targetSize, sortOrderId }: Policy,
+  hasDeletesDue: (file: DataFile) => boolean,
   maxFiles: number,
 ): Bin[] {
+  const sorts = sortOrderId !== undefined;
+  const isDue = (file: DataFile) =>
+    hasDeletesDue(file) || (sorts && file.sortOrderId !== sortOrderId);
+  const capacity = sorts ? Math.max(targetSize, MAX_SORTED_BYTES) : targetSize;
   const candidates = files.filter(
     (file) => file.size < SMALL_SHARE_OF_TARGET * targetSize || isDue(file),
   );
-  return firstFit(candidates, targetSize, maxFiles).filter(
-    (bin) => bin.length > 1 || isDue(bin[0]),
-  );
+  return firstFit(candidates, capacity, maxFiles).filter((bin) => bin.length > 1 || isDue(bin[0]));
 }
 
 function planCubes(files: Bin, policy: Policy, isDue: (file: DataFile) => boolean): Bin[] {

@@ -32,6 +32,8 @@ export interface OptimizeOptions extends LongCallOptions {
 export interface Policy {
   readonly targetSize: number;
   readonly zOrderBy: readonly FieldPath[];
+  /** The table's sort order, if packing is to put every file in it. */
+  readonly sortOrderId: number | undefined;
   /** Delta's protocol lets nobody undo another engine's clustering by default. */
   readonly keepsOtherClustering: boolean;
   readonly maxDeletedShare: number;
@@ -58,10 +60,11 @@ export function checkOptimizeOptions(options: OptimizeOptions): void {
 }
 
 export function policyFor(state: TableState, options: OptimizeOptions): Policy {
-  const { clusterBy, keyDeletes } = state.capabilities;
+  const { clusterBy, keyDeletes, sortOrderId } = state.capabilities;
   return {
     targetSize: options.targetSize ?? state.writeLayout().targetFileSize,
     zOrderBy: zOrderPaths(state, options.zOrderBy ?? clusterBy),
+    sortOrderId,
     keepsOtherClustering: options.zOrderBy === undefined && !options.rewriteAll,
     maxDeletedShare: options.maxDeletedShare ?? 0.1,
     maxDeleteFiles: options.maxDeleteFiles ?? 3,

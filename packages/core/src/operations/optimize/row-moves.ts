@@ -6,7 +6,8 @@
  * order. Packing writes rows in the order that it reads them, so it is enough to know which
  * positions were skipped because they were deleted already. A Z-order deals rows into buckets that
  * are written one after another, so each row's bucket and its rank in that bucket are kept too.
- * These take eight bytes a row, and spill to disk beyond a budget.
+ * A sort keeps the number that each written row had when it was read. These take eight or four
+ * bytes a row, and spill to disk beyond a budget.
  */
 import type { Batch, NumberColumn } from "../../columns/column.js";
 import {
@@ -19,8 +20,6 @@ import type { FileBatch } from "../../engine/read-files.js";
 import { SpillFile, type SpilledBatch } from "../../engine/spill-file.js";
 import type { DataFile, RowPositions } from "../../format/data-file.js";
 import { field, INTEGER } from "../../schema/data-types.js";
-
-const PLACE_FIELDS = [field("bucket", INTEGER), field("rank", INTEGER)];
 
 /** The rows of one batch: the positions from `start` up to `end`, without the skipped ones. */
 interface Stretch {
@@ -36,6 +35,8 @@ interface Stretch {
 export class RowMoves {
   readonly #stretches = new Map<string, Stretch[]>();
   readonly #bucketSizes: number[] = [];
+  /** After a sort: for each row in the order of writing, its number in the order of reading. */
+  readonly #sorted: (Batch | SpilledBatch)[] = [];
   readonly #spill = new SpillFile();
   #rowCount = 0;
   #heldBytes = 0;
@@ -61,6 +62,11 @@ export class RowMoves {
     this.#add(file, { start, end, skipped, places: buckets && (await this.#keepPlaces(buckets)) });
   }
 
+  /** Records that the rows that were read as these numbers were written next. */
+  async recordSorted(numbers: Int32Array): Promise<void> {
+    this.#sorted.push(await this.#keep([numbers]));
+  }
+
   /** The destinations of a file's rows at `positions`, or of all of them. Skipped rows have none. */
   async destinations({ path }: DataFile, positions?: RowPositions): Promise<number[]> {
     let total = 0;
@@ -72,9 +78,21 @@ export class RowMoves {
       if (!places) {
         for (const row of rows) destinations.push(readBefore + row);
       } else if (rows.length > 0) {
-        const { columns } = "columns" in places ? places : await this.#spill.read(places);
-        const [buckets, ranks] = columns.map((column) => (column as NumberColumn).values);
+        const [buckets, ranks] = await this.#load(places);
         for (const row of rows) destinations.push(bucketStarts[buckets[row]] + ranks[row]);
+      }
+    }
+    return this.#sorted.length > 0 ? this.#afterSort(new Set(destinations)) : destinations;
+  }
+
+  async #afterSort(wanted: ReadonlySet<number>): Promise<number[]> {
+    const destinations: number[] = [];
+    let written = 0;
+    for (const kept of this.#sorted) {
+      const [numbers] = await this.#load(kept);
+      for (const number of numbers) {
+        if (wanted.has(number)) destinations.push(written);
+        written++;
       }
     }
     return destinations;
@@ -90,7 +108,7 @@ export class RowMoves {
     this.#rowCount += rowCountOf(stretch);
   }
 
-  async #keepPlaces(buckets: Uint32Array): Promise<Batch | SpilledBatch> {
+  #keepPlaces(buckets: Uint32Array): Promise<Batch | SpilledBatch> {
     const { length } = buckets;
     const sizes = this.#bucketSizes;
     const ranks = new Int32Array(length);
@@ -98,12 +116,22 @@ export class RowMoves {
       ranks[row] = sizes[buckets[row]] ?? 0;
       sizes[buckets[row]] = ranks[row] + 1;
     }
-    const columns = [new Int32Array(buckets), ranks].map(
+    return this.#keep([new Int32Array(buckets), ranks]);
+  }
+
+  async #keep(arrays: readonly Int32Array[]): Promise<Batch | SpilledBatch> {
+    const [{ length, byteLength }] = arrays;
+    const columns = arrays.map(
       (values) => ({ layout: "number", type: INTEGER, length, values }) as const,
     );
-    const places = { fields: PLACE_FIELDS, columns, length };
-    this.#heldBytes += 2 * ranks.byteLength;
-    return this.#heldBytes <= this.memoryBudget ? places : this.#spill.write(places);
+    const batch = { fields: arrays.map((_, at) => field(String(at), INTEGER)), columns, length };
+    this.#heldBytes += arrays.length * byteLength;
+    return this.#heldBytes <= this.memoryBudget ? batch : this.#spill.write(batch);
+  }
+
+  async #load(kept: Batch | SpilledBatch) {
+    const { columns } = "columns" in kept ? kept : await this.#spill.read(kept);
+    return columns.map((column) => (column as NumberColumn).values);
   }
 }
 

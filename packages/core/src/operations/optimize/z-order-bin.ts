@@ -123,6 +123,7 @@ async function writeFiles(
       content: "data",
       partition: layout.partitionOf(bin[0]),
       rename,
+      unsorted: true,
       extraFields: trackingFields(view.state),
       // A file grows this large only if many rows fall into one cell of the curve.
       targetFileSize: 2 * policy.targetSize + ROW_GROUP_BYTES,

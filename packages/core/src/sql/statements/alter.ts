@@ -47,6 +47,16 @@ function readAlteration(text: StatementText): Alteration {
     cursor.expect("TO");
     return { renameColumns: { [column]: cursor.name("the new name") } };
   }
+  if (cursor.accept("CLUSTER", "BY")) {
+    return { clusterBy: cursor.accept("NONE") ? [] : bracketed(cursor, () => readColumn(cursor)) };
+  }
+  if (cursor.accept("WRITE", "UNORDERED")) return { sortBy: [] };
+  if (
+    cursor.accept("WRITE", "ORDERED", "BY") ||
+    cursor.accept("WRITE", "LOCALLY", "ORDERED", "BY")
+  ) {
+    return { sortBy: maybeBracketed(cursor, () => readItemText(cursor)) };
+  }
   if (cursor.accept("SET", "TBLPROPERTIES")) return { properties: readProperties(text) };
   if (cursor.accept("UNSET", "TBLPROPERTIES")) {
     cursor.accept("IF", "EXISTS");
@@ -58,7 +68,7 @@ function readAlteration(text: StatementText): Alteration {
   }
   if (!cursor.accept("ALTER") && !cursor.accept("CHANGE")) {
     throw cursor.expected(
-      "ADD, DROP, RENAME or ALTER COLUMN, ADD or DROP CONSTRAINT, or SET or UNSET TBLPROPERTIES",
+      "ADD, DROP, RENAME or ALTER COLUMN, ADD or DROP CONSTRAINT, CLUSTER BY, WRITE ORDERED BY, or SET or UNSET TBLPROPERTIES",
     );
   }
   cursor.accept("COLUMN");

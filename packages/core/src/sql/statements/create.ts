@@ -14,6 +14,7 @@ import {
   bracketed,
   commitOptions,
   readCheck,
+  readColumn,
   readItemText,
   readProperties,
   type Statement,
@@ -24,6 +25,7 @@ interface Definition {
   format?: FormatName;
   location?: string;
   partitionBy?: string[];
+  clusterBy?: string[];
   properties?: Record<string, string>;
   constraints?: Record<string, SqlExpression>;
 }
@@ -71,6 +73,8 @@ function readClause(text: StatementText): Definition | undefined {
     return {
       partitionBy: bracketed(cursor, () => readItemText(cursor)),
     };
+  if (cursor.accept("CLUSTER", "BY"))
+    return { clusterBy: bracketed(cursor, () => readColumn(cursor)) };
   if (cursor.accept("TBLPROPERTIES")) return { properties: readProperties(text) };
   return cursor.accept("LOCATION") ? { location: text.quoted("a path") } : undefined;
 }
@@ -131,12 +135,13 @@ export const create: Statement = async (text, tables) => {
 };
 
 async function atLocation(url: string, table: NewTable, tables: Tables): Promise<WriteResult> {
-  const { schema, format, partitionBy, properties, constraints, rows } = table;
+  const { schema, format, partitionBy, clusterBy, properties, constraints, rows } = table;
   const { storage, onWarning } = tables.options;
   const options = {
     schema,
     format,
     partitionBy,
+    clusterBy,
     properties,
     constraints,
     storage,
@@ -152,11 +157,11 @@ async function inCatalog(
   table: NewTable,
   tables: Tables,
 ): Promise<WriteResult> {
-  const { schema, format, partitionBy, properties, constraints, location, rows } = table;
+  const { schema, format, partitionBy, clusterBy, properties, constraints, location, rows } = table;
   const { onWarning, signal } = tables.options;
   let result: WriteResult | undefined;
   const opened = await catalog.createTable(namespace, name, {
-    ...{ schema, format, partitionBy, properties, constraints, location, rows },
+    ...{ schema, format, partitionBy, clusterBy, properties, constraints, location, rows },
     ...commitOptions(tables),
     ifNotExists: table.ifNotExists,
     onWarning,

@@ -1,0 +1,112 @@
+import { randomUUID } from "node:crypto";
+import { afterEach, describe, expect, jest, test } from "@jest/globals";
+import { Table } from "varve";
+import { storedFiles } from "../support/tables.js";
+import { editMetadata, icebergTable, idsOf, withIds } from "./support.js";
+
+const NOW = { retainMs: 0, allowShortRetention: true };
+const foldersOf = (data, metadata) => ({
+  "write.data.path": data,
+  "write.metadata.path": metadata,
+});
+const below = async (table, prefix) =>
+  (await storedFiles(table)).filter((path) => path.startsWith(prefix));
+
+afterEach(() => jest.restoreAllMocks());
+
+describe.each([
+  ["outside the table", "shared/d", "shared/m"],
+  ["inside it", "table/d", "table/m"],
+])("write.data.path and write.metadata.path %s", (_, data, metadata) => {
+  const properties = foldersOf(`memory:///${data}/`, `memory:///${metadata}`);
+
+  test.each([2, 3])(
+    "take every file of a V%i table, and vacuum deletes those that expired",
+    async (formatVersion) => {
+      const table = await icebergTable({
+        formatVersion,
+        properties,
+        partitionBy: ["name"],
+        rows: withIds(1, 2, 3),
+      });
+      await table.delete({ where: "id = 1" });
+      await table.upsert(
+        [2, 4].map((id) => ({ id, name: null })),
+        { on: ["id"], equalityDeletes: true },
+      );
+      await table.update({ set: { name: "a" }, dryRun: true });
+      expect(await below(table, `${data}/`)).toHaveLength(4);
+      expect(await below(table, "table/data/")).toEqual([]);
+      expect(
+        (await below(table, "table/metadata/")).filter((path) => path.endsWith(".avro")),
+      ).toEqual([]);
+
+      await table.optimize({ rewriteAll: true });
+      await table.vacuum(NOW);
+      expect(await below(table, `${data}/`)).toHaveLength(1);
+      expect(await below(table, `${metadata}/snap-`)).toHaveLength(1);
+      const reopened = await table.reopen();
+      expect(await idsOf(reopened)).toEqual([2, 3, 4]);
+      expect((await reopened.verify({ deep: true })).faults).toEqual([]);
+    },
+  );
+
+  test("keep nothing of a write that fails", async () => {
+    const table = await icebergTable({ properties });
+    const controller = new AbortController();
+    table.storage.before({ method: "put", path: "snap-" }, () => controller.abort());
+    await expect(table.append(withIds(1), { signal: controller.signal })).rejects.toThrow();
+    expect([...(await below(table, `${data}/`)), ...(await below(table, `${metadata}/`))]).toEqual(
+      [],
+    );
+  });
+});
+
+test("vacuum leaves another table's files in a folder that they share, however old", async () => {
+  const properties = foldersOf("memory:///shared", "memory:///shared");
+  const table = await icebergTable({ properties, rows: withIds(1) });
+  const { storage } = table;
+  const other = await Table.create("memory:///other", {
+    format: "iceberg",
+    schema: "id int",
+    properties,
+    storage,
+  });
+  await other.append(withIds(7));
+  const stray = `shared/${randomUUID()}.parquet`;
+  await storage.put(stray, Uint8Array.of(1));
+  await table.overwrite(withIds(2));
+  jest.spyOn(Date, "now").mockReturnValue(Date.now() + 30 * 86_400_000);
+  await table.vacuum(NOW);
+  expect(await idsOf(await Table.open("memory:///other", { storage }))).toEqual([7]);
+  expect(await storedFiles(table)).toContain(stray);
+});
+
+test("vacuum leaves expired files in a folder that the table no longer names", async () => {
+  const table = await icebergTable({
+    properties: { "write.data.path": "memory:///old" },
+    rows: withIds(1),
+  });
+  await table.alter({ properties: { "write.data.path": null } });
+  await table.overwrite(withIds(2));
+  await table.vacuum(NOW);
+  expect(await below(table, "old/")).toHaveLength(1);
+});
+
+test.each([
+  ["relative/data", /no URL or absolute path/],
+  ["s3://elsewhere/data", /own bucket or disk/],
+  ["memory:///table/_varve/data", /its own records/],
+])(
+  "the folder %s is refused, and can be removed if another engine set it",
+  async (path, message) => {
+    const properties = { "write.data.path": path };
+    await expect(icebergTable({ properties })).rejects.toThrow(message);
+    const table = await icebergTable();
+    await expect(table.alter({ properties })).rejects.toThrow(message);
+    await editMetadata(table, (metadata) => Object.assign(metadata.properties, properties));
+    await expect(table.append(withIds(1))).rejects.toThrow(message);
+    await table.alter({ properties: { "write.data.path": null } });
+    await table.append(withIds(1));
+  },
+);
