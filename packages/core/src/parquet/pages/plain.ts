@@ -35,10 +35,11 @@ export function plainSize({ bytes, offsets }: PhysicalValues): number {
 
 /** Writes the values at `at`. `target` needs `STRIDE` bytes to spare after them. */
 export function encodePlain({ bytes, offsets }: PhysicalValues, target: Uint8Array, at: number) {
-  if (!offsets) {
-    target.set(bytes, at);
-    return;
-  }
+  if (offsets) encodeByteArrays(bytes, offsets, target, at);
+  else target.set(bytes, at);
+}
+
+function encodeByteArrays(bytes: Uint8Array, offsets: Int32Array, target: Uint8Array, at: number) {
   const from = viewOf(bytes);
   const to = viewOf(target);
   const lastStride = bytes.length - STRIDE;
@@ -61,9 +62,13 @@ export function encodePlain({ bytes, offsets }: PhysicalValues, target: Uint8Arr
 
 /** Decodes `count` values in place, by moving each down over the lengths before it. */
 export function decodeByteArrays(page: Uint8Array, count: number): Required<PhysicalValues> {
-  const size = page.length;
-  check(count <= size / 4, "a page ends before its values do");
+  check(count <= page.length / 4, "a page ends before its values do");
   const offsets = new Int32Array(count + 1);
+  return { bytes: page.subarray(0, closeUp(page, count, offsets)), offsets };
+}
+
+function closeUp(page: Uint8Array, count: number, offsets: Int32Array): number {
+  const size = page.length;
   const view = viewOf(page);
   let end = 0;
   for (let i = 0, at = 0; i < count; i++) {
@@ -82,5 +87,5 @@ export function decodeByteArrays(page: Uint8Array, count: number): Required<Phys
     at += length;
     offsets[i + 1] = end += length;
   }
-  return { bytes: page.subarray(0, end), offsets };
+  return end;
 }

@@ -57,6 +57,7 @@ export function decodeRuns(bytes: Uint8Array, width: number, target: SmallIntege
       check(at + valueBytes <= bytes.length, CUT_SHORT);
       let value = 0;
       for (let i = 0; i < valueBytes; i++) value |= bytes[at++] << (8 * i);
+      check(width === 32 || value >>> width === 0, "a page's values are too wide");
       const end = Math.min(done + length, target.length);
       if (end - done >= SHORTEST_RUN) target.fill(value, done, end);
       else for (let i = done; i < end; i++) target[i] = value;
@@ -65,6 +66,7 @@ export function decodeRuns(bytes: Uint8Array, width: number, target: SmallIntege
   }
 }
 
+/** Each way has a function of its own, so that V8 sees few kinds of array in each. */
 function unpack(
   view: DataView,
   at: number,
@@ -73,39 +75,47 @@ function unpack(
   start: number,
   end: number,
 ): void {
-  let i = start;
-  const mask = -1 >>> (32 - width);
-  if (width <= 4) {
-    for (; i + GROUP <= end && at + 4 <= view.byteLength; i += GROUP, at += width) {
-      const word = view.getInt32(at, true);
-      target[i] = word & mask;
-      target[i + 1] = (word >> width) & mask;
-      target[i + 2] = (word >> (2 * width)) & mask;
-      target[i + 3] = (word >> (3 * width)) & mask;
-      target[i + 4] = (word >> (4 * width)) & mask;
-      target[i + 5] = (word >> (5 * width)) & mask;
-      target[i + 6] = (word >> (6 * width)) & mask;
-      target[i + 7] = (word >> (7 * width)) & mask;
+  // Whole groups are read a word at a time, as far as a word can be read past them.
+  const readable = Math.floor((view.byteLength - 4 - at) / width);
+  const groups = width > WIDEST_IN_A_WORD ? 0 : Math.max(0, Math.min((end - start) >> 3, readable));
+  const rest = start + GROUP * groups;
+  if (width <= 4) unpackNarrow(view, at, width, target, start, rest);
+  else unpackWide(view, at, width, target, start, rest);
+  for (let i = rest, bit = 0, from = at + groups * width; i < end; i++) {
+    let value = 0;
+    for (let k = 0; k < width; k++, bit++) {
+      value |= ((view.getUint8(from + (bit >> 3)) >> (bit & 7)) & 1) << k;
     }
+    target[i] = value;
+    from += bit >> 3;
+    bit &= 7;
   }
-  let bit = 0;
-  const lastWord = width <= WIDEST_IN_A_WORD ? view.byteLength - 4 : -1;
-  for (; i < end && at <= lastWord; i++) {
+}
+
+const unpackNarrow: typeof unpack = (view, at, width, target, start, end) => {
+  const mask = (1 << width) - 1;
+  for (let i = start; i < end; i += GROUP, at += width) {
+    const word = view.getInt32(at, true);
+    target[i] = word & mask;
+    target[i + 1] = (word >> width) & mask;
+    target[i + 2] = (word >> (2 * width)) & mask;
+    target[i + 3] = (word >> (3 * width)) & mask;
+    target[i + 4] = (word >> (4 * width)) & mask;
+    target[i + 5] = (word >> (5 * width)) & mask;
+    target[i + 6] = (word >> (6 * width)) & mask;
+    target[i + 7] = (word >> (7 * width)) & mask;
+  }
+};
+
+const unpackWide: typeof unpack = (view, at, width, target, start, end) => {
+  const mask = (1 << width) - 1;
+  for (let i = start, bit = 0; i < end; i++) {
     target[i] = (view.getInt32(at, true) >> bit) & mask;
     bit += width;
     at += bit >> 3;
     bit &= 7;
   }
-  for (; i < end; i++) {
-    let value = 0;
-    for (let k = 0; k < width; k++, bit++) {
-      value |= ((view.getUint8(at + (bit >> 3)) >> (bit & 7)) & 1) << k;
-    }
-    target[i] = value;
-    at += bit >> 3;
-    bit &= 7;
-  }
-}
+};
 
 /** The deprecated BIT_PACKED encoding of levels, which packs from the highest bit down. */
 export function decodeLegacyLevels(bytes: Uint8Array, width: number, target: Uint8Array): void {
@@ -170,21 +180,22 @@ function pack(
   at: number,
 ): number {
   if (start === end) return at;
-  const groups = Math.ceil((end - start) / GROUP);
+  const groups = (end - start + GROUP - 1) >> 3;
   at = putVarint(2 * groups + 1, target, at);
+  // The padding of the last group is zeroed first, and its values then overwrite it.
   const stop = at + groups * width;
+  for (let i = stop - width; i < stop; i++) target.setUint8(i, 0);
   let pending = 0;
   for (let i = start, bits = 0; i < end; i++) {
     pending |= values[i] << bits;
     bits += width;
     // The store is made every time, since a branch on whether 16 bits are ready costs more.
-    target.setUint16(at, pending, true);
+    target.setInt32(at, pending, true);
     const ready = bits & 16;
     at += ready >> 3;
-    pending >>>= ready;
+    pending >>= ready;
     bits &= 15;
   }
-  for (; at < stop; pending >>>= 8) target.setUint8(at++, pending);
   return stop;
 }
 

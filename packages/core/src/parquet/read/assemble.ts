@@ -5,11 +5,11 @@
  * row of the node if its repetition level does not continue a deeper list, and its definition level
  * shows that the nearest list above has an item there. The row is null below the node's own level.
  */
+import { countNulls } from "../../columns/arrow/bitmaps.js";
 import type { Rows } from "../../columns/arrow/values.js";
 import { maskChildren } from "../../columns/batch.js";
 import type { Column } from "../../columns/column.js";
 import { constantColumn } from "../../columns/scalars.js";
-import { sumOf } from "../footer/footer.js";
 import { check } from "../footer/parse-footer.js";
 import { widthOf } from "../pages/plain.js";
 import { isStored, storedParts, type ColumnPlan } from "./column-plan.js";
@@ -52,17 +52,16 @@ export function assemble(
   const rows = findRows(entries, above, above.def + Number(plan.optional), plan.kind === "leaf");
   check(rows.length === length, DISAGREE);
   if (plan.kind === "leaf") {
-    const stretches = entries.stretches();
-    check(sumOf(stretches, ({ start, end }) => end - start) === rows.present, DISAGREE);
-    const own = rows.valid ? { length, valid: rows.valid } : { length };
-    return leafColumn(plan, own, gatherValues(stretches, widthOf(plan.leaf), own));
+    check(entries.valueCount === length - countNulls(rows), DISAGREE);
+    return leafColumn(plan, rows, gatherValues(entries.stretches, widthOf(plan.leaf), rows));
   }
   const depth = inside(plan, above);
-  const base = { type: plan.type, length, ...(rows.valid && { valid: rows.valid }) };
+  const base = { type: plan.type, ...rows };
   const members = (count: number) =>
     plan.children.map((child) => assemble(child, count, entriesOf, depth));
   if (plan.kind === "list") {
     const offsets = findOffsets(entries, above, depth, length);
+    check(offsets[0] === 0, DISAGREE);
     return { layout: "list", ...base, offsets, children: members(offsets[length]) };
   }
   const column = { layout: "struct" as const, ...base, children: members(length) };
@@ -80,28 +79,36 @@ function firstLeaf(plan: ColumnPlan): StoredPlan {
   return plan.kind === "leaf" ? plan : firstLeaf(storedParts(plan)[0]);
 }
 
-/** `present` counts the rows that are not null. */
 function findRows(
   { count, defs, reps }: LeafEntries,
-  { rep, itemDef }: Depth,
+  at: Depth,
   def: number,
   isLeaf: boolean,
-): Rows & { present: number } {
-  if (!defs && (isLeaf || !reps)) return { length: count, present: count };
-  const valid = new Uint8Array(count);
+): Rows {
+  if (!defs && (isLeaf || !reps)) return { length: count };
+  // The levels of an optional top-level leaf are its validity as they stand.
+  if (isLeaf && def === 1 && !reps) return { length: count, valid: defs };
+  const levels = defs ?? new Uint8Array(count).fill(def);
+  const flags = new Uint8Array(count);
+  const length = reps ? markItems(levels, reps, at, def, flags) : markRows(levels, def, flags);
+  const valid = flags.subarray(0, length);
+  return valid.includes(0) ? { length, valid } : { length };
+}
+
+/** These loops compare by the sign of a difference, because a branch would often be mispredicted. */
+function markRows(defs: Uint8Array, def: number, valid: Uint8Array): number {
+  for (let i = 0; i < defs.length; i++) valid[i] = (def - 1 - defs[i]) >>> 31;
+  return defs.length;
+}
+
+function markItems(defs: Uint8Array, reps: Uint8Array, at: Depth, def: number, valid: Uint8Array) {
+  const { rep, itemDef } = at;
   let length = 0;
-  let present = 0;
-  if (!reps) {
-    for (; length < count; length++) present += valid[length] = (def - 1 - defs![length]) >>> 31;
-  } else {
-    for (let i = 0; i < count; i++) {
-      const level = defs ? defs[i] : def;
-      const isRow = ((reps[i] - rep - 1) & (itemDef - 1 - level)) >>> 31;
-      present += valid[length] = ((def - 1 - level) >>> 31) & isRow;
-      length += isRow;
-    }
+  for (let i = 0; i < defs.length; i++) {
+    valid[length] = (def - 1 - defs[i]) >>> 31;
+    length += ((reps[i] - rep - 1) & (itemDef - 1 - defs[i])) >>> 31;
   }
-  return { length, present, valid: present < length ? valid.subarray(0, length) : undefined };
+  return length;
 }
 
 function findOffsets({ count, defs, reps }: LeafEntries, list: Depth, item: Depth, length: number) {
@@ -113,6 +120,5 @@ function findOffsets({ count, defs, reps }: LeafEntries, list: Depth, item: Dept
     row += ((reps![i] - rep - 1) & (itemDef - 1 - level)) >>> 31;
     offsets[row] = items += ((reps![i] - rep - 2) & (def - 1 - level)) >>> 31;
   }
-  check(offsets[0] === 0, DISAGREE);
   return offsets;
 }

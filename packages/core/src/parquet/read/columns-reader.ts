@@ -12,6 +12,7 @@ import type { Column } from "../../columns/column.js";
 import { inFile } from "../../data-files/file-errors.js";
 import type { AnyIterable } from "../../runtime/concurrency.js";
 import { settings } from "../../runtime/settings.js";
+import { CODEC } from "../codecs/compression.js";
 import { sumOf, type RowGroup } from "../footer/footer.js";
 import { assemble, leavesRead, type StoredPlan } from "./assemble.js";
 import type { ColumnPlan } from "./column-plan.js";
@@ -103,17 +104,29 @@ export class ColumnsReader {
   async #load<Request extends RowRange>(request: Request, start: number) {
     await shareEventLoop();
     const most = Math.min(request.end, start + this.#mostRows);
-    const reach = (enough: number) =>
-      Promise.all(this.#leaves.map(({ reader }) => reader.reach(start, enough, this.#limit)));
-    const [lead = most] = await reach(Math.min(most, start + ENOUGH_ROWS));
-    const wanted = Math.min(most, lead);
-    const end = (await reach(wanted)).reduce((a, b) => Math.min(a, b), wanted);
-    const pages = this.#leaves.map(({ reader }) => reader.pagesOf({ start, end }));
-    const all = pages.flat().map(({ page }) => page);
+    const leaves = this.#leaves;
+    let end = most;
+    for (let i = 0; i < leaves.length;) {
+      const enough = i === 0 ? Math.min(most, start + ENOUGH_ROWS) : end;
+      const reached = leaves[i].reader.reach(start, enough, this.#limit);
+      if (reached === undefined) await this.#advance(start, enough);
+      else {
+        end = Math.min(end, reached);
+        i++;
+      }
+    }
+    const pages = leaves.map(({ reader }) => reader.pagesOf({ start, end }));
+    const all = pages.flat();
     const opened = openPages(all, this.#source.bytes.name);
     // A failure is thrown when this batch is reached, and must not count as unhandled before.
     opened.catch(() => undefined);
-    return { request, start, end, pages, opened, size: sumOf(all, ({ header }) => header.size) };
+    return { request, start, end, pages, opened, size: sumOf(all, ({ page }) => page.header.size) };
+  }
+
+  /** Every leaf that falls short advances at once, so that their requests go out together. */
+  #advance(start: number, enough: number): Promise<unknown> {
+    const behind = this.#leaves.filter(({ reader }) => !reader.reach(start, enough, this.#limit));
+    return Promise.all(behind.map(({ reader }) => reader.advance()));
   }
 
   async *#decode<Request>(loading: Loading<Request>): AsyncGenerator<DecodedRows<Request>> {
@@ -131,6 +144,7 @@ export class ColumnsReader {
       yield { request: loading.request, start, end, columns };
       step = end - start;
     }
+    for (const { page, end } of loading.pages.flat()) if (end <= loading.end) page.close();
   }
 
   /** Decodes as many of the rows as fit in a batch. */
@@ -154,7 +168,8 @@ async function* chunkPages(source: GroupSource, chunkSource: Omit<ChunkSource, "
   const { bytes, signal } = source;
   const spans = await pageSpans(source, chunkSource.chunk);
   const isLookUp = spans !== undefined && spans.length <= MOST_CACHED_PAGES;
-  const options = { signal, isSparse: spans !== undefined, keep: isLookUp };
+  const isBrief = chunkSource.chunk.codec !== CODEC.uncompressed;
+  const options = { signal, isSparse: spans !== undefined, keep: isLookUp, isBrief };
   const fetching = { ...chunkSource, fetch: (range: ByteRange) => bytes.fetch(range, options) };
   yield* spans ? somePages(fetching, spans) : allPages(fetching);
 }

@@ -13,6 +13,7 @@ import type { OpenOptions } from "../../data-files/file-reader.js";
 import { MAGIC, TRAILER_BYTES } from "../footer/footer.js";
 import { footerSize } from "../footer/parse-footer.js";
 import { cache, cached } from "./file-cache.js";
+import { readBorrowed } from "./local-reads.js";
 
 const KIB = 1024;
 const SMALL_FILE = 512 * KIB;
@@ -42,19 +43,22 @@ export interface FetchOptions extends RequestOptions {
   readonly isSparse: boolean;
   /** Whether the bytes are worth a place in the cache. */
   readonly keep: boolean;
+  /** Whether the bytes will soon be done with, and then passed to `giveBack`. */
+  readonly isBrief?: boolean;
 }
 
 export interface FetchedBytes {
   readonly bytes: Uint8Array;
   /** Whether nothing else holds the bytes, so that they may be changed. */
   readonly isOwned: boolean;
+  readonly isBorrowed?: boolean;
 }
 
 export class FileBytes {
   readonly name: FileName;
   readonly size: number;
   readonly tail: Uint8Array;
-  readonly #isLocal: boolean;
+  readonly #localPath: string | undefined;
   /** The ranges that were asked for in this tick, which go out together. */
   #gathering:
     { ranges: ByteRange[]; options: FetchOptions; read: Promise<Uint8Array[]> } | undefined;
@@ -67,7 +71,7 @@ export class FileBytes {
     this.name = nameOf(store, path);
     this.size = end.size;
     this.tail = end.tail;
-    this.#isLocal = store.localPath?.(path) !== undefined;
+    this.#localPath = store.localPath?.(path);
   }
 
   static async open(
@@ -102,8 +106,13 @@ export class FileBytes {
     const key = version && options.keep && !isInTail && `${version} ${range.start}-${range.end}`;
     const known = key ? cached<Uint8Array>(key) : undefined;
     if (known) return { bytes: known, isOwned: false };
+    const localPath = isInTail ? undefined : this.#localPath;
+    if (localPath && options.isBrief && !key && range.end - range.start >= TAIL) {
+      const borrowed = await readBorrowed(localPath, range);
+      if (borrowed) return { bytes: borrowed, isOwned: false, isBorrowed: true };
+    }
     // The local store reads into new memory, which a page can then be decoded in.
-    const isOwned = this.#isLocal && !isInTail;
+    const isOwned = localPath !== undefined;
     const bytes = await (isOwned
       ? readExactly(this.store, this.name, range, { signal: options.signal })
       : this.#gather(range, options));

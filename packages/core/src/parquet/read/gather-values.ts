@@ -56,14 +56,17 @@ export function gatherValues(
   { length, valid }: { length: number; valid?: Uint8Array },
 ): PhysicalValues {
   const count = sumOf(stretches, ({ start, end }) => end - start);
+  const [first] = stretches;
   if (width === undefined) {
+    const whole = stretches.length === 1 && !valid && (first.values as PhysicalValues);
+    if (whole && whole.offsets?.length === length + 1) return whole;
     const offsets = new Int32Array(length + 1);
     const bytes = gatherVarying(stretches, offsets);
     if (valid && count > 0) spreadOffsets(offsets, valid, count);
     return { bytes, offsets };
   }
   if (count === 0) return { bytes: new Uint8Array(checkOffset(length * width)) };
-  const [{ values, start, end }] = stretches;
+  const { values, start, end } = first;
   if (stretches.length === 1 && !valid && !("indices" in values)) {
     return { bytes: values.bytes.subarray(start * width, end * width) };
   }
@@ -170,21 +173,22 @@ function gatherVarying(stretches: readonly Stretch[], offsets: Int32Array): Uint
 
 /** Continues `target` from its first offset, and returns the last, which may be too large for it. */
 function placeValues({ values, start, end }: Stretch, target: Int32Array): number {
-  let at = target[0];
   if (!("indices" in values)) {
     const offsets = values.offsets!;
-    const shift = at - offsets[start];
+    const shift = target[0] - offsets[start];
     if (shift === 0) target.set(offsets.subarray(start, end + 1));
     else for (let i = start + 1; i <= end; i++) target[i - start] = offsets[i] + shift;
     return offsets[end] + shift;
   }
-  const { indices, dictionary } = values;
-  const { size } = dictionary;
-  const offsets = dictionary.offsets!;
-  for (let i = start; i < end; i++) {
+  return placeEntries(values.indices.subarray(start, end), values.dictionary.offsets!, target);
+}
+
+function placeEntries(indices: Int32Array, offsets: Int32Array, target: Int32Array): number {
+  let at = target[0];
+  for (let i = 0; i < indices.length; i++) {
     const index = indices[i];
-    check(index >= 0 && index < size, BAD_INDEX);
-    target[i - start + 1] = at += offsets[index + 1] - offsets[index];
+    check(index >= 0 && index < offsets.length - 1, BAD_INDEX);
+    target[i + 1] = at += offsets[index + 1] - offsets[index];
   }
   return at;
 }

@@ -15,6 +15,7 @@ import { varyingSize, type Stretch } from "./gather-values.js";
 import { countLevel, Page, type LeafLayout } from "./page.js";
 import type { RowRange, StoredPage } from "./stored-pages.js";
 
+const REPEATED_PAGES_AT_ONCE = 4;
 const WRONG_ROWS = "a column has more or fewer rows than its row group";
 
 /** A page, and the rows that start in it. */
@@ -31,10 +32,11 @@ export interface PlacedPage extends RowRange {
 /** The entries of some rows. */
 export interface LeafEntries {
   readonly count: number;
+  readonly valueCount: number;
   /** Absent if every entry is a value. */
-  readonly defs?: Uint8Array;
-  readonly reps?: Uint8Array;
-  stretches(): Stretch[];
+  readonly defs: Uint8Array | undefined;
+  readonly reps: Uint8Array | undefined;
+  readonly stretches: readonly Stretch[];
 }
 
 export class LeafReader {
@@ -42,7 +44,7 @@ export class LeafReader {
   readonly #rowCount: number;
   readonly #windows: AsyncIterator<StoredPage[]>;
   /** Fetched and not yet placed, last first. */
-  #fetched: StoredPage[] = [];
+  #fetched: { page: Page; rows: RowRange | undefined }[] = [];
   #placed: PlacedPage[] = [];
   #dictionary: Page | undefined;
   #nextRow = 0;
@@ -60,103 +62,125 @@ export class LeafReader {
   }
 
   /**
-   * Fetches pages from row `start` on, and returns the row that they reach. It stops at the end of a
-   * page once it is at `enough` or has `mostBytes`. Calls must not overlap, nor `start` go back.
+   * The row that the pages from row `start` on reach, or undefined if `advance` must be called first.
+   * It stops at the end of a page once it is at `enough` or has `mostBytes`. `start` never goes back.
    */
-  async reach(start: number, enough: number, mostBytes: number): Promise<number> {
-    for (;;) {
-      this.#placed = this.#placed.filter(({ end }) => end > start);
-      let bytes = 0;
-      for (const [i, { page, end, isClosed }] of this.#placed.entries()) {
-        const next = this.#placed.at(i + 1);
-        if (!isClosed && !next) break;
-        bytes += page.header.size;
-        const reached = !isClosed && continues(next!) ? end - 1 : end;
-        if (reached > start && (reached >= enough || bytes >= mostBytes)) return reached;
-      }
-      if (this.#whole === this.#rowCount) return this.#whole;
-      await this.#placeNext();
+  reach(start: number, enough: number, mostBytes: number): number | undefined {
+    const placed = this.#placed;
+    while (placed.length > 0 && placed[0].end <= start) placed.shift();
+    for (let i = 0, bytes = 0; i < placed.length; i++) {
+      const { page, end, isClosed } = placed[i];
+      if (!isClosed && i + 1 === placed.length) break;
+      bytes += page.header.size;
+      const reached = !isClosed && continues(placed[i + 1]) ? end - 1 : end;
+      if (reached > start && (reached >= enough || bytes >= mostBytes)) return reached;
     }
+    return this.#whole === this.#rowCount ? this.#whole : undefined;
+  }
+
+  /** Finds the rows of some more pages. Calls must not overlap. */
+  async advance(): Promise<void> {
+    const file = this.#file;
+    if (this.#fetched.length === 0) {
+      const window = await this.#windows.next();
+      inFile(file, () => (window.done ? this.#end() : this.#take(window.value)));
+    }
+    const isRepeated = this.layout.maxRep > 0;
+    const next = this.#fetched.splice(isRepeated ? -REPEATED_PAGES_AT_ONCE : 0).reverse();
+    if (isRepeated) await openPages(next, file);
+    inFile(file, () => next.forEach(({ page, rows }) => this.#place(page, rows)));
   }
 
   /** The pages with entries of rows that have been reached. */
   pagesOf({ start, end }: RowRange): PlacedPage[] {
-    return this.#placed.filter(
-      (each) => each.end > start && (each.start < end || (each.start === end && continues(each))),
-    );
+    const pages: PlacedPage[] = [];
+    for (const placed of this.#placed) {
+      if (placed.start > end || (placed.start === end && !continues(placed))) break;
+      if (placed.end > start) pages.push(placed);
+    }
+    return pages;
   }
 
   /** The pages must be open. */
   entries(pages: readonly PlacedPage[], rows: RowRange): LeafEntries {
-    const { maxDef, maxRep } = this.layout;
-    const cuts = pages.map((placed) => ({
-      placed,
-      from: entryOf(placed, rows.start),
-      to: entryOf(placed, rows.end),
-    }));
-    const join = (kind: "defs" | "reps") => {
-      const parts = cuts.map(
-        ({ placed, from, to }) =>
-          placed.page.levels[kind]?.subarray(from, to) ?? new Uint8Array(to - from).fill(maxDef),
-      );
-      return parts.length === 1 ? parts[0] : concatBytes(parts);
-    };
-    return {
-      count: sumOf(cuts, ({ from, to }) => to - from),
-      defs: pages.some(({ page }) => page.levels.defs) ? join("defs") : undefined,
-      reps: maxRep > 0 ? join("reps") : undefined,
-      stretches: () =>
-        cuts.flatMap(({ placed, from, to }) => {
-          const [start, end] = [from, to].map((entry) => valuesBefore(placed, entry, maxDef));
-          return start < end ? [{ values: placed.page.values, start, end }] : [];
-        }),
-    };
+    const { maxDef } = this.layout;
+    if (pages.length === 1) return entriesIn(pages[0], rows, maxDef);
+    return joinEntries(
+      pages.map((placed) => entriesIn(placed, rows, maxDef)),
+      maxDef,
+    );
   }
 
   /** About how many bytes the entries take as a column. Below `enough`, it may be far too high. */
   sizeOf(entries: LeafEntries, enough: number): number {
     const width = widthOf(this.layout.leaf);
     if (width !== undefined) return entries.count * width;
-    return 4 * entries.count + sumOf(entries.stretches(), (each) => varyingSize(each, enough));
+    let size = 4 * entries.count;
+    for (const stretch of entries.stretches) size += varyingSize(stretch, enough);
+    return size;
   }
 
-  async #placeNext(): Promise<void> {
-    const file = this.#file;
-    const stored = this.#fetched.pop();
-    if (!stored) {
-      const window = await this.#windows.next();
-      if (!window.done) this.#fetched = window.value.reverse();
-      else {
-        inFile(file, () => check(this.#nextRow === this.#rowCount, WRONG_ROWS));
-        this.#whole = this.#rowCount;
-      }
-      return;
+  #take(window: readonly StoredPage[]): void {
+    for (const stored of window) {
+      const page = new Page(stored, this.layout, this.#dictionary);
+      if (page.header.type === PAGE.dictionary) this.#dictionary = page;
+      else if (page.header.count > 0) this.#fetched.push({ page, rows: stored.rows });
     }
-    const { header, rows } = stored;
-    const page = inFile(file, () => new Page(stored, this.layout, this.#dictionary));
-    if (header.type === PAGE.dictionary) this.#dictionary = page;
-    if (header.type === PAGE.dictionary || header.count === 0) return;
+    this.#fetched.reverse();
+  }
+
+  #end(): void {
+    check(this.#nextRow === this.#rowCount, WRONG_ROWS);
+    this.#whole = this.#rowCount;
+  }
+
+  #place(page: Page, rows: RowRange | undefined): void {
     const isRepeated = this.layout.maxRep > 0;
-    if (isRepeated) await openPages([page], file);
-    inFile(file, () => {
-      const rowStarts = isRepeated ? findRowStarts(page.levels.reps!) : undefined;
-      const start = rows?.start ?? this.#nextRow;
-      const end = start + (rowStarts ? rowStarts.length - 1 : header.count);
-      check(rows ? end === rows.end : end <= this.#rowCount, WRONG_ROWS);
-      const isClosed = !isRepeated || rows !== undefined;
-      const placed = { page, start, end, rowStarts, isClosed, counted: { entry: 0, values: 0 } };
-      check(!continues(placed) || (start > 0 && !rows), "a page starts inside a row");
-      this.#placed.push(placed);
-      this.#nextRow = end;
-      if (isClosed) this.#whole = end;
-    });
+    const rowStarts = isRepeated ? findRowStarts(page.levels.reps!) : undefined;
+    const start = rows?.start ?? this.#nextRow;
+    const end = start + (rowStarts ? rowStarts.length - 1 : page.header.count);
+    check(rows ? end === rows.end : end <= this.#rowCount, WRONG_ROWS);
+    const isClosed = !isRepeated || rows !== undefined;
+    const placed = { page, start, end, rowStarts, isClosed, counted: { entry: 0, values: 0 } };
+    check(!continues(placed) || (start > 0 && !rows), "a page starts inside a row");
+    this.#placed.push(placed);
+    this.#nextRow = end;
+    if (isClosed) this.#whole = end;
   }
 }
 
+function entriesIn(placed: PlacedPage, rows: RowRange, maxDef: number): LeafEntries {
+  const { page } = placed;
+  const from = entryOf(placed, rows.start);
+  const to = entryOf(placed, rows.end);
+  const start = valuesBefore(placed, from, maxDef);
+  const end = valuesBefore(placed, to, maxDef);
+  return {
+    count: to - from,
+    valueCount: end - start,
+    defs: end - start < to - from ? page.levels.defs!.subarray(from, to) : undefined,
+    reps: page.levels.reps?.subarray(from, to),
+    stretches: start < end ? [{ values: page.values, start, end }] : [],
+  };
+}
+
+function joinEntries(parts: readonly LeafEntries[], maxDef: number): LeafEntries {
+  const count = sumOf(parts, (part) => part.count);
+  const valueCount = sumOf(parts, (part) => part.valueCount);
+  const defsOf = (part: LeafEntries) => part.defs ?? new Uint8Array(part.count).fill(maxDef);
+  return {
+    count,
+    valueCount,
+    defs: valueCount < count ? concatBytes(parts.map(defsOf)) : undefined,
+    reps: parts[0].reps && concatBytes(parts.map(({ reps }) => reps!)),
+    stretches: parts.flatMap(({ stretches }) => stretches),
+  };
+}
+
 /** Opens pages, and names the file if one is damaged. */
-export async function openPages(pages: readonly Page[], file: FileName): Promise<void> {
+export async function openPages(pages: readonly { page: Page }[], file: FileName): Promise<void> {
   try {
-    await Promise.all(pages.map((page) => page.open()));
+    await Promise.all(pages.map(({ page }) => page.open()).filter((each) => each !== undefined));
   } catch (error) {
     inFile(file, () => {
       throw error;
@@ -171,11 +195,10 @@ function continues({ rowStarts }: PlacedPage): boolean {
 
 function findRowStarts(reps: Uint8Array): Int32Array {
   const starts = new Int32Array(countLevel(reps, 0, 0, reps.length) + 1);
-  for (let i = 0, row = 0; i < reps.length; i++) {
+  for (let i = 0, row = 0; i <= reps.length; i++) {
     starts[row] = i;
-    row += (reps[i] - 1) >>> 31;
+    if (i < reps.length) row += (reps[i] - 1) >>> 31;
   }
-  starts[starts.length - 1] = reps.length;
   return starts;
 }
 

@@ -3,7 +3,7 @@
  * and values are decoded when they are first used, and in the page's own bytes where they can be.
  */
 import { unpackBits } from "../../columns/arrow/bitmaps.js";
-import { concatBytes, viewOf } from "../bytes.js";
+import { borrowBytes, concatBytes, giveBack, viewOf, wordsIn } from "../bytes.js";
 import { CODEC, decompress } from "../codecs/compression.js";
 import { PHYSICAL, type Chunk } from "../footer/footer.js";
 import { check } from "../footer/parse-footer.js";
@@ -37,7 +37,7 @@ export class Page {
   readonly #layout: LeafLayout;
   readonly #dictionaryPage: Page | undefined;
   #stored: StoredPage | undefined;
-  #opened: Promise<void> | undefined;
+  #opened: Promise<unknown> | undefined;
   /** The encoded repetition and definition levels. */
   readonly #levelBytes: Uint8Array[] = [NO_BYTES, NO_BYTES];
   #body: Uint8Array = NO_BYTES;
@@ -60,11 +60,27 @@ export class Page {
     return this.header.type !== PAGE.dictionary && isDictionary(this.header.encoding);
   }
 
-  open(): Promise<void> {
-    const dictionary = this.#dictionaryPage;
-    return (this.#opened ??= dictionary
-      ? Promise.all([this.#open(), dictionary.open()]).then(() => undefined)
-      : this.#open());
+  /** Returns undefined if the page is open already, or needed no waiting. */
+  open(): Promise<unknown> | undefined {
+    if (!this.#stored) return this.#opened;
+    const stored = this.#stored;
+    this.#stored = undefined;
+    let own: Promise<void> | undefined;
+    try {
+      own = this.#open(stored);
+    } catch (error) {
+      own = Promise.reject(error as Error);
+    }
+    const dictionary = this.#dictionaryPage?.open();
+    return (this.#opened =
+      own && dictionary ? Promise.all([own, dictionary]) : (own ?? dictionary));
+  }
+
+  /** Gives back the page's scratch memory. Its values must not be used afterwards. */
+  close(): void {
+    if (!this.#values || !("indices" in this.#values)) return;
+    giveBack(this.#values.indices);
+    this.#values = undefined;
   }
 
   get levels(): PageLevels {
@@ -76,26 +92,32 @@ export class Page {
     return (this.#values ??= this.#decodeValues());
   }
 
-  async #open(): Promise<void> {
-    const { header, body, isOwned } = this.#stored!;
-    const { chunk, leaf } = this.#layout;
-    this.#stored = undefined;
+  #open({ header, body, isOwned, release }: StoredPage): Promise<void> | undefined {
+    const { chunk } = this.#layout;
     verifyChecksum(header, body);
     // Where the values have a checksum, a flipped bit in the header must not reinterpret them.
     check(!header.crc || isListed(header, chunk), "a page has an encoding that its column has not");
-    const [reps, defs] = header.levelSizes ?? [0, 0];
-    const rest = body.subarray(reps + defs);
+    let levelSize = 0;
+    header.levelSizes?.forEach((size, kind) => {
+      this.#levelBytes[kind] = new Uint8Array(body.subarray(levelSize, (levelSize += size)));
+    });
+    const rest = body.subarray(levelSize);
+    const accept = (plain: Uint8Array) => {
+      release();
+      this.#body = plain;
+      if (header.type === PAGE.data) this.#findLevels();
+      return isRare(header.encoding) ? this.#transcode() : undefined;
+    };
     if (chunk.codec !== CODEC.uncompressed && header.isCompressed) {
-      this.#body = await decompress(chunk.codec, rest, header.size - reps - defs);
-    } else this.#body = isOwned ? rest : concatBytes([rest]);
-    if (header.levelSizes) {
-      this.#levelBytes[0] = body.subarray(0, reps);
-      this.#levelBytes[1] = body.subarray(reps, reps + defs);
-    } else if (header.type === PAGE.data) this.#findLevels();
-    if (!isRare(header.encoding)) return;
+      return decompress(chunk.codec, rest, header.size - levelSize).then(accept);
+    }
+    return accept(isOwned ? rest : concatBytes([rest]));
+  }
+
+  async #transcode(): Promise<void> {
     const { toPlain } = await import("../codecs/transcode.js");
     const count = this.levels.valueCount;
-    const values = { ...leaf, encoding: header.encoding, count };
+    const values = { ...this.#layout.leaf, encoding: this.header.encoding, count };
     this.#body = count > 0 ? toPlain(this.#body.subarray(this.#start), values) : NO_BYTES;
     this.#start = 0;
   }
@@ -142,7 +164,7 @@ export class Page {
     const bytes = this.#body.subarray(this.#start);
     const width = widthOf(leaf);
     if (this.#dictionaryPage) {
-      const indices = new Int32Array(count);
+      const indices = wordsIn(borrowBytes(4 * count));
       if (count > 0) decodeRuns(bytes.subarray(1), viewOf(bytes).getUint8(0), indices);
       return { indices, dictionary: this.#dictionaryPage.#asDictionary() };
     }

@@ -1,6 +1,7 @@
 /** Fetches the pages of a column chunk in order, a window of bytes at a time. */
 import type { ByteRange } from "#storage";
 import { inFile, type FileName } from "../../data-files/file-errors.js";
+import { giveBack } from "../bytes.js";
 import type { Chunk } from "../footer/footer.js";
 import { check } from "../footer/parse-footer.js";
 import { PAGE, parsePageHeader, type PageHeader } from "../pages/page-header.js";
@@ -14,6 +15,8 @@ export interface StoredPage {
   readonly body: Uint8Array;
   /** Whether the reader may change `body`, and keep it. */
   readonly isOwned: boolean;
+  /** To be called once `body` is no longer needed, unless it is owned. */
+  readonly release: () => void;
   /** The page's rows, if the page index gave them. */
   readonly rows?: RowRange;
 }
@@ -81,8 +84,12 @@ export async function* somePages(
 }
 
 /** `remaining` counts the bytes up to the chunk's end. `next` is a window that would get further. */
-function splitPages({ bytes, isOwned }: FetchedBytes, remaining: number) {
+function splitPages({ bytes, isOwned, isBorrowed }: FetchedBytes, remaining: number) {
   const pages: StoredPage[] = [];
+  let inUse = 0;
+  const release = () => {
+    if (--inUse === 0 && isBorrowed) giveBack(bytes);
+  };
   let used = 0;
   while (used < bytes.length) {
     let header: PageHeader;
@@ -96,7 +103,8 @@ function splitPages({ bytes, isOwned }: FetchedBytes, remaining: number) {
     const size = header.headerSize + header.storedSize;
     check(used + size <= remaining, "a page lies outside its column");
     if (used + size > bytes.length) return { pages, used, next: size };
-    pages.push({ header, body: bytes.subarray(used + header.headerSize, used + size), isOwned });
+    const body = bytes.subarray(used + header.headerSize, used + size);
+    inUse = pages.push({ header, body, isOwned, release });
     used += size;
   }
   return { pages, used, next: 0 };

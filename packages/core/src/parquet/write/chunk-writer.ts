@@ -24,8 +24,8 @@ import { encodeStatistics, summarize } from "./summarize.js";
 
 /** Below this, a dictionary page saves less than it costs. */
 const FEWEST_ROWS_FOR_DICTIONARY = 512;
-const SMALLEST_SAMPLED_CHUNK = 256 * 1024;
-const SAMPLE_BYTES = 32 * 1024;
+const SMALLEST_SAMPLED_CHUNK = 16 * 1024;
+const SAMPLE_BYTES = 16 * 1024;
 /** A chunk that Snappy cannot shrink below this share is quicker to write and to read as it is. */
 const WORTHWHILE_SHARE = 0.9;
 const NO_LEVELS: Levels = { count: 0, maxDef: 0, maxRep: 0 };

@@ -17,7 +17,7 @@ const TRIAL_VALUES = 4096;
 const MOST_DISTINCT_SHARE = 0.9;
 /** Only values that were chosen to collide need this many probes. */
 const MOST_PROBES = 512;
-const [GOLDEN, MIXER] = [0x9e3779b1, 0x85ebca6b];
+const [GOLDEN, MIXER] = [0x9e3779b1 | 0, 0x85ebca6b | 0];
 
 export interface IndexedPage {
   /** Valid until the next page is added. */
@@ -101,12 +101,12 @@ export class Dictionary {
     for (let row = start; row < end; row++) {
       const low = words[step * row];
       const high = words[step * row + last];
-      let slot = slotOf(low + Math.imul(high, MIXER));
-      let id = slots[slot] - 1;
-      for (let probes = 0; id >= 0; id = slots[slot] - 1) {
-        if (keys[step * id] === low && keys[step * id + last] === high) break;
+      let slot = slotOf(low ^ Math.imul(high, MIXER));
+      let id: number;
+      for (let probes = 0; ; slot = (slot + 1) & SLOT_MASK) {
         if (++probes > MOST_PROBES) return false;
-        slot = (slot + 1) & SLOT_MASK;
+        id = slots[slot] - 1;
+        if (id < 0 || (keys[step * id] === low && keys[step * id + last] === high)) break;
       }
       if (id < 0) {
         if (this.size === MOST_ENTRIES) return false;
