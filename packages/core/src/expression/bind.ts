@@ -28,7 +28,7 @@ function bindAs(
   return binder.isVolatile ? { ...bound, volatile: true } : bound;
 }
 
-function holdsInterval(type: DataType): boolean {
+export function holdsInterval(type: DataType): boolean {
   return (
     intervalUnit(type) !== undefined || childFields(type).some((child) => holdsInterval(child.type))
   );

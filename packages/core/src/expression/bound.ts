@@ -25,6 +25,8 @@ export interface ColumnReference extends Typed {
   readonly kind: "column";
   /** The column's path, which passes only through structs. */
   readonly path: FieldPath;
+  /** In a query, where several columns can have one name, this tells them apart. */
+  readonly id?: string;
 }
 
 /** The parameter of a lambda. */
@@ -75,8 +77,27 @@ export interface Transform extends Composite {
   readonly variable: string;
 }
 
+/**
+ * Reduces the first operand, an array, to one value. The second is the total to start from, and the
+ * third gives the next total from the last one and an element.
+ */
+export interface Fold extends Composite {
+  readonly kind: "fold";
+  readonly total: string;
+  readonly variable: string;
+}
+
 export type BoundExpression =
-  Literal | ColumnReference | Variable | Cast | Comparison | Membership | Logic | Call | Transform;
+  | Literal
+  | ColumnReference
+  | Variable
+  | Cast
+  | Comparison
+  | Membership
+  | Logic
+  | Call
+  | Transform
+  | Fold;
 
 export function literal(type: DataType, value: Scalar): Literal {
   return { kind: "literal", type, value };

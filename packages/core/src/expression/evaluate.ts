@@ -6,10 +6,16 @@
 import { columnAt } from "../columns/batch.js";
 import type { Batch, Column, ListColumn, NumberColumn, Scalar } from "../columns/column.js";
 import { concat } from "../columns/concat.js";
-import { constantColumn, scalarReader } from "../columns/scalars.js";
+import { columnOf, constantColumn, scalarReader, scalarsOf } from "../columns/scalars.js";
 import { selectedRows, take } from "../columns/take.js";
 import type { DataType } from "../schema/types.js";
-import { operandsOf, type BoundExpression, type Comparison, type Transform } from "./bound.js";
+import {
+  operandsOf,
+  type BoundExpression,
+  type Comparison,
+  type Fold,
+  type Transform,
+} from "./bound.js";
 import {
   booleanColumn,
   inverted,
@@ -82,6 +88,8 @@ function run(node: BoundExpression, frame: Frame): Column {
       );
     case "transform":
       return transform(node, frame);
+    case "fold":
+      return fold(node, frame);
   }
 }
 
@@ -209,4 +217,39 @@ function transform({ operands: [array, body], variable, type }: Transform, frame
   );
   const variables = [...inner.variables, [variable, elements] as const];
   return { ...list, type, children: [run(body, { ...inner, variables })] };
+}
+
+/** Takes a step for each position, on the rows whose arrays are that long. */
+function fold(
+  { operands: [array, start, step], total, variable, type }: Fold,
+  frame: Frame,
+): Column {
+  const { offsets, valid, children } = run(array, frame) as ListColumn;
+  const totals = scalarsOf(run(start, frame)).map((value, row) =>
+    valid?.[row] === 0 ? null : value,
+  );
+  let rows = Uint32Array.from(totals.keys()).filter((row) => valid?.[row] !== 0);
+  for (let position = 0; ; position++) {
+    rows = rows.filter((row) => offsets[row] + position < offsets[row + 1]);
+    if (rows.length === 0) return columnOf(type, totals);
+    const inner = subset(frame, rows);
+    const variables = inner.variables.concat([
+      [
+        total,
+        columnOf(
+          type,
+          Array.from(rows, (row) => totals[row]),
+        ),
+      ],
+      [
+        variable,
+        take(
+          children[0],
+          rows.map((row) => offsets[row] + position),
+        ),
+      ],
+    ]);
+    const read = scalarReader(run(step, { ...inner, variables }));
+    rows.forEach((row, at) => (totals[row] = read(at)));
+  }
 }

@@ -1,43 +1,36 @@
 import { isVarveError } from "#errors";
-import {
-  arrayType,
-  BOOLEAN,
-  DATE,
-  STRING,
-  TIMESTAMP,
-  TIMESTAMP_NTZ,
-} from "../../schema/data-types.js";
+import { arrayType, DATE, STRING, TIMESTAMP, TIMESTAMP_NTZ } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
 import { literal, type BoundExpression } from "../bound.js";
 import { invalid, syntaxError } from "../errors.js";
 import { overloadsOf } from "../functions/registry.js";
-import { typeName } from "../intervals.js";
 import { checkDepth, isList, type Parameter, type Syntax } from "../syntax/tree.js";
 import { applyNamed, isForm } from "./forms.js";
+import { applyHigherOrder, HIGHER_ORDER_NAMES } from "./lambdas.js";
 import { hasColumn, resolveColumn, subscript, type Scope } from "./names.js";
-import { asBoolean, call, cast, folded, inCommonType, negate } from "./nodes.js";
+import { call, cast, inCommonType } from "./nodes.js";
 
 type CallSyntax = Extract<Syntax, { kind: "call" }>;
+type LambdaSyntax = Extract<Syntax, { kind: "lambda" }>;
 
-const CLOCKS = new Map<string, DataType>([
+export const CLOCKS = new Map<string, DataType>([
   ["current_date", DATE],
   ["curdate", DATE],
   ["current_timestamp", TIMESTAMP],
   ["now", TIMESTAMP],
   ["localtimestamp", TIMESTAMP_NTZ],
 ]);
-const WITH_LAMBDA = ["transform", "filter", "exists", "forall"];
 
 /** Resolves the names and types of one expression. The clock is read once, for all of its rows. */
 export class Binder {
   isVolatile = false;
-  private readonly now = literal(TIMESTAMP, BigInt(Date.now()) * 1000n);
-  private readonly variables: { name: string; type: DataType }[] = [];
+  private readonly variables: (readonly [name: string, value: BoundExpression])[] = [];
   private depth = 0;
 
   constructor(
     private readonly source: string,
     private readonly scope: Scope,
+    private readonly now = Date.now(),
   ) {}
 
   bind(syntax: Syntax): BoundExpression {
@@ -52,7 +45,7 @@ export class Binder {
     }
   }
 
-  private build(syntax: Syntax): BoundExpression {
+  protected build(syntax: Syntax): BoundExpression {
     switch (syntax.kind) {
       case "value":
         return valueOf(syntax.value);
@@ -63,19 +56,28 @@ export class Binder {
       case "call":
         return this.call(syntax);
       case "lambda":
-        throw invalid(`A lambda belongs in one of: ${WITH_LAMBDA.join(", ")}.`);
+        throw invalid(`A lambda belongs in one of: ${HIGHER_ORDER_NAMES.join(", ")}.`);
+      case "query-part":
+        throw invalid("Only a query can hold this.");
     }
+  }
+
+  protected hasColumn(name: string): boolean {
+    return hasColumn(this.scope, name);
+  }
+
+  /** Resolves the column at the start of a dotted name. Also returns how many parts it used. */
+  protected column(parts: readonly string[]): readonly [BoundExpression, number] {
+    return resolveColumn(this.scope, parts);
   }
 
   private name(parts: readonly string[]): BoundExpression {
     const first = parts[0].toLowerCase();
-    const variable = this.variables.findLast(({ name }) => name === first);
-    if (first.startsWith("current_") && CLOCKS.has(first) && !hasColumn(this.scope, first)) {
+    const variable = this.variables.findLast(([name]) => name === first);
+    if (first.startsWith("current_") && CLOCKS.has(first) && !this.hasColumn(first)) {
       return this.clock(first);
     }
-    const [base, used] = variable
-      ? [{ kind: "variable", ...variable } as const, 1]
-      : resolveColumn(this.scope, parts);
+    const [base, used] = variable ? [variable[1], 1] : this.column(parts);
     return parts
       .slice(used)
       .reduce((parent, part) => subscript(parent, literal(STRING, part)), base);
@@ -83,13 +85,13 @@ export class Binder {
 
   private clock(name: string): BoundExpression {
     this.isVolatile = true;
-    return cast(this.now, CLOCKS.get(name)!);
+    return cast(literal(TIMESTAMP, BigInt(this.now) * 1000n), CLOCKS.get(name)!);
   }
 
   private call({ name, args }: CallSyntax): BoundExpression {
     if (CLOCKS.has(name) && args.length === 0) return this.clock(name);
     if (name === "unix_timestamp" && args.length === 0) return call(name, [this.clock("now")]);
-    if (WITH_LAMBDA.includes(name)) return this.withLambda(name, args);
+    if (HIGHER_ORDER_NAMES.includes(name)) return this.higherOrder(name, args);
     const overloads = overloadsOf(name);
     if (overloads.length === 0 && !isForm(name)) {
       throw invalid(`Varve has no function ${name}${CLOCKS.has(name) ? " with arguments" : ""}.`);
@@ -105,27 +107,25 @@ export class Binder {
     );
   }
 
-  private withLambda(name: string, [input, lambda, extra]: readonly Syntax[]): BoundExpression {
-    if (lambda?.kind !== "lambda" || extra) throw invalid(`Write it as ${name}(array, x -> ...).`);
-    const array = this.bind(input);
-    if (array.type.kind !== "array")
-      throw invalid(`${name} takes an array, not ${typeName(array.type)}.`);
-    const variable = lambda.variable.toLowerCase();
-    this.variables.push({ name: variable, type: array.type.element.type });
+  /** Binds a lambda's body, with each of its parameters standing for one of `values`. */
+  private applied(lambda: LambdaSyntax, values: readonly BoundExpression[]): BoundExpression {
+    const { length } = this.variables;
+    lambda.variables.forEach((name, at) => this.variables.push([name.toLowerCase(), values[at]]));
     const body = this.bind(lambda.body);
-    this.variables.pop();
-    const each = (result: BoundExpression) =>
-      folded({
-        kind: "transform",
-        type: arrayType(result.type),
-        variable,
-        operands: [array, result],
-      });
-    if (name === "transform") return each(body);
-    const results = each(asBoolean(body));
-    if (name === "filter") return call("keep where", [array, results]);
-    const found = call("array_contains", [results, literal(BOOLEAN, name === "exists")]);
-    return name === "exists" ? found : negate(found);
+    this.variables.length = length;
+    return body;
+  }
+
+  private higherOrder(name: string, args: readonly Syntax[]): BoundExpression {
+    const values = args.filter(({ kind }) => kind !== "lambda").map((arg) => this.bind(arg));
+    const lambdas = args
+      .filter((arg) => arg.kind === "lambda")
+      .map((lambda) => ({
+        arity: lambda.variables.length,
+        variable: `${lambda.variables[0]} ${this.variables.length}`,
+        apply: (given: readonly BoundExpression[]) => this.applied(lambda, given),
+      }));
+    return applyHigherOrder(name, values, lambdas);
   }
 }
 

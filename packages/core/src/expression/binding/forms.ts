@@ -158,6 +158,7 @@ const FORMS = new Map<string, Form>(
   } satisfies Record<string, Form>),
 );
 
+export const formNames = (): string[] => [...FORMS.keys()];
 export const isForm = (name: string): boolean => FORMS.has(name);
 
 export function applyNamed(name: string, args: Args): BoundExpression {

@@ -70,7 +70,7 @@ export function subscript(base: BoundExpression, key: BoundExpression): BoundExp
   if (holder.kind === "struct" && typeof name === "string") {
     const found = requireField(holder.fields, name, base.kind === "column" ? base.path : []);
     if (base.kind === "column" && type.kind === "struct") {
-      return { kind: "column", type: found.type, path: [...base.path, found.name] };
+      return { ...base, type: found.type, path: [...base.path, found.name] };
     }
     return call("pick field", [base, literal(INTEGER, holder.fields.indexOf(found))]);
   }

@@ -169,7 +169,17 @@ function unary(
   };
 }
 
+/** A decimal sum over a count, in the type of the third argument. It rounds only once. */
+const decimalAverage: SqlFunction = {
+  signature: (args) => ({ parameters: args.map(({ type }) => type), result: args[2].type }),
+  kernel({ type, operands }) {
+    const [narrow, unit] = [narrower(type), powerOfTen(scaleOf(type) - scaleOf(operands[0].type))];
+    return (sum: bigint, count: bigint) => narrow(divideRounding(sum * unit, count));
+  },
+};
+
 export const ARITHMETIC: FunctionTable = {
+  "decimal average": decimalAverage,
   "+": add,
   "-": subtract,
   "*": multiply,

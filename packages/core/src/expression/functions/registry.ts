@@ -30,6 +30,8 @@ for (const [names, overloads] of TABLES.flatMap((table) => Object.entries(table)
   for (const name of names.split(", ")) FUNCTIONS.set(name, overloadsOf(name).concat(overloads));
 }
 
+export const functionNames = (): string[] => [...FUNCTIONS.keys()];
+
 export function overloadsOf(name: string): readonly SqlFunction[] {
   return FUNCTIONS.get(name) ?? [];
 }

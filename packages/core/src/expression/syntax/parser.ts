@@ -43,11 +43,12 @@ export function readExpression(cursor: Cursor, valueOf: (token: Token) => Parame
   return new Parser(cursor, valueOf).expression();
 }
 
-class Parser {
+/** The parser of queries extends the protected methods with subqueries, aggregates and windows. */
+export class Parser {
   private depth = 0;
 
   constructor(
-    private readonly cursor: Cursor,
+    readonly cursor: Cursor,
     private readonly valueOf: (token: Token) => Parameter,
   ) {}
 
@@ -84,11 +85,7 @@ class Parser {
       const test = this.isTest(left, start);
       return negated ? call("not", [test], start) : test;
     }
-    if (key === "IN") {
-      const items = cursor.token.kind === "parameter" ? [this.primary()] : this.bracketed();
-      if (items.length === 0) throw cursor.error("IN needs at least one value.", start);
-      return call("in", [left, ...items], start);
-    }
+    if (key === "IN") return this.membership(left, start);
     if (key === "BETWEEN") {
       const low = this.expression(COMPARISON);
       cursor.expect("AND");
@@ -105,6 +102,13 @@ class Parser {
     const args = [left, this.expression(COMPARISON)];
     if (cursor.accept("ESCAPE")) args.push(this.primary());
     return call(key, args, start);
+  }
+
+  protected membership(left: Syntax, start: number): Syntax {
+    const { cursor } = this;
+    const items = cursor.token.kind === "parameter" ? [this.primary()] : this.bracketed();
+    if (items.length === 0) throw cursor.error("IN needs at least one value.", start);
+    return call("in", [left].concat(items), start);
   }
 
   private isTest(left: Syntax, start: number): Syntax {
@@ -148,7 +152,7 @@ class Parser {
     }
   }
 
-  private primary(): Syntax {
+  protected primary(): Syntax {
     const { cursor } = this;
     const { kind, start } = cursor.token;
     if (kind === "number") return this.number();
@@ -161,6 +165,7 @@ class Parser {
     }
     if (cursor.at("(")) {
       const items = this.bracketed();
+      if (cursor.at("->")) return this.lambda(items, start);
       if (items.length === 0) throw cursor.error("These brackets are empty.", start);
       return items.length === 1 ? items[0] : call("struct", items, start);
     }
@@ -175,11 +180,26 @@ class Parser {
     const { cursor } = this;
     if (RESERVED.includes(cursor.key)) throw cursor.expected("an expression");
     const name = cursor.name("an expression");
-    if (cursor.accept("->"))
-      return { kind: "lambda", variable: name, body: this.expression(), start };
-    if (!cursor.at("(")) return { kind: "name", parts: [name], start };
+    const named: Syntax = { kind: "name", parts: [name], start };
+    if (cursor.at("->")) return this.lambda([named], start);
+    if (!cursor.at("(")) return named;
     const read = (valueOnly?: boolean) => this.expression(valueOnly ? COMPARISON : OR);
-    return readKeywordCall(cursor, name, start, read) ?? call(name, this.bracketed(), start);
+    return readKeywordCall(cursor, name, start, read) ?? this.call(name, start);
+  }
+
+  protected call(name: string, start: number): Syntax {
+    return call(name, this.bracketed(), start);
+  }
+
+  private lambda(parameters: readonly Syntax[], start: number): Syntax {
+    const { cursor } = this;
+    const variables = parameters.map((parameter) => {
+      if (parameter.kind === "name" && parameter.parts.length === 1) return parameter.parts[0];
+      throw cursor.error("A lambda's parameter must be a name.", parameter.start);
+    });
+    cursor.expect("->");
+    if (cursor.at(">")) throw cursor.error("Use get_json_object or variant_get in place of ->>.");
+    return { kind: "lambda", variables, body: this.expression(), start };
   }
 
   private number(): Syntax {

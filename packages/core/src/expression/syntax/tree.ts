@@ -19,7 +19,9 @@ export type Syntax = { readonly start: number } & (
       readonly type: DataType;
       readonly lenient: boolean;
     }
-  | { readonly kind: "lambda"; readonly variable: string; readonly body: Syntax }
+  | { readonly kind: "lambda"; readonly variables: readonly string[]; readonly body: Syntax }
+  /** A subquery, a window or the like. Only the parser and the binder of queries know its `node`. */
+  | { readonly kind: "query-part"; readonly node: object }
 );
 
 export function isList(parameter: Parameter): parameter is readonly Parameter[] {

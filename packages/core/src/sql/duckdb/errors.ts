@@ -13,10 +13,9 @@ const MISTAKES = [
 interface Report {
   readonly exception_type: string;
   readonly exception_message: string;
-  readonly position?: string;
 }
 
-/** Converts an error of DuckDB's. `details.byteOffset` refers to the SQL that DuckDB was given. */
+/** Converts an error of DuckDB's. */
 export function duckError(cause: unknown): VarveError {
   const message = messageOf(cause);
   const start = message.indexOf('{"exception_type"');
@@ -26,10 +25,6 @@ export function duckError(cause: unknown): VarveError {
   return new VarveError(
     isMistake ? "INVALID_EXPRESSION" : "QUERY_FAILED",
     report.exception_message.replace(/\s*\n\s*/g, " "),
-    {
-      cause,
-      details:
-        isMistake && report.position !== undefined ? { byteOffset: Number(report.position) } : {},
-    },
+    { cause },
   );
 }

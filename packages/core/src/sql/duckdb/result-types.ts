@@ -1,10 +1,10 @@
-/** Maps the types of DuckDB's results to Varve's. */
+/** Maps the types that DuckDB finds in a plain file to Varve's. */
 import type { DuckDBType } from "@duckdb/node-api";
 import * as t from "../../schema/data-types.js";
 import type { DataType, Schema } from "../../schema/types.js";
 import type { DuckApi } from "./load.js";
 
-/** Keyed by DuckDB's type name. A sum of integers is a HUGEINT, which is returned as a long. */
+/** Keyed by DuckDB's type name. */
 const SIMPLE_TYPES: Readonly<Partial<Record<string, DataType>>> = {
   BOOLEAN: t.BOOLEAN,
   TINYINT: t.BYTE,
@@ -31,7 +31,7 @@ const SIMPLE_TYPES: Readonly<Partial<Record<string, DataType>>> = {
 };
 
 /** A type that tables do not have, such as INTERVAL, is returned as a string. */
-export function resultType(api: DuckApi, type: DuckDBType): DataType {
+function resultType(api: DuckApi, type: DuckDBType): DataType {
   const Id = api.DuckDBTypeId;
   switch (type.typeId) {
     case Id.DECIMAL:
@@ -48,18 +48,10 @@ export function resultType(api: DuckApi, type: DuckDBType): DataType {
   }
 }
 
-/** Returns the result's schema. Duplicate column names get the suffixes `_1`, `_2` and so on. */
 export function resultFields(
   api: DuckApi,
   names: readonly string[],
   types: readonly DuckDBType[],
 ): Schema {
-  const taken = new Set<string>();
-  return types.map((type, at) => {
-    const written = names[at] || `col${at + 1}`;
-    let name = written;
-    for (let count = 1; taken.has(name.toLowerCase()); count++) name = `${written}_${count}`;
-    taken.add(name.toLowerCase());
-    return t.field(name, resultType(api, type));
-  });
+  return types.map((type, at) => t.field(names[at], resultType(api, type)));
 }

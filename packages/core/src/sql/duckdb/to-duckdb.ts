@@ -36,6 +36,13 @@ const SIMPLE_TYPES = {
 
 export const quoteIdentifier = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
+/** DuckDB's parser stops at a NUL, so that is written as a call. */
+export function quoteString(text: string): string {
+  const quoted = `'${text.replaceAll("'", "''")}'`;
+  if (!text.includes("\0")) return quoted;
+  return `concat(${quoted.replaceAll("\0", "', chr(0), '")})`;
+}
+
 /** A variant is JSON. */
 export function typeSql(type: DataType): string {
   const children = childFields(type).map((child) => typeSql(child.type));

@@ -1,13 +1,13 @@
 /**
  * Converts DuckDB's vectors to columns. Where the layouts agree, their memory is copied unchanged.
  */
-import type { DuckDBType } from "@duckdb/node-api";
+import type { DuckDBType, DuckDBValue } from "@duckdb/node-api";
 import type { Vector } from "@duckdb/node-bindings";
 import { VarveError } from "#errors";
 import { maskChildren } from "../../columns/batch.js";
 import { checkOffset, copyBytes } from "../../columns/buffers.js";
 import type { BytesColumn, Column, Scalar, StructColumn } from "../../columns/column.js";
-import { columnOf, scalarsOf } from "../../columns/scalars.js";
+import { columnOf, constantColumn, scalarsOf } from "../../columns/scalars.js";
 import { take } from "../../columns/take.js";
 import { encodeVariant } from "../../columns/variant/write.js";
 import { parseExactJson } from "../../runtime/exact-json.js";
@@ -39,9 +39,10 @@ const unfit = (problem: string) => new VarveError("QUERY_FAILED", `The result ho
 export class VectorReader {
   constructor(private readonly duckDb: DuckDb) {}
 
-  /** `type` is what `resultType` gives for `from`. */
+  /** `from` is what `duckType` gives for `type`. */
   read(vector: Vector, from: DuckDBType, type: DataType, length: number): Column {
     if (length === 0) return columnOf(type, []);
+    if (type.kind === "void") return constantColumn(type, null, length);
     const valid = this.validity(vector, length);
     const column = this.values(vector, from, type, length, valid);
     if (!valid) return refuseInfinities(column);
@@ -102,16 +103,6 @@ export class VectorReader {
         );
         return { layout: "struct", type, length, children };
       }
-      case Id.ARRAY: {
-        const items = this.read(
-          bindings.array_vector_get_child(vector),
-          from.valueType,
-          childFields(type)[0].type,
-          length * from.length,
-        );
-        const offsets = Int32Array.from({ length: length + 1 }, (_, row) => row * from.length);
-        return { layout: "list", type, length, offsets, children: [items] };
-      }
       case Id.LIST:
         return this.list(vector, from.valueType, type, length, valid);
       case Id.MAP:
@@ -126,7 +117,7 @@ export class VectorReader {
         const items = api.DuckDBVector.create(vector, length, from);
         return columnOf(
           type,
-          Array.from({ length }, (_, row) => scalarOf(items.getItem(row), type)),
+          Array.from({ length }, (_, row) => uuidOf(items.getItem(row))),
         );
       }
     }
@@ -228,28 +219,12 @@ function refuseInfinities(column: Column): Column {
   const values = column.values as { indexOf(value: Scalar, from?: number): number };
   for (const infinity of [high, low]) {
     for (let row = values.indexOf(infinity); row >= 0; row = values.indexOf(infinity, row + 1)) {
-      if (column.valid?.[row] !== 0)
-        throw unfit("an infinite date or timestamp. Cast it to VARCHAR");
+      if (column.valid?.[row] !== 0) throw unfit("an infinite date or timestamp");
     }
   }
   return column;
 }
 
-/** For the types that are rare enough to be read a value at a time. */
-function scalarOf(item: unknown, type: DataType): Scalar {
-  if (item === null) return null;
-  const text = () => (item as { toString(): string }).toString();
-  if (type.kind === "string") return text();
-  if (type.kind === "uuid") return Buffer.from(text().replaceAll("-", ""), "hex");
-  if (type.kind === "timestamp_ntz") {
-    const { seconds, millis } = item as { seconds?: bigint; millis?: bigint };
-    return inLongRange(seconds === undefined ? millis! * 1000n : seconds * 1_000_000n);
-  }
-  if (type.kind === "long") return inLongRange(BigInt(item as bigint));
-  return item as number | bigint;
-}
-
-function inLongRange(value: bigint): bigint {
-  if (BigInt.asIntN(64, value) === value) return value;
-  throw unfit(`${value}, which does not fit a long. Cast it to DECIMAL(38, 0)`);
+function uuidOf(item: DuckDBValue): Scalar {
+  return item === null ? null : Buffer.from(item.toString().replaceAll("-", ""), "hex");
 }

@@ -5,7 +5,7 @@
 import type { DuckDBInstance } from "@duckdb/node-api";
 import type { Schema } from "../../schema/types.js";
 import type { Connection } from "../duckdb/connection.js";
-import { duckType, quoteIdentifier } from "../duckdb/to-duckdb.js";
+import { duckType } from "../duckdb/to-duckdb.js";
 import type { Source } from "./sources.js";
 
 export const PLACEHOLDER_FUNCTION = "varve_placeholder";
@@ -56,7 +56,7 @@ export async function withPlaceholders<T>(
   try {
     for (const [index, { view, schema }] of sources.entries()) {
       schemas.set(ids[index], schema);
-      const columns = schema.map(({ name }, at) => `c${at} AS ${quoteIdentifier(name)}`);
+      const columns = schema.map((_, at) => `c${at}`);
       await connection.run(
         `CREATE TEMP VIEW ${view} AS SELECT ${columns.join(", ")} FROM ${PLACEHOLDER_FUNCTION}(${ids[index]})`,
       );

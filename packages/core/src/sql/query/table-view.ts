@@ -18,6 +18,7 @@ import type { Connection } from "../duckdb/connection.js";
 import { quoteIdentifier, typedValue, typeSql } from "../duckdb/to-duckdb.js";
 import type { Pushdown } from "./pushdown.js";
 import { fileExaminer, GLOB, readParquet, type InPlace } from "./in-place.js";
+import { plainFileSql } from "./plain-files.js";
 import type { Source } from "./sources.js";
 import type { Staging } from "./staging.js";
 
@@ -41,11 +42,14 @@ export class ViewBuilder {
    * as null.
    */
   async create(source: Source, pushdown: Pushdown | undefined): Promise<void> {
+    const define = (sql: string) =>
+      this.connection.run(`CREATE OR REPLACE TEMP VIEW ${source.view} AS ${sql}`);
+    if ("file" in source) return define(plainFileSql(source.file, source.schema));
     const fields = pushdown?.fields ?? [];
     const parts = !pushdown
       ? []
-      : "changes" in source
-        ? [await this.staged(fields, narrowed(source.changes.columnBatches(), fields))]
+      : "rows" in source
+        ? [await this.staged(fields, narrowed(source.rows.columnBatches(), fields))]
         : await this.tableParts(
             { folder: source.snapshot.context.format.folder, state: source.snapshot.state },
             pushdown,
@@ -53,15 +57,11 @@ export class ViewBuilder {
     const nothing = `${select(fields, () => "NULL")} WHERE false`;
     const columns = source.schema.map((column) => {
       const at = fields.indexOf(column);
-      const value =
-        at < 0
-          ? `error('Varve did not plan to read this column. Please report this bug.')::${typeSql(column.type)}`
-          : `c${at}`;
-      return `${value} AS ${quoteIdentifier(column.name)}`;
+      return at < 0
+        ? `error('Varve did not plan to read this column. Please report this bug.')::${typeSql(column.type)}`
+        : `c${at}`;
     });
-    await this.connection.run(
-      `CREATE OR REPLACE TEMP VIEW ${source.view} AS SELECT ${columns.join(", ")} FROM (${parts.join(" UNION ALL ") || nothing})`,
-    );
+    await define(`SELECT ${columns.join(", ")} FROM (${parts.join(" UNION ALL ") || nothing})`);
   }
 
   private async tableParts(
@@ -167,7 +167,7 @@ function select(fields: Schema, valueAt: (index: number) => string): string {
   return `SELECT ${fields.map(({ type }, at) => `(${valueAt(at)})::${typeSql(type)} AS c${at}`).join(", ") || "true"}`;
 }
 
-async function* narrowed(batches: AsyncIterable<Batch>, fields: Schema): AsyncGenerator<Batch> {
+async function* narrowed(batches: AnyIterable<Batch>, fields: Schema): AsyncGenerator<Batch> {
   for await (const batch of batches)
     yield selectColumns(
       batch,

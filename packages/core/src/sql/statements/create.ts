@@ -105,7 +105,7 @@ export const create: Statement = async (text, tables) => {
   definition.partitionBy &&= definition.partitionBy.map((term) =>
     term.replace(/^`([^`]*)`$/, "$1"),
   );
-  const queryText = cursor.accept("AS") ? new QueryText(text) : undefined;
+  const queryText = cursor.accept("AS") ? QueryText.read(text) : undefined;
   if (!declared && !queryText) throw cursor.expected("columns in brackets, or AS and a query");
   text.finish();
 

@@ -21,18 +21,7 @@ import { writeFromQuery } from "./query-write.js";
 
 type Tuple = readonly (SqlExpression | undefined)[];
 
-export const QUERY_STARTS = [
-  "SELECT",
-  "WITH",
-  "FROM",
-  "VALUES",
-  "TABLE",
-  "(",
-  "PIVOT",
-  "UNPIVOT",
-  "SUMMARIZE",
-  "DESCRIBE",
-];
+export const QUERY_STARTS = ["SELECT", "WITH", "FROM", "VALUES", "TABLE", "("];
 
 function readPartition(text: StatementText): (readonly [name: string, value?: SqlExpression])[] {
   const { cursor } = text;
@@ -89,7 +78,7 @@ export const insert: Statement = async (text, tables) => {
     !byName && cursor.accept("VALUES")
       ? cursor.list(() => bracketed(cursor, () => readValue(text)))
       : undefined;
-  const queryText = tuples ? undefined : new QueryText(text);
+  const queryText = tuples ? undefined : QueryText.read(text);
   text.finish();
   const open = partition.find(([, value]) => !value)?.[0];
   if (overwrites && open !== undefined) {

@@ -66,7 +66,7 @@ export const merge: Statement = async (text, tables) => {
   const name = readTableName(cursor);
   const target = readAlias(cursor, "USING") ?? name.parts.at(-1)!;
   cursor.expect("USING");
-  const sourceText = new QueryText(text, "SELECT * FROM ", "ON");
+  const sourceText = QueryText.readRelation(text);
   cursor.expect("ON");
   const on = text.expression();
   const clauses = [readClause(text)];

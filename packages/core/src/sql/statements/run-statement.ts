@@ -46,7 +46,7 @@ export const runStatement: Statement = (text, tables) => {
     );
     throw cursor.expected(`a query or one of ${known.join(", ")}`);
   }
-  const query = new QueryText(text);
+  const query = QueryText.read(text);
   text.finish();
   return Query.open(query, tables);
 };

@@ -8,6 +8,7 @@ import { literal, type Literal } from "../../expression/bound.js";
 import { SqlExpression } from "../../expression/sql.js";
 import { keyOf } from "../../expression/syntax/cursor.js";
 import type { Parameter } from "../../expression/syntax/tree.js";
+import { BOOLEAN } from "../../schema/data-types.js";
 import { QueryText } from "../query/query-text.js";
 import { Query } from "../query/query.js";
 import { StatementText } from "../statement-text.js";
@@ -20,6 +21,7 @@ interface Subquery {
   readonly start: number;
   readonly end: number;
   readonly isList: boolean;
+  readonly isExists: boolean;
   readonly query: QueryText;
 }
 
@@ -57,12 +59,16 @@ function readRest(text: StatementText) {
     if (token.kind === "parameter") values.set(token.start, text.valueAt(token));
     if (keyOf(token) === "(" && ["SELECT", "WITH", "FROM"].includes(cursor.key)) {
       const isExists = keyOf(previous) === "EXISTS";
-      const query = isExists
-        ? new QueryText(text, "SELECT EXISTS (", ")", ")")
-        : new QueryText(text, "", ")");
+      const query = QueryText.read(text);
       cursor.expect(")");
       const { start } = isExists ? previous : token;
-      subqueries.push({ start, end: cursor.consumedTo, isList: keyOf(previous) === "IN", query });
+      subqueries.push({
+        start,
+        end: cursor.consumedTo,
+        isList: keyOf(previous) === "IN",
+        isExists,
+        query,
+      });
     }
     previous = token;
   }
@@ -70,7 +76,12 @@ function readRest(text: StatementText) {
   return { subqueries, values };
 }
 
-async function answerOf({ start, isList, query: { text } }: Subquery, query: Query) {
+async function answerOf({ start, isList, isExists, query: { text } }: Subquery, query: Query) {
+  if (isExists) {
+    for await (const { length } of query.columnBatches())
+      if (length > 0) return literal(BOOLEAN, true);
+    return literal(BOOLEAN, false);
+  }
   const [{ type }, another] = await query.schema();
   if (another) throw text.error(start, "This subquery must give one column.");
   const values: Literal[] = [];
