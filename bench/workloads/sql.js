@@ -4,7 +4,7 @@ import { EVENT_ROWS } from "./sizes.js";
 const MOST_RATIO = 1.3;
 const QUERIES = {
   "three aggregates by group":
-    "SELECT kind, count(*), round(sum(amount))::BIGINT, max(score) FROM t GROUP BY ALL ORDER BY ALL",
+    "SELECT kind, count(*), CAST(round(sum(amount)) AS BIGINT), max(score) FROM t GROUP BY ALL ORDER BY ALL",
   "one sum": "SELECT sum(user_id) FROM t",
 };
 

@@ -38,7 +38,7 @@ async function outcomeOf(open) {
   }
 }
 
-/** The two ways to read a case. Its filter serves as DuckDB's too. */
+/** The two ways to read a case. */
 function readersOf(command, url, flags) {
   const { relocate, where } = flags;
   const query = (from, params) => () =>

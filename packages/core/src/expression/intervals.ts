@@ -2,6 +2,7 @@
  * No table stores an interval, so it is no DataType of its own: it is a long that counts months or
  * microseconds, marked with the smallest unit that it was written in.
  */
+import { printType } from "../schema/ddl-printer.js";
 import { typeToString } from "../schema/type-text.js";
 import type { DataType } from "../schema/types.js";
 
@@ -40,6 +41,10 @@ export function kindOf(type: DataType): Kind {
 /** Of two intervals of one family, the one with the smaller unit. */
 export function finerInterval(a: DataType, b: DataType): DataType {
   return INTERVAL_UNITS[intervalUnit(a)!] <= INTERVAL_UNITS[intervalUnit(b)!] ? a : b;
+}
+
+export function sparkTypeName(type: DataType): string {
+  return intervalUnit(type) ? typeName(type) : printType(type, "spark").replaceAll("`", "");
 }
 
 export function typeName(type: DataType): string {

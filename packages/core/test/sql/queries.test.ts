@@ -94,7 +94,9 @@ describe.each([
     await iceberg.append([{ id: 1, u, p: u, at: "23:59:59.000001" }, { id: 2 }]);
     const tables = { delta, iceberg };
     expect(await rows("FROM delta ORDER BY id", { tables })).toEqual(await rowsOf(delta));
-    expect(await one("SELECT v ->> '$.a[1]' FROM delta WHERE id = 1", { tables })).toBe("x");
+    expect(
+      await one("SELECT variant_get(v, '$.a[1]', 'string') FROM delta WHERE id = 1", { tables }),
+    ).toBe("x");
     expect(await rows("FROM iceberg ORDER BY id", { tables })).toEqual(await rowsOf(iceberg));
     expect(await one(`SELECT id FROM iceberg WHERE u = '${u}' AND p = '${u}'`, { tables })).toBe(1);
   });
@@ -112,8 +114,9 @@ describe.each([
       partitionBy: ["p", "day"],
       rows: data,
     });
-    const shape = `[{"id": "INT", "p": "VARCHAR", "day": "DATE", "ts": "TIMESTAMPTZ", "m": "DECIMAL(20,2)", "st": {"a": "INT"}}]`;
-    const sameRows = `(SELECT unnest(r) FROM (SELECT unnest(from_json('${JSON.stringify(data)}', '${shape}')) r))`;
+    const shape =
+      "array<struct<id:int,p:string,day:date,ts:timestamp,m:decimal(20,2),st:struct<a:int>>>";
+    const sameRows = `(SELECT inline(from_json('${JSON.stringify(data)}', '${shape}')))`;
     for (const query of [
       ...[
         "p = 'p1'",
@@ -140,11 +143,11 @@ describe.each([
       .concat(
         "SELECT a.id FROM @ a LEFT JOIN @ b ON b.id = a.id + 1 AND b.p = 'p1' WHERE b.day IS NULL",
         "SELECT id FROM (SELECT id, p, rank() OVER (ORDER BY id) r FROM @) WHERE p = 'p1' AND r < 9",
-        "WITH c AS MATERIALIZED (FROM @) SELECT id FROM c WHERE p = 'p1' UNION SELECT id FROM c WHERE id < 3",
-        "SELECT count(*) FROM (FROM @ WHERE id % 2 = 0 AND p = 'p2' LIMIT 6 OFFSET 2)",
-        "SELECT count(*) FROM (FROM @ WHERE p = 'p2' LIMIT 6 OFFSET 2)",
-        "SELECT count(DISTINCT x) FROM @ x",
-        "SELECT max(COLUMNS('^(m|ts)$')) FROM @",
+        "WITH c AS (FROM @) SELECT id FROM c WHERE p = 'p1' UNION SELECT id FROM c WHERE id < 3",
+        "SELECT count(*) FROM (SELECT * FROM @ WHERE id % 2 = 0 AND p = 'p2' LIMIT 6 OFFSET 2)",
+        "SELECT count(*) FROM (SELECT * FROM @ WHERE p = 'p2' LIMIT 6 OFFSET 2)",
+        "SELECT count(DISTINCT struct(x.*)) FROM @ x",
+        "SELECT max(m), max(ts) FROM @",
       )) {
       const run = (from) =>
         rows(`FROM (${query.replaceAll("@", from)}) ORDER BY ALL`, { tables: { t } });
@@ -159,27 +162,29 @@ describe("naming tables", () => {
     await Table.create(path, { format: "iceberg", rows: [{ id: 1, tags: ["x", "y"] }] });
     const orders = await memoryTable({ rows: numbered(3, (id) => ({ n: id * 10 })) });
     const found = await rows(
-      `SELECT 'é' AS e, Orders.n, unnest(o.tags) AS tag, sum(\`n\`) OVER () AS total
+      `SELECT 'é' AS e, Orders.n, explode(o.tags) AS tag, sum(\`n\`) OVER () AS total
        FROM ORDERS JOIN '${path.replaceAll("'", "''")}' o USING (id) ORDER BY tag;`,
       { tables: { orders } },
     );
-    expect(found).toEqual(["x", "y"].map((tag) => ({ e: "é", n: 10n, tag, total: 10n })));
+    expect(found).toEqual(["x", "y"].map((tag) => ({ e: "é", n: 10n, tag, total: 20n })));
     expect(await one(`SELECT count(*) FROM iceberg.\`${path}\``)).toBe(1n);
   });
 
   test("a WITH hides a table only after its own definition", async () => {
     const tables = { t: await memoryTable({ rows: numbered(3) }) };
-    expect(await one("WITH t AS (FROM t WHERE id > 0) SELECT count(*) FROM t", { tables })).toBe(
-      2n,
-    );
+    expect(
+      await one("WITH t AS (SELECT * FROM t WHERE id > 0) SELECT count(*) FROM t", { tables }),
+    ).toBe(2n);
     const recursive =
-      "WITH RECURSIVE r AS (SELECT max(id) n FROM t UNION SELECT n - 1 FROM r WHERE n > 0)";
+      "WITH RECURSIVE r AS (SELECT max(id) n FROM t UNION ALL SELECT n - 1 FROM r WHERE n > 0)";
     expect(await one(`${recursive} SELECT count(*) FROM r`, { tables })).toBe(3n);
   });
 
-  test("a table can stand alone after SUMMARIZE and TABLE", async () => {
+  test("a table can stand alone after TABLE, and DESCRIBE takes a query", async () => {
     const tables = { t: await memoryTable({ rows: numbered(3) }) };
-    expect(await rows("SUMMARIZE t", { tables })).toMatchObject([{ column_name: "id", max: "2" }]);
+    expect(await rows("DESCRIBE SELECT id / 2 AS half FROM t", { tables })).toMatchObject([
+      { col_name: "half", data_type: "double" },
+    ]);
     expect(await rows("TABLE t", { tables })).toHaveLength(3);
   });
 
@@ -251,9 +256,9 @@ describe("pruning", () => {
   test.each([
     ["day = '2024-01-02'"],
     ["day = ?", "2024-01-02"],
-    ["day > ? AND day < DATE '2024-01-01' + 2", new Date("2024-01-01T12:00:00Z")],
+    ["day > ? AND day < DATE '2024-01-01' + 2", new Date("2024-01-01")],
     ["day IN ?", ["2024-01-02", ...numbered(9).map(({ id }) => `2020-01-1${id}`)]],
-    ["id = ? AND md5(day::VARCHAR) <> ''", 1],
+    ["id = ? AND md5(day::string) <> ''", 1],
   ])("%s opens only its own partition's files", async (where, ...params) => {
     const t = await diskTable({
       schema: "id int, day date",
@@ -282,7 +287,7 @@ describe("parameters", () => {
       { id: 1n },
     ]);
     expect(
-      await one("SELECT id FROM t WHERE s = '?' AND s <> $$'?$$ AND id = $id", {
+      await one("SELECT id FROM t WHERE s = '?' AND s <> \"'?\" AND id = $id", {
         tables,
         params: { id: 2 },
       }),
@@ -303,7 +308,7 @@ describe("parameters", () => {
       "decimal",
       "timestamp",
       "binary",
-      "integer",
+      "void",
       "array",
       "string",
     ]);
@@ -331,28 +336,11 @@ describe("parameters", () => {
 });
 
 describe("results", () => {
-  test("give DuckDB's other types exactly", async () => {
-    const text = `SELECT sum(i) AS s, 18446744073709551615::UBIGINT AS u, INTERVAL 2 DAY AS gap, [1, 2]::INT[2] AS pair,
-      row(1, 'a') AS r, '{"a": 1}'::JSON AS j, 'x'::ENUM ('x') AS e, 1 AS twice, 2 AS twice,
-      TIMESTAMP_MS '2024-01-01 00:00:00.5' AS ms FROM range(4) t(i)`;
+  test("name their columns as Spark does, and number a repeated name", async () => {
+    const text = "SELECT sum(i), count(*), 1 + 2, 1 AS twice, 2 AS twice FROM range(4) t(i)";
     expect(await rows(text)).toEqual([
-      {
-        s: 6n,
-        u: "18446744073709551615",
-        gap: "2 days",
-        pair: [1, 2],
-        r: { col1: 1, col2: "a" },
-        j: { a: 1 },
-        e: "x",
-        twice: 1,
-        twice_1: 2,
-        ms: "2024-01-01T00:00:00.500000",
-      },
+      { "sum(i)": 6n, "count(1)": 4n, "(1 + 2)": 3, twice: 1, twice_1: 2 },
     ]);
-    expect((await failureOf(rows("SELECT 2::HUGEINT << 70"))).message).toContain(
-      "does not fit a long",
-    );
-    expect((await failureOf(rows("SELECT 'infinity'::DATE"))).message).toContain("infinite");
   });
 
   test("Spark's binary and zone-less literals mean what they do in Spark", async () => {
@@ -363,14 +351,14 @@ describe("results", () => {
 
   test("stream, and stop when their reader does", async () => {
     for await (const row of await sql("FROM range(1000000000000)")) {
-      expect(row).toEqual({ range: 0n });
+      expect(row).toEqual({ id: 0n });
       break;
     }
   });
 
   test("a failure after the first rows is an error, not a short result", async () => {
     const result = await sql(
-      "SELECT if(i < 900000, i, error('late ' || i)) FROM range(1000000) t(i)",
+      "SELECT if(i < 900000, i, raise_error('late ' || i)) FROM range(1000000) t(i)",
     );
     expect(await failureOf(result.toArrow())).toMatchObject({
       code: "QUERY_FAILED",
@@ -385,7 +373,7 @@ describe("results", () => {
       const controller = new AbortController();
       const tables = { t: await memoryTable({ rows: numbered(2) }) };
       const onProgress = () => setTimeout(() => controller.abort(), 200);
-      const endless = rows("SELECT sum(id + range) FROM t, range(1000000000000)", {
+      const endless = rows("SELECT sum(t.id + r.id) FROM t, range(1000000000000) r", {
         tables,
         signal: controller.signal,
         onProgress,
@@ -400,11 +388,15 @@ describe("results", () => {
 
 describe("mistakes", () => {
   test.each([
-    ["SELECT '😀' FROM t VERSION AS OF 0\nWHERE AND", { line: 2, column: 7 }, "syntax error"],
+    [
+      "SELECT '😀' FROM t VERSION AS OF 0\nWHERE AND",
+      { line: 2, column: 7 },
+      "Expected an expression",
+    ],
     ["SELECT 'é' FROM t WHERE nope = 1", { position: 25 }, "nope"],
     ["SELECT 1; SELECT 2", { position: 11 }, "one statement"],
     ["INSTALL httpfs", { position: 1 }, "Expected a query"],
-    ["WITH c AS (SELECT 1) DELETE FROM t", { position: 1 }, "Only a query"],
+    ["WITH c AS (SELECT 1) DELETE FROM t", { position: 22 }, "Expected a query"],
   ])("%j points at its place", async (text, details, message) => {
     const tables = { t: await memoryTable({ rows: numbered(1) }) };
     expect(await failureOf(rows(text, { tables }))).toMatchObject({
@@ -412,12 +404,6 @@ describe("mistakes", () => {
       details,
       message: expect.stringContaining(message),
     });
-  });
-
-  test("DuckDB fetches no extension", async () => {
-    const text =
-      "SELECT current_setting('autoinstall_known_extensions') OR current_setting('autoload_known_extensions')";
-    expect(await one(text)).toBe(false);
   });
 
   test("an unknown option is refused", async () => {

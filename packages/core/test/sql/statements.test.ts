@@ -253,7 +253,7 @@ describe.each(["delta", "iceberg"])("a write on %s whose query reads its table",
     );
     return [failure, (await rowsOf(t)).map(({ id }) => id)];
   }
-  const ifMissing = "SELECT 2 AS id WHERE NOT EXISTS (FROM t WHERE id BETWEEN 2 AND 3)";
+  const ifMissing = "SELECT 2 AS id WHERE NOT EXISTS (SELECT 1 FROM t WHERE id BETWEEN 2 AND 3)";
 
   test.each([
     `INSERT INTO t ${ifMissing}`,
@@ -319,7 +319,7 @@ test.each([
   ["INSERT INTO t VALUES (true)", "INVALID_EXPRESSION", "boolean"],
   ["INSERT INTO t SELECT 1e30", "EVALUATION_FAILED", "cannot be cast"],
   [
-    "INSERT OVERWRITE t SELECT if(i < 400000, i, error('late')) FROM range(500000) r(i)",
+    "INSERT OVERWRITE t SELECT if(i < 400000, i, raise_error('late')) FROM range(500000) r(i)",
     "QUERY_FAILED",
     "late",
   ],

@@ -10,6 +10,7 @@ import {
 } from "../bound.js";
 import { invalid } from "../errors.js";
 import { likePrefix } from "../functions/like.js";
+import { sparkTypeName } from "../intervals.js";
 import { comparison, inList } from "./comparisons.js";
 import { subscript } from "./names.js";
 import {
@@ -124,6 +125,12 @@ const FORMS = new Map<string, Form>(
     mod: operates("%"),
     div: operates("div"),
     pmod: operates("pmod"),
+    try_add: operates("try_add"),
+    try_subtract: operates("try_subtract"),
+    try_multiply: operates("try_multiply"),
+    try_divide: operates("try_divide"),
+    try_mod: operates("try_mod"),
+    typeof: [1, 1, ([{ type }]) => literal(t.STRING, sparkTypeName(type))],
     case: [3, Infinity, caseOf],
     if: [3, 3, caseOf],
     coalesce: [1, Infinity, coalesce],
@@ -149,6 +156,7 @@ const FORMS = new Map<string, Form>(
     date: casts(t.DATE),
     timestamp: casts(t.TIMESTAMP),
     to_date: parses(t.DATE),
+    try_to_date: parses(t.DATE, "try"),
     to_timestamp: parses(t.TIMESTAMP),
     try_to_timestamp: parses(t.TIMESTAMP, "try"),
     to_timestamp_ntz: parses(t.TIMESTAMP_NTZ),

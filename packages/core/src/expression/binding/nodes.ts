@@ -1,7 +1,7 @@
 /** Builds bound nodes, coercing their operands and folding constants. */
 import { VarveError } from "#errors";
 import { showValue } from "../../columns/value-errors.js";
-import { BOOLEAN, isIntegral, sameType } from "../../schema/data-types.js";
+import { BOOLEAN, isIntegral, sameType, STRING } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
 import { constantOf, literal, operandsOf, type BoundExpression, type CastMode } from "../bound.js";
 import { caster } from "../casts/cast.js";
@@ -43,6 +43,10 @@ export function cast(
 ): BoundExpression {
   const from = operand.type;
   if (sameType(from, type) && intervalUnit(from) === intervalUnit(type)) return operand;
+  if (from.kind === "variant" && mode !== "store") {
+    const args = [operand, literal(STRING, "$"), literal(STRING, typeName(type))];
+    return call(mode === "try" ? "try_variant_get" : "variant_get", args);
+  }
   const convert = caster(from, type, mode);
   if (!convert) throw invalid(`${typeName(from)} cannot be cast to ${typeName(type)}.`);
   const node = { kind: "cast", type, mode, operands: [operand] } as const;

@@ -170,6 +170,18 @@ export const ARRAYS: FunctionTable = {
     ),
     takesNulls: true,
   },
+  array_prepend: {
+    ...comparing(
+      "value",
+      arrayType,
+      () => (items: Items | null, item: Scalar) => items && [item, ...items],
+    ),
+    takesNulls: true,
+  },
+  array_sort: comparing("none", arrayType, (compare) => (items: Items) => [
+    ...present(items).sort(compare),
+    ...items.filter((item) => item === null),
+  ]),
   array_distinct: comparing(
     "none",
     arrayType,

@@ -10,11 +10,11 @@ import { escapeRegExp } from "./like.js";
 type PatternToken = { readonly letter: string; readonly width: number } | string;
 type Writer = (days: number, micros: number) => string;
 
-const MONTHS =
+export const MONTHS =
   "January February March April May June July August September October November December".split(
     " ",
   );
-const WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split(" ");
+export const WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split(" ");
 const WIDEST: Readonly<Record<string, number>> = {
   y: 6,
   M: 4,

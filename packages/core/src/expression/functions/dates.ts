@@ -19,7 +19,7 @@ import { fail } from "../errors.js";
 import { narrower } from "../numbers.js";
 import { numberTypeOf } from "./arithmetic.js";
 import * as calendar from "./calendar.js";
-import { patternReader, patternWriter } from "./date-patterns.js";
+import { MONTHS, patternReader, patternWriter, WEEKDAYS } from "./date-patterns.js";
 import {
   compiling,
   fixed,
@@ -104,6 +104,16 @@ function truncateInstant(unit: string, micros: bigint): Scalar {
   return days === undefined ? null : toInstant(calendar.startOf(days));
 }
 
+function nextDay(days: number, name: string): number {
+  const wanted = WEEKDAYS.findIndex((day) =>
+    [day, day.slice(0, 2), day.slice(0, 3)].some(
+      (form) => form.toUpperCase() === name.toUpperCase(),
+    ),
+  );
+  if (wanted < 0) fail(`${showValue(name)} is not a day of the week.`);
+  return days + 1 + ((wanted - calendar.weekday(days) + 6) % 7);
+}
+
 function making(result: DataType): SqlFunction {
   const parameters = [INTEGER, INTEGER, INTEGER, INTEGER, INTEGER, decimalType(16, 6)];
   return fixed(
@@ -159,6 +169,11 @@ export const DATES: FunctionTable = {
     BigInt(calendar.timeOfDay(micros) % 6e7),
   ),
   last_day: fixed([DATE], DATE, calendar.lastDayOfMonth),
+  next_day: fixed([DATE, STRING], DATE, nextDay),
+  dayname: fixed([DATE], STRING, (days: number) => WEEKDAYS[calendar.weekday(days)].slice(0, 3)),
+  monthname: fixed([DATE], STRING, (days: number) =>
+    MONTHS[civilFromDays(days).month - 1].slice(0, 3),
+  ),
   trunc: fixed(
     [DATE, STRING],
     DATE,
@@ -178,6 +193,7 @@ export const DATES: FunctionTable = {
   to_date: parsing(DATE, calendar.dayOf),
   to_timestamp: parsing(TIMESTAMP, BigInt),
   to_timestamp_ntz: parsing(TIMESTAMP_NTZ, BigInt),
+  try_to_date: lenient(parsing(DATE, calendar.dayOf)),
   try_to_timestamp: lenient(parsing(TIMESTAMP, BigInt)),
   "unix_timestamp, to_unix_timestamp": [
     secondsOfTime,

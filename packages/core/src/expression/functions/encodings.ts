@@ -5,7 +5,7 @@ import { showValue } from "../../columns/value-errors.js";
 import { asBuffer } from "../../columns/text/bytes.js";
 import { encodeVariant } from "../../columns/variant/write.js";
 import { parseExactJson } from "../../runtime/exact-json.js";
-import { BINARY, INTEGER, LONG, STRING, VARIANT } from "../../schema/data-types.js";
+import { BINARY, INTEGER, LONG, STRING, VARIANT, VOID } from "../../schema/data-types.js";
 import { fail } from "../errors.js";
 import { parseHex } from "../syntax/literals.js";
 import { fixed, lenient, type FunctionTable } from "./definition.js";
@@ -43,5 +43,9 @@ export const ENCODINGS: FunctionTable = {
   unbase64: fixed([STRING], BINARY, (text: string) => Buffer.from(text, "base64")),
   parse_json: parseJson,
   try_parse_json: lenient(parseJson),
+  raise_error: {
+    ...fixed([STRING], VOID, (message: string | null) => fail(message ?? "null")),
+    takesNulls: true,
+  },
   uuid: { ...fixed([], STRING, () => randomUUID()), volatile: true },
 };

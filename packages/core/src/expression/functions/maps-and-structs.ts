@@ -6,6 +6,8 @@ import { constantOf } from "../bound.js";
 import { commonType, commonTypeOf } from "../casts/coercion.js";
 import { fail } from "../errors.js";
 import type { FunctionTable, SqlFunction } from "./definition.js";
+import { javaRegex } from "./java-regex.js";
+import { split } from "./regexes.js";
 
 type Entry = readonly [key: Scalar, value: Scalar];
 
@@ -42,6 +44,17 @@ function lookingUp(
   };
 }
 
+/** Returns a function that gives back a map's entries if its keys are valid. */
+function mapChecker(type: DataType): (entries: readonly Entry[]) => Scalar {
+  const compare = scalarComparator((type as MapType).key.type);
+  return (entries) => {
+    const sorted = entries.map(([key]) => key).sort(compare);
+    if (sorted.some((key, at) => key === null || (at > 0 && compare(sorted[at - 1], key) === 0)))
+      fail("The keys of a map must differ, and cannot be NULL.");
+    return entries;
+  };
+}
+
 const makeMap: SqlFunction = {
   signature(args) {
     const types = args.map(({ type }) => type);
@@ -54,18 +67,67 @@ const makeMap: SqlFunction = {
   },
   takesNulls: true,
   kernel({ type }) {
-    const compare = scalarComparator((type as MapType).key.type);
-    return (...values: Scalar[]) => {
-      const sorted = evens(values).sort(compare);
-      if (
-        sorted.some((key, at) => key === null || (at > 0 && compare(sorted[at - 1], key) === 0))
-      ) {
-        fail("The keys of a map must differ, and cannot be NULL.");
-      }
-      return evens(values).map((key, at) => [key, values[2 * at + 1]]);
-    };
+    const checked = mapChecker(type);
+    return (...values: Scalar[]) =>
+      checked(evens(values).map((key, at) => [key, values[2 * at + 1]]));
   },
 };
+
+/** Defines a function that builds a map from other values. */
+function building(
+  typeOf: (args: readonly DataType[]) => DataType | false | undefined,
+  entriesOf: (...values: never[]) => readonly Entry[] | null,
+  parameterOf: (arg: DataType, result: DataType) => DataType = (arg) => arg,
+): SqlFunction {
+  return {
+    signature(args) {
+      const types = args.map(({ type }) => type);
+      const result = typeOf(types);
+      if (!result || result.kind !== "map" || !t.isOrderable(result.key.type)) return undefined;
+      return { parameters: types.map((type) => parameterOf(type, result)), result };
+    },
+    kernel({ type }) {
+      const checked = mapChecker(type);
+      return (...values) => {
+        const entries = entriesOf(...values);
+        return entries && checked(entries);
+      };
+    },
+  };
+}
+
+const mapFromArrays = building(
+  ([keys, values, extra]) =>
+    keys?.kind === "array" &&
+    values?.kind === "array" &&
+    !extra &&
+    t.mapType(keys.element.type, values.element.type),
+  (keys: Scalar[], values: Scalar[]) =>
+    keys.length === values.length
+      ? keys.map((key, at) => [key, values[at]])
+      : fail("map_from_arrays needs as many values as keys."),
+);
+
+const mapFromEntries = building(
+  ([array, extra]) => {
+    const pair =
+      array?.kind === "array" && array.element.type.kind === "struct"
+        ? array.element.type.fields
+        : [];
+    return pair.length === 2 && !extra && t.mapType(pair[0].type, pair[1].type);
+  },
+  (entries: Entry[]) => (entries.some((entry) => entry === null) ? null : entries),
+);
+
+const textToMap = building(
+  ({ length }) => length >= 1 && length <= 3 && t.mapType(t.STRING, t.STRING),
+  (text: string, between: string = ",", within: string = ":") =>
+    split(text, javaRegex(between)).map((pair) => {
+      const [key, value = null] = split(pair, javaRegex(within), 2);
+      return [key, value];
+    }),
+  () => t.STRING,
+);
 
 const makeStruct: SqlFunction = {
   signature(args) {
@@ -120,6 +182,19 @@ export const MAPS_AND_STRUCTS: FunctionTable = {
     () => t.INTEGER,
     (entries) => entries.length,
   ),
+  map_entries: ofMap(
+    ({ key, value }) =>
+      t.arrayType(t.structType([t.field("key", key.type), t.field("value", value.type)])),
+    (entries) => entries,
+  ),
+  map_from_arrays: mapFromArrays,
+  map_from_entries: mapFromEntries,
+  map_concat: building(
+    commonTypeOf,
+    (...maps: Entry[][]) => maps.flat(),
+    (_, result) => result,
+  ),
+  str_to_map: textToMap,
   named_struct: makeStruct,
   "pick field": pickField,
 };

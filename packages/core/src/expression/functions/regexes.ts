@@ -62,7 +62,7 @@ function replace(text: string, regex: RegExp, template: string): string {
   return result + text.slice(from);
 }
 
-function split(text: string, regex: RegExp, limit = -1): string[] {
+export function split(text: string, regex: RegExp, limit = -1): string[] {
   const parts: string[] = [];
   let from = 0;
   for (const { 0: found, index } of text.matchAll(regex)) {

@@ -1,10 +1,13 @@
 import type { Call } from "../bound.js";
 import { ARITHMETIC } from "./arithmetic.js";
+import { ARRAY_BUILDERS } from "./array-builders.js";
 import { ARRAYS } from "./arrays.js";
 import { DATE_ARITHMETIC } from "./date-arithmetic.js";
 import { DATES } from "./dates.js";
 import type { SqlFunction } from "./definition.js";
 import { ENCODINGS } from "./encodings.js";
+import { FORMATTING } from "./formatting.js";
+import { JSON_FUNCTIONS } from "./json.js";
 import { LIKE } from "./like.js";
 import { MAPS_AND_STRUCTS } from "./maps-and-structs.js";
 import { MATH } from "./math.js";
@@ -18,11 +21,14 @@ const TABLES = [
   DATES,
   DATE_ARITHMETIC,
   ARRAYS,
+  ARRAY_BUILDERS,
   MAPS_AND_STRUCTS,
   STRINGS,
   LIKE,
   REGEXES,
+  FORMATTING,
   ENCODINGS,
+  JSON_FUNCTIONS,
 ];
 
 const FUNCTIONS = new Map<string, readonly SqlFunction[]>();

@@ -90,6 +90,25 @@ function translate(text: string, from: string, to: string): string {
     .join("");
 }
 
+function overlay(text: string, insert: string, position: number, count = -1): string {
+  const size = lengthOf(text);
+  const rest = position + (count < 0 ? lengthOf(insert) : count);
+  return cut(text, ...span(size, 1, position - 1)) + insert + cut(text, ...span(size, rest));
+}
+
+function levenshtein(from: string, to: string): number {
+  const targets = [...to];
+  let costs = Array.from({ length: targets.length + 1 }, (_, at) => at);
+  for (const char of from) {
+    const next = [costs[0] + 1];
+    targets.forEach((target, at) =>
+      next.push(Math.min(next[at] + 1, costs[at + 1] + 1, costs[at] + (char === target ? 0 : 1))),
+    );
+    costs = next;
+  }
+  return costs[targets.length];
+}
+
 const concatText: SqlFunction = {
   signature: (args) => ({ parameters: args.map(() => STRING), result: STRING }),
   kernel:
@@ -201,6 +220,17 @@ export const STRINGS: FunctionTable = {
   instr: fixed([STRING, STRING], INTEGER, (text: string, sought: string) => locate(sought, text)),
   substring_index: fixed([STRING, STRING, INTEGER], STRING, substringIndex),
   split_part: fixed([STRING, STRING, INTEGER], STRING, splitPart),
+  overlay: onlyFor(
+    ["string", "void"],
+    fixed([STRING, STRING, INTEGER, INTEGER], STRING, overlay, 3),
+  ),
+  levenshtein: fixed([STRING, STRING], INTEGER, levenshtein),
+  find_in_set: fixed(
+    [STRING, STRING],
+    INTEGER,
+    (sought: string, list: string) => list.split(",").indexOf(sought) + 1,
+  ),
+  space: fixed([INTEGER], STRING, (count: number) => " ".repeat(checkedLength(Math.max(count, 0)))),
   ascii: fixed([STRING], INTEGER, (text: string) => text.codePointAt(0) ?? 0),
   "char, chr": fixed([LONG], STRING, (code: bigint) =>
     code < 0n ? "" : String.fromCharCode(Number(code % 256n)),

@@ -55,6 +55,13 @@ const FORMS = new Map<string, Form>(
       const sought = read(true);
       return ["locate", [sought, ...(cursor.accept("IN") ? [read()] : rest(cursor, read))]];
     },
+    overlay: (cursor, read) => {
+      const text = read();
+      if (!cursor.accept("PLACING")) return ["overlay", [text, ...rest(cursor, read)]];
+      const insert = read();
+      cursor.expect("FROM");
+      return ["overlay", [text, insert, read(), ...(cursor.accept("FOR") ? [read()] : [])]];
+    },
     trim: (cursor, read) => {
       const sided = Object.hasOwn(TRIMS, cursor.key) && keyOf(cursor.peek()) !== ")";
       const name = sided ? TRIMS[keyOf(cursor.next())] : "btrim";

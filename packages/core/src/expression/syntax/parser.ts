@@ -38,6 +38,19 @@ const call = (name: string, args: Syntax[], start: number): Syntax => {
   return { kind: "call", name: name.toLowerCase(), args, start };
 };
 
+/** Reads what follows the colon in `payload:items[0].name`, as a JSON path. */
+function readVariantPath(cursor: Cursor): string {
+  let path = cursor.at("[") ? "$" : `$['${cursor.name("a field name")}']`;
+  for (;;) {
+    if (cursor.accept(".")) path += `['${cursor.name("a field name")}']`;
+    else if (cursor.accept("[")) {
+      const { kind, text } = cursor.next();
+      path += kind === "string" ? `['${text}']` : `[${text}]`;
+      cursor.expect("]");
+    } else return path;
+  }
+}
+
 /** Reads one expression, and leaves the cursor on the first token that is no part of it. */
 export function readExpression(cursor: Cursor, valueOf: (token: Token) => Parameter): Syntax {
   return new Parser(cursor, valueOf).expression();
@@ -141,6 +154,13 @@ export class Parser {
         cursor.expect("]");
       } else if (cursor.accept("::")) {
         operand = { kind: "cast", operand, type: readType(cursor), lenient: false, start };
+      } else if (cursor.accept(":")) {
+        const path: Syntax = {
+          kind: "value",
+          value: literal(STRING, readVariantPath(cursor)),
+          start,
+        };
+        operand = call("variant_get", [operand, path], start);
       } else if (cursor.accept(".")) {
         const name = cursor.name("a field name");
         operand =

@@ -1,7 +1,10 @@
 import { typeToString } from "../../schema/type-text.js";
+import { QueryText } from "../query/query-text.js";
+import { Query } from "../query/query.js";
 import { rowsOf } from "../result.js";
 import { readTableName } from "../table-name.js";
 import type { Statement } from "./clauses.js";
+import { QUERY_STARTS } from "./insert.js";
 
 const HISTORY =
   "version long, snapshotId long, timestamp timestamp, operation string, parameters variant, " +
@@ -39,11 +42,17 @@ export const describeDetail: Statement = async (text, tables) => {
   return rowsOf(DETAIL, [detail]);
 };
 
+/** Describes the columns of a table, or those of a query's result. */
 export const describeTable: Statement = async (text, tables) => {
-  text.cursor.accept("TABLE");
-  const name = readTableName(text.cursor);
+  const { cursor } = text;
+  const isQuery =
+    cursor.accept("QUERY") || (!cursor.accept("TABLE") && QUERY_STARTS.includes(cursor.key));
+  const described = isQuery ? QueryText.read(text) : readTableName(cursor);
   text.finish();
-  const { schema } = await tables.snapshot(name);
+  const schema =
+    described instanceof QueryText
+      ? await (await Query.open(described, tables)).schema()
+      : (await tables.snapshot(described)).schema;
   const columns = schema.map(({ name, type, nullable, comment }) => ({
     col_name: name,
     data_type: typeToString(type),

@@ -1,4 +1,3 @@
-import { keyOf } from "../../expression/syntax/cursor.js";
 import { QueryText } from "../query/query-text.js";
 import { Query } from "../query/query.js";
 import { alter } from "./alter.js";
@@ -34,11 +33,9 @@ const STATEMENTS: Readonly<Record<string, Statement>> = {
 
 export const runStatement: Statement = (text, tables) => {
   const { cursor } = text;
-  const describesQuery =
-    cursor.at("DESCRIBE") && ["SELECT", "WITH", "FROM", "("].includes(keyOf(cursor.peek()));
-  const found = describesQuery
-    ? undefined
-    : Object.entries(STATEMENTS).find(([keywords]) => cursor.accept(...keywords.split(" ")));
+  const found = Object.entries(STATEMENTS).find(([keywords]) =>
+    cursor.accept(...keywords.split(" ")),
+  );
   if (found) return found[1](text, tables);
   if (!QUERY_STARTS.includes(cursor.key)) {
     const known = Object.keys(STATEMENTS).filter(

@@ -91,7 +91,11 @@ export class QueryParser {
     if (cursor.at("(")) return { kind: "query", query: expressions.subquery() };
     if (cursor.at("VALUES") || cursor.accept("TABLE")) return selectAll(relations.primary());
     const first = cursor.accept("FROM") ? relations.from() : undefined;
-    if (first && !cursor.at("SELECT")) return selectAll(first);
+    if (first && !cursor.at("SELECT"))
+      return {
+        ...selectAll(first),
+        where: cursor.accept("WHERE") ? expressions.expression() : undefined,
+      };
     if (!cursor.accept("SELECT")) throw cursor.expected("a query");
     const distinct = cursor.accept("DISTINCT");
     if (!distinct) cursor.accept("ALL");

@@ -8,7 +8,7 @@
  */
 import { holdsInterval } from "../../../expression/bind.js";
 import { field } from "../../../schema/data-types.js";
-import { bareFields } from "../../../schema/lookup.js";
+import { mapFields } from "../../../schema/lookup.js";
 import type { Schema } from "../../../schema/types.js";
 import type { Callback } from "../../duckdb/callbacks.js";
 import type { QueryText } from "../query-text.js";
@@ -56,12 +56,14 @@ export function translate(
 /** A row is an object, so a repeated name gets the suffix `_1`, `_2` and so on. */
 function resultSchema(columns: readonly Named[]): Schema {
   const taken = new Set<string>();
-  return bareFields(
-    columns.map(({ name: written, type }) => {
-      let name = written;
-      for (let count = 1; taken.has(name); count++) name = `${written}_${count}`;
-      taken.add(name);
-      return field(name, type);
-    }),
+  const fields = columns.map(({ name: written, type }) => {
+    let name = written;
+    for (let count = 1; taken.has(name); count++) name = `${written}_${count}`;
+    taken.add(name);
+    return field(name, type);
+  });
+  // A table's ids and NOT NULL mean nothing in a result. Only a map's key can never be null.
+  return mapFields(fields, ({ name, type, nullable }) =>
+    field(name, type, nullable || name !== "key"),
   );
 }
