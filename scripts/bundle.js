@@ -2,11 +2,11 @@
  * Builds the package's entry points into `dist`, as bundles. Node takes over a millisecond to load
  * each module, which every command would pay some hundreds of times.
  */
-import { readFileSync, rmSync } from "node:fs";
-import { resolve } from "node:path";
+import { copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, posix, resolve } from "node:path";
 import { build } from "esbuild";
 
-const { bin, imports } = JSON.parse(readFileSync("package.json", "utf8"));
+const { bin, exports, imports } = JSON.parse(readFileSync("package.json", "utf8"));
 const sourceOf = (built) => resolve(built.replace("dist/", "packages/").replace(/\.js$/, ".ts"));
 // The workspaces are not published, so they go into the bundles. Other packages stay outside.
 const alias = Object.fromEntries(Object.entries(imports).map(([name, to]) => [name, sourceOf(to)]));
@@ -30,3 +30,11 @@ await build({
   // The CLI finds package.json by a relative path, so chunks lie as deep as its source does.
   chunkNames: "core/chunks/[name]-[hash]",
 });
+
+// esbuild would rewrite this file's `require`, so it stays outside the build.
+const ALLOW_REQUIRE = "dist/core/allow-require.js";
+copyFileSync("scripts/allow-require.js", ALLOW_REQUIRE);
+for (const entry of Object.values(exports).flatMap((conditions) => conditions.default ?? [])) {
+  const path = posix.relative(dirname(entry), ALLOW_REQUIRE);
+  writeFileSync(entry, `import "${path}";\n${readFileSync(entry, "utf8")}`);
+}

@@ -8,7 +8,8 @@ const PACKAGES = fileURLToPath(new URL("../packages", import.meta.url));
 const workspaceOf = (path) => relative(PACKAGES, path).split(sep)[0];
 
 /** Tells what is wrong with an import in `file`, if anything is. */
-function problemWith(specifier, file) {
+function problemWith(node, file) {
+  const specifier = node.source.value;
   if (specifier.startsWith("node:")) return undefined;
   const workspace = workspaceOf(file);
   if (specifier.startsWith(".")) {
@@ -16,21 +17,35 @@ function problemWith(specifier, file) {
     return staysInside ? undefined : "Import another workspace through its entry point.";
   }
   const manifest = JSON.parse(readFileSync(join(PACKAGES, workspace, "package.json"), "utf8"));
-  const { imports, dependencies, optionalDependencies } = manifest;
+  const { imports, dependencies, optionalDependencies, devDependencies } = manifest;
   // The published package has the aliases, but no package named after a workspace.
   if (specifier.startsWith("@varve/")) return "Import a workspace by its alias, such as #errors.";
-  const isDeclared = Object.keys({ ...imports, ...dependencies, ...optionalDependencies })
-    .map((name) => name.replace(/\/\*$/, ""))
-    .some((name) => specifier === name || specifier.startsWith(`${name}/`));
-  return isDeclared ? undefined : `packages/${workspace}/package.json does not list ${specifier}.`;
+  const isIn = (listed = {}) =>
+    Object.keys(listed)
+      .map((name) => name.replace(/\/\*$/, ""))
+      .some((name) => specifier === name || specifier.startsWith(`${name}/`));
+  const isType = node.importKind === "type" || node.exportKind === "type";
+  if (isIn(imports) || isIn(dependencies) || (isType && isIn(devDependencies))) return undefined;
+  if (!isIn(optionalDependencies))
+    return `packages/${workspace}/package.json does not list ${specifier}.`;
+  if (isType || isAwaitedInTry(node)) return undefined;
+  return "Load an optional package with `await import()` in a try block, or a lean install cannot be bundled.";
+}
+
+function isAwaitedInTry(node) {
+  if (node.parent.type !== "AwaitExpression") return false;
+  for (let inner = node; inner.parent && !inner.type.includes("Function"); inner = inner.parent) {
+    if (inner.parent.type === "TryStatement" && inner.parent.block === inner) return true;
+  }
+  return false;
 }
 
 /** A workspace imports only its own files and what its package.json lists. */
 const declaredImports = {
   create(context) {
-    const check = ({ source }) => {
-      const message =
-        typeof source?.value === "string" && problemWith(source.value, context.filename);
+    const check = (node) => {
+      const { source } = node;
+      const message = typeof source?.value === "string" && problemWith(node, context.filename);
       if (message) context.report({ node: source, message });
     };
     return {

@@ -12,7 +12,8 @@ const HEADER_BYTES = 16;
 export const FRAME_BYTES = 8;
 
 async function loadRoaring() {
-  const roaring = await import("roaring-wasm");
+  // This build has its WebAssembly inside. The one for Node reads a file, which a bundle lacks.
+  const roaring = await import("roaring-wasm/browser");
   await roaring.roaringLibraryInitialize();
   return roaring.RoaringBitmap32;
 }

@@ -3,14 +3,10 @@
  * exception and never a hang. An instance is dropped after a failure, which can leave its heap in
  * any state, and once its memory has grown large, because WebAssembly memory never shrinks.
  */
-import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname } from "node:path";
-import { compileFunction } from "node:vm";
-import type * as ParquetWasm from "parquet-wasm/node";
 import { VarveError } from "#errors";
+import { instantiate } from "#parquet-wasm";
 
-export type Wasm = typeof ParquetWasm;
+export type Wasm = ReturnType<typeof instantiate>;
 
 const MAX_KEPT_MEMORY = 192 * 2 ** 20;
 const NEARLY_FULL_MEMORY = 3 * 2 ** 30;
@@ -34,18 +30,4 @@ export function withWasm<T>(work: (wasm: Wasm) => T): T {
 
 function memoryOf(wasm: Wasm): ArrayBuffer {
   return (wasm.wasmMemory() as { buffer: ArrayBuffer }).buffer;
-}
-
-/**
- * Evaluates parquet-wasm afresh. It makes its one instance as it loads, and `require` would cache
- * it.
- */
-function instantiate(): Wasm {
-  const require = createRequire(import.meta.url);
-  const filename = require.resolve("parquet-wasm/node");
-  const parameters = ["exports", "require", "__dirname"];
-  const load = compileFunction(readFileSync(filename, "utf8"), parameters, { filename });
-  const exports = {};
-  Reflect.apply(load, undefined, [exports, require, dirname(filename)]);
-  return exports as Wasm;
 }

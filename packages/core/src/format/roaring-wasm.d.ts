@@ -1,0 +1,3 @@
+declare module "roaring-wasm/browser" {
+  export * from "roaring-wasm";
+}
