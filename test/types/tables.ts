@@ -85,6 +85,10 @@ await orders.writer({ mergeSchema: true }).writeDurably({ id: 1, note: "" });
 await orders.writer().write({ price: "1" });
 // @ts-expect-error: there is no such column
 await orders.writer().writeDurably({ id: 1, prize: "1" });
+await orders.writer({ rescueColumn: "_rescued" }).write({ id: 1, price: true, note: "" });
+await orders.writer({ on: ["id"], deleteWhen: "op = 'd'" }).write({ id: 1, op: "d" });
+// @ts-expect-error: the key is missing
+await orders.writer({ on: ["id"] }).write({ price: "1" });
 
 // The change feed.
 const change = rowOf(orders.changes({ fromVersion: 0, columns: ["price"], pairBy: ["id"] }));

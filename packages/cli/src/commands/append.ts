@@ -27,6 +27,7 @@ export const append: CommandSpec<AppendFlags & FollowFlags> = {
         duration,
       ),
       new Option("--rejects <file>", "add bad rows to this JSON Lines file, and carry on"),
+      new Option("--rescue-column <name>", "keep the JSON fields that do not fit in this column"),
       new Option("--compact", "merge the small files as it goes"),
     ]),
     ...newTableOptions,
@@ -45,8 +46,13 @@ export const append: CommandSpec<AppendFlags & FollowFlags> = {
       const { follow } = await import("../ingest/follow.js");
       return follow(session, url, paths[0], flags);
     }
-    if ((flags.maxRows ?? flags.maxDelay ?? flags.rejects ?? flags.compact) !== undefined) {
-      throw usageError("--max-rows, --max-delay, --rejects and --compact need --follow.");
+    if (
+      (flags.maxRows ?? flags.maxDelay ?? flags.rejects ?? flags.rescueColumn ?? flags.compact) !==
+      undefined
+    ) {
+      throw usageError(
+        "--max-rows, --max-delay, --rejects, --rescue-column and --compact need --follow.",
+      );
     }
     const { appendFiles } = await import("../ingest/append-files.js");
     return appendFiles(session, url, paths, flags);

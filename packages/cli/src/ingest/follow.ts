@@ -14,6 +14,7 @@ export interface FollowFlags {
   maxRows?: number;
   maxDelay?: number;
   rejects?: string;
+  rescueColumn?: string;
   compact?: boolean;
 }
 
@@ -39,6 +40,7 @@ export async function follow(
   const { maxRows, maxDelay, compact, mergeSchema, epochUnit, user, userMetadata } = flags;
   const options: FollowOptions = {
     ...{ maxRows, maxDelayMs: maxDelay, compact, mergeSchema, epochUnit, user, userMetadata },
+    rescueColumn: flags.rescueColumn,
     tail,
     appId,
     signal: session.signal,

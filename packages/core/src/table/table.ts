@@ -459,9 +459,11 @@ export class Table<
    * await writer.close();
    * ```
    */
-  writer<Option extends keyof WriterOptions = never>(
-    options: WriterOptions<NoInfer<WriterRow<Row, Ddl, Option>>> & Giving<Option> = {},
-  ): BufferedWriter<WriterRow<Row, Ddl, Option>> {
+  writer<Key extends string, Option extends keyof WriterOptions = never>(
+    options: WriterOptions<NoInfer<WriterRow<Row, Ddl, Key, Option>>> & {
+      on?: readonly Key[];
+    } & Giving<Option> = {},
+  ): BufferedWriter<WriterRow<Row, Ddl, Key, Option>> {
     return new BufferedWriter(this.#context, options);
   }
 

@@ -130,9 +130,13 @@ export type AssignedRow<Ddl extends string> = IfTyped<
   LooseRow
 >;
 
-/** A row of a buffered writer. With a rescue column, any object will do. */
-export type WriterRow<Row, Ddl extends string, Option> =
-  Gives<Option, "rescueColumn"> extends true ? object : AppendedRow<Ddl, Option, Row>;
+/** A row of a buffered writer. With a rescue column, any object will do. With a key, it is upserted. */
+export type WriterRow<Row, Ddl extends string, Key extends string, Option> =
+  Gives<Option, "rescueColumn"> extends true
+    ? object
+    : Gives<Option, "on"> extends true
+      ? UpsertedRow<Ddl, Key, Option>
+      : AppendedRow<Ddl, Option, Row>;
 
 /** What a write takes: rows of type `Row`, or `Input` if its rows are untyped. */
 export type RowsOf<Row, Input> = WriteInput<Row> | IfUntyped<Input>;

@@ -5,8 +5,9 @@ import { upsert } from "../../operations/upsert.js";
 import { backOff } from "../../runtime/sleep.js";
 import type { OpenTable } from "../open-table.js";
 import { isRowError, RowValidator } from "./invalid-rows.js";
-import { blamedRow, renumbered, upsertOf } from "./keyed-rows.js";
+import { blamedRow, controlKeys, renumbered, upsertOf } from "./keyed-rows.js";
 import type { WriterCommit, WriterOptions } from "./options.js";
+import { rescueRows, withRescueColumn } from "./rescue.js";
 import type { SourceOffsets } from "./source-offsets.js";
 import type { PendingWrite } from "./write-buffer.js";
 
@@ -21,6 +22,8 @@ export class CommitGroup<Row> {
   /** Set once an attempt may have landed. */
   unknownOutcome: VarveError | undefined;
   #validator: RowValidator | undefined;
+  /** What is stored for each row that has rescued fields. Callers get their own rows back. */
+  #rescued = new Map<unknown, object>();
 
   constructor(
     public writes: PendingWrite<Row>[],
@@ -38,8 +41,9 @@ export class CommitGroup<Row> {
       throwIfAborted(signal);
       let state: TableState | undefined;
       try {
+        state = await this.#rescueFields();
         if (tries > 0 || !this.offsets.knowsAll(this.writes)) {
-          state = await this.context.format.latest({ signal });
+          state ??= await this.context.format.latest({ signal });
           await this.offsets.read(state, this.writes);
         }
       } catch (error) {
@@ -81,9 +85,27 @@ export class CommitGroup<Row> {
     return { ...result, txns: txns.map(({ appId, version }) => ({ appId, version })) };
   }
 
-  #rows(): Row[] {
-    const all: Row[] = [];
-    for (const { rows } of this.writes) for (const row of rows) all.push(row);
+  /** With a rescue column, fits the rows to the latest state, and resolves to that state. */
+  async #rescueFields(): Promise<TableState | undefined> {
+    const { rescueColumn: column, mergeSchema, epochUnit, signal } = this.options;
+    if (column === undefined) return undefined;
+    const state = await withRescueColumn(this.context, column, signal);
+    const options = { column, mergeSchema, epochUnit, isControl: controlKeys(this.options) };
+    this.#rescued = rescueRows(
+      this.writes.flatMap(({ rows }) => rows),
+      state,
+      options,
+    );
+    return state;
+  }
+
+  #stored(row: Row): unknown {
+    return this.#rescued.size === 0 ? row : (this.#rescued.get(row) ?? row);
+  }
+
+  #rows(): unknown[] {
+    const all: unknown[] = [];
+    for (const { rows } of this.writes) for (const row of rows) all.push(this.#stored(row));
     return all;
   }
 
@@ -102,7 +124,9 @@ export class CommitGroup<Row> {
     const blamed = keyed && invalid.size === 0 ? blamedRow(failure) : undefined;
     if (blamed !== undefined) invalid.add(blamed);
     const errorOf = (row: Row, number: number) =>
-      blamed === undefined ? validator.errorOf([row], number) : renumbered(failure, number);
+      blamed === undefined
+        ? validator.errorOf([this.#stored(row)], number)
+        : renumbered(failure, number);
     const { onInvalidRow } = this.options;
     const kept: PendingWrite<Row>[] = [];
     let next = 0;

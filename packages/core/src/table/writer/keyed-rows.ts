@@ -2,17 +2,36 @@
 import { isVarveError, VarveError } from "#errors";
 import type { InputChunk } from "../../engine/write-input.js";
 import { RowRules } from "../../engine/row-rules.js";
+import { storedText } from "../../expression/sql.js";
 import type { TableState } from "../../format/table-state.js";
 import { copiedColumns, refuseUnusedColumns } from "../../operations/merge/clauses.js";
 import { sourceOfChunk, withTableTypes } from "../../operations/merge/source.js";
 import { asChanges, markersOf, type UpsertSpec } from "../../operations/upsert.js";
 import { findField } from "../../schema/lookup.js";
+import { readToken } from "../../schema/sql-tokenizer.js";
 import type { WriterOptions } from "./options.js";
 
 /** The upsert that commits the rows of a writer, if it has a key. */
 export function upsertOf<Row>(options: WriterOptions<Row>): UpsertSpec | undefined {
   const { on, sequenceBy, deleteWhen, mergeSchema, epochUnit } = options;
   return on && { on, sequenceBy, deleteWhen, mergeSchema, epochUnit };
+}
+
+/** Tells the keys of a row that identify, order or delete it. A word of `deleteWhen` counts as one. */
+export function controlKeys<Row>(options: WriterOptions<Row>): (key: string) => boolean {
+  const { on = [], sequenceBy, deleteWhen } = options;
+  if (on.length === 0) return () => false;
+  const names = sequenceBy === undefined ? [...on] : [...on, sequenceBy];
+  const text = deleteWhen === undefined ? "" : storedText(deleteWhen);
+  const unclosed = () =>
+    new VarveError("INVALID_EXPRESSION", "deleteWhen has an unclosed quote or comment.");
+  for (let at = 0; at < text.length;) {
+    const { kind, text: name, end } = readToken(text, at, { unclosed });
+    if (kind === "word" || kind === "name") names.push(name);
+    at = end;
+  }
+  const lowerNames = new Set(names.map((name) => name.toLowerCase()));
+  return (key) => lowerNames.has(key.toLowerCase());
 }
 
 /**

@@ -40,6 +40,8 @@ export interface WriterOptions<Row = object> extends InputOptions {
   onCommit?: (commit: WriterCommit) => unknown;
   /** Takes each row that the table refuses, and is awaited before the rest are committed. */
   onInvalidRow?: (row: Row, error: VarveError) => unknown;
+  /** A string column that keeps, as JSON, the fields that do not fit the table. It is added if missing. */
+  rescueColumn?: string;
   /** Merges small files in the background. A failure goes to the table's `onWarning`. */
   compact?: boolean | WriterCompaction;
   user?: string;
@@ -67,7 +69,7 @@ export interface DurableWrite {
 export function checkWriterOptions<Row>(options: WriterOptions<Row>): void {
   checkOptions("writer", options, [
     ...["maxRows", "maxBytes", "maxDelayMs", "maxRetries", "onCommit", "onInvalidRow", "compact"],
-    ...["on", "sequenceBy", "deleteWhen"],
+    ...["on", "sequenceBy", "deleteWhen", "rescueColumn"],
     ...["mergeSchema", "epochUnit", "user", "userMetadata", "signal"],
   ]);
   checkInputOptions(options);
@@ -79,6 +81,7 @@ export function checkWriterOptions<Row>(options: WriterOptions<Row>): void {
   ) {
     throw new VarveError("INVALID_ARGUMENT", "on must give the key columns.");
   }
+  checkText("rescueColumn", options.rescueColumn);
   checkText("user", options.user);
   checkText("userMetadata", options.userMetadata);
   checkInteger("maxRows", options.maxRows, 1);
