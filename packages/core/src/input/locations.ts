@@ -11,6 +11,7 @@ const REWORDINGS: [RegExp, string][] = [
   [/Pass (a Date, or|a Uint8Array, or|a bigint,|a Map,) /, "Pass "],
   [/(, a bigint| or a Date)(?= or a string|\.$)/, ""],
   [/\. Pass /, ". Give "],
+  [/(?<=^"-?[\d.]+" does not fit \w+\. )Give a number\.$/, "It is text. Write it without quotes."],
 ];
 
 export interface InputLocation {

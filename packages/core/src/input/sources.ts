@@ -141,7 +141,10 @@ async function storeAt(
     async find(base, name) {
       const isBucket = base.endsWith("//");
       const object = !isBucket && name && (await root.at(base).head(name, { signal }));
-      return object ? entry(base, { ...object, path: name }) : undefined;
+      if (!object) return undefined;
+      // Some tools mark a folder with an empty object of its name.
+      const isMarker = object.size === 0 && (await this.search(`${base}${name}/`, "**")).length > 0;
+      return isMarker ? "folder" : entry(base, { ...object, path: name });
     },
     async search(base, pattern) {
       const matches = (await import("picomatch")).default([pattern, `${pattern}/**`], {

@@ -43,6 +43,7 @@ test.each(Object.entries(WRITERS))(
     const [folder, storage] = [folderWith(all), new MemoryStore()];
     for (const [path, content] of Object.entries(all))
       await storage.put(`in/${path}`, Buffer.from(content));
+    await storage.put("in", Buffer.of());
     const paths = Object.keys(files);
     const sources = [
       folder,

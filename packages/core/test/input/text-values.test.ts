@@ -60,6 +60,7 @@ test.each([
   ["```csv\nv\n1\n```\n", "v long", /code fence/],
   ['{"v":1}\n// done\n', "v long", /line 2: .*no comments/],
   ['{"v":1,\n}\n', "v long", /line 2: .*comma/],
+  ['[\r\n{"v":1\n},\n\n{"v":2 "w":3}]\n', "v long", /line 5: .*"w" is out of place/],
   ["{'v':1}\n", "v long", /double quotes/],
 ])("refuses %j for %s", async (content, into, message) => {
   expect(await refusal(content, { into })).toMatch(message);

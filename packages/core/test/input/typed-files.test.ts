@@ -112,6 +112,14 @@ test("a footer may leave out its row count, and an encrypted column is named", a
   expect(await refusal(withFooter(file, encrypt))).toMatch(/"v" is encrypted/);
 });
 
+test("the first parquet-mr recorded its chunks too short", async () => {
+  const file = withFooter(foreign({ type: "INT32" }, 5), (footer) => {
+    footer.field_6 = Buffer.from("parquet-mr");
+    for (const chunk of footer.field_4[0].field_1) chunk.field_3.field_7 -= 3n;
+  });
+  expect((await load(file)).rows).toEqual([{ id: 1, v: 5 }]);
+});
+
 test("convert keeps a column of nulls, and refuses what a scan would change", async () => {
   expect(await converted(nulls())).toEqual([{ id: 1, v: null }]);
   expect(await converted(nulls(), foreign({ type: "DOUBLE" }, 0.5))).toContainEqual({

@@ -3,7 +3,7 @@
  * or in arrays of objects.
  *
  * A line that is a whole object goes to `JSON.parse`, which is the fastest. All other text goes to
- * a streaming parser, a line at a time, so that the line of each row and each error is known.
+ * a streaming parser. That reports line breaks, so the line of each row and each error is known.
  */
 import { Tokenizer, TokenParser, TokenType, type ParsedTokenInfo } from "@streamparser/json";
 import { isVarveError } from "#errors";
@@ -40,7 +40,7 @@ class ExactTokenizer extends Tokenizer {
 export class JsonRows {
   /** Whether there has been nothing but white space. */
   isBlank = true;
-  readonly #tokenizer = new ExactTokenizer({ separator: "", emitPartialTokens: true });
+  readonly #tokenizer = new ExactTokenizer({ separator: "\n", emitPartialTokens: true });
   readonly #parser = new TokenParser({ paths: ["$"], separator: "" });
   #pending = "";
   #row: { readonly line: number; length: number } | undefined;
@@ -65,10 +65,9 @@ export class JsonRows {
     const lines = text.split("\n");
     lines[0] = this.#pending + lines[0];
     this.#pending = lines.pop()!;
-    for (const line of lines) {
-      this.#takeLine(line);
-      this.line++;
-    }
+    let taken = 0;
+    while (taken < lines.length && !this.#array) this.#takeLine(lines[taken++]);
+    if (taken < lines.length) this.#stream(`${lines.slice(taken).join("\n")}\n`);
     if (this.#pending.length < LONG_LINE) return;
     const held = CUT_WORD.exec(this.#pending.slice(-9))![0];
     this.#stream(this.#pending.slice(0, this.#pending.length - held.length));
@@ -84,10 +83,10 @@ export class JsonRows {
   }
 
   #takeLine(text: string): void {
-    const row = this.#row || this.#array ? undefined : wholeObject(text);
+    const row = this.#row ? undefined : wholeObject(text);
     if (!row) return this.#stream(`${text}\n`);
     this.isBlank = false;
-    this.onRow(row, this.line);
+    this.onRow(row, this.line++);
   }
 
   #stream(text: string): void {
@@ -117,7 +116,8 @@ export class JsonRows {
   #take(info: ParsedTokenInfo): void {
     const { token, partial = false } = info;
     this.#inString = partial && token === TokenType.STRING;
-    if (token === TokenType.SEPARATOR || (partial && this.#row)) return;
+    if (token === TokenType.SEPARATOR) return void this.line++;
+    if (partial && this.#row) return;
     this.isBlank = false;
     if (!this.#row && !this.#startsRow(info)) return;
     try {

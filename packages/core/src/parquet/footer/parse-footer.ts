@@ -8,6 +8,10 @@ import { unsupported } from "../../data-files/file-errors.js";
 import { MAGIC, sumOf, TRAILER_BYTES } from "./footer.js";
 import type { Chunk, ChunkStatistics, Footer, RowGroup, SchemaElement, Thrift } from "./footer.js";
 
+/** parquet-mr before 1.2.9 left the header of a dictionary page out of its chunk's size. */
+const SHORT_CHUNKS = /^parquet-mr(?:$| version 1\.(?:[01]\.|2\.[0-8]\b))/;
+const LONGEST_DICTIONARY_HEADER = 100;
+
 /** How many bytes the footer and the trailer take, from the end of a file. */
 export function footerSize(tail: Uint8Array): number {
   const view = new DataView(tail.buffer, tail.byteOffset, tail.length);
@@ -36,7 +40,22 @@ export function parseFooter(tail: Uint8Array, fileSize: number): Footer {
   check([0, rowCount].includes(count(file.field_3)), "its row counts disagree");
   const pairs = structs(file.field_5 ?? []);
   const metadata = new Map(pairs.map((pair) => [text(pair.field_1), text(pair.field_2)]));
-  return { elements, groups, metadata, createdBy: text(file.field_6) };
+  const createdBy = text(file.field_6);
+  const whole = SHORT_CHUNKS.test(createdBy) ? withWholeChunks(groups, fileSize - size) : groups;
+  return { elements, groups: whole, metadata, createdBy };
+}
+
+/** Gives each chunk the few bytes between it and the next one, or the footer at `end`. */
+function withWholeChunks(groups: readonly RowGroup[], end: number): RowGroup[] {
+  const starts = groups.flatMap(({ chunks }) => chunks.map(({ start }) => start));
+  let next = 0;
+  const whole = (chunk: Chunk) => {
+    const missing = (starts[++next] ?? end) - chunk.start - chunk.size;
+    return missing > 0 && missing <= LONGEST_DICTIONARY_HEADER
+      ? { ...chunk, size: chunk.size + missing }
+      : chunk;
+  };
+  return groups.map((group) => ({ ...group, chunks: group.chunks.map(whole) }));
 }
 
 export function isLeaf({ physical, childCount }: SchemaElement): boolean {
