@@ -52,6 +52,7 @@ async *read(schema: Schema, table = schema): AsyncGenerator<RowBlock & { data: C
       const code = isVarveError(
         error,
         "UNSUPPORTED_FEATURE",
+        "LIMIT_EXCEEDED",
         "SCHEMA_MISMATCH",
         "STORAGE_FAILED",
         "STORAGE_DENIED",

@@ -137,13 +137,14 @@ async function storeAt(
     origin: { folder: root.at(base), object },
     size: object.size,
   });
-  return {
+  const store: Place = {
     async find(base, name) {
       const isBucket = base.endsWith("//");
       const object = !isBucket && name && (await root.at(base).head(name, { signal }));
       if (!object) return undefined;
       // Some tools mark a folder with an empty object of its name.
-      const isMarker = object.size === 0 && (await this.search(`${base}${name}/`, "**")).length > 0;
+      const isMarker =
+        object.size === 0 && (await store.search(`${base}${name}/`, "**")).length > 0;
       return isMarker ? "folder" : entry(base, { ...object, path: name });
     },
     async search(base, pattern) {
@@ -157,4 +158,5 @@ async function storeAt(
       return found;
     },
   };
+  return store;
 }

@@ -60,7 +60,7 @@ export class JsonReader implements Reader {
     yield* rowsOf(() => rows.end());
     if (refuseBlank && rows.isBlank) {
       const problem =
-        "It is empty, which usually means that the program that wrote it failed. To remove rows and add none, use delete.";
+        "It is empty and has no rows, so the program that wrote it may have failed. To remove rows and add none, use delete.";
       throw inputError({ file: file.name }, problem);
     }
   }
