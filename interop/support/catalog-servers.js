@@ -64,6 +64,7 @@ export async function startUnity() {
     "server.env=test",
     "server.authorization=disable",
     "server.managed-table.enabled=true",
+    `server.external-local-roots=file://${folder}/external`,
   ];
   await writeFile(join(folder, "etc/conf/server.properties"), settings.join("\n"));
   const java = ["java", ...QUICK_JVM, "-Xmx768m", "-cp", join(jars, "*")];
@@ -75,10 +76,10 @@ export async function startUnity() {
     headers: { "content-type": "application/json" },
     body: JSON.stringify({ name: "main", storage_root: `file://${folder}/managed` }),
   };
-  await server.waitUntil(
-    async () => (await fetch(`${origin}/api/2.1/unity-catalog/catalogs`, creation)).ok,
-    START_MS,
-  );
+  const catalogs = `${origin}/api/2.1/unity-catalog/catalogs`;
+  const isUp = async () => (await fetch(catalogs, { signal: AbortSignal.timeout(10_000) })).ok;
+  await server.waitUntil(isUp, START_MS);
+  await fetch(catalogs, creation);
   return { origin, url: `unity+${origin}`, ...withFolder(server, folder) };
 }
 

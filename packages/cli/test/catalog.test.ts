@@ -30,3 +30,18 @@ test("tables in a catalog are named NAMESPACE.NAME, and the token comes from the
     await mock.stop();
   }
 });
+
+test("a table is registered and renamed in a SQLite catalog, whatever is set for a REST one", async () => {
+  const env = {
+    VARVE_CATALOG_URL: `sqlite:${newPath("catalog.db")}`,
+    VARVE_CATALOG_TOKEN: "unused",
+  };
+  const run = (...args) => ok(args, { env, stdin: "id\n1\n" });
+  const folder = newPath();
+  await run("append", folder, "-", "--table-format", "iceberg");
+  await run("catalog", "create-namespace", "sales");
+  await run("catalog", "register-table", "sales.old", folder);
+  await run("catalog", "rename-table", "sales.old", "orders");
+  await run("append", "sales.orders", "-");
+  expect(await run("scan", "sales.orders")).toEqual([{ id: 1 }, { id: 1 }]);
+});

@@ -48,7 +48,7 @@ describe.each(["iceberg", "delta"])("a new %s table", (format) => {
 
   test("leaves no file if the catalog refuses it", async () => {
     const { catalog, files } = await setUp();
-    await failureOf(catalog.createTable("missing", "t", { schema: "id int", format }));
+    await failureOf(catalog.createTable("missing", "t", { rows: withIds(1), format }));
     expect(await files()).toEqual([]);
   });
 
@@ -136,6 +136,47 @@ describe("ratified Delta commits", () => {
     expect(await files(/_staged_commits/)).toEqual([expect.stringMatching(/\/0{19}3\./)]);
     await table.append(withIds(4));
     expect(await idsOf(await open())).toEqual([1, 2, 3, 4]);
+  });
+
+  test("are read and published when the catalog holds them inline", async () => {
+    const driver = memoryDriver({ ratifiesCommits: true });
+    const { create, open, files, storage } = await setUp(driver);
+    const table = await create({ format: "delta", onWarning: () => undefined });
+    storage.putIfAbsent = () => Promise.reject(new Error("The store is down."));
+    await table.append(withIds(1));
+    delete storage.putIfAbsent;
+    const [staged] = await files(/_staged_commits/);
+    const inline = { version: 1, content: (await storage.get(staged)).bytes };
+    await storage.delete([staged]);
+    const { getTable } = driver;
+    driver.getTable = async (name) => {
+      const { ratifier, ...entry } = await getTable(name);
+      const getCommits = async () => {
+        const { latestVersion, commits } = await ratifier.getCommits();
+        return {
+          latestVersion,
+          commits: commits.map((each) => (each.version === 1 ? inline : each)),
+        };
+      };
+      return { ...entry, ratifier: { ...ratifier, getCommits } };
+    };
+    const reopened = await open();
+    expect(await idsOf(reopened)).toEqual([1]);
+    await reopened.append(withIds(2));
+    expect(await files(/_delta_log\/\d+\.json$/)).toHaveLength(3);
+    expect(await idsOf(await open())).toEqual([1, 2]);
+  });
+
+  test("are checkpointed, but optimized and vacuumed only if the catalog permits it", async () => {
+    const { create } = await setUp(
+      memoryDriver({ ratifiesCommits: true, permitsMaintenance: false }),
+    );
+    const table = await create({ format: "delta", rows: withIds(1) });
+    await table.append(withIds(2));
+    expect(await codeOf(table.optimize())).toBe("UNSUPPORTED_FEATURE");
+    expect(await codeOf(table.vacuum())).toBe("UNSUPPORTED_FEATURE");
+    await table.checkpoint();
+    expect((await table.snapshot()).version).toBe(1);
   });
 
   test("cannot be bypassed by path", async () => {
