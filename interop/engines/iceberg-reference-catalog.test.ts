@@ -1,5 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
-import { RestCatalog } from "varve";
+import { LocalStore, RestCatalog } from "varve";
+import { testCatalogContract } from "../../packages/core/test/catalog/catalog-contract.js";
+import { forwardTo, restRequestKind, startHttp } from "../../packages/core/test/catalog/faults.js";
 import { ROWS, SCHEMA } from "../support/iceberg-samples.js";
 import { sortRows, startPython } from "../support/python.js";
 import { startReferenceCatalog } from "../support/reference-catalog.js";
@@ -92,4 +94,31 @@ describe.each([1, 2])("on V%i", (formatVersion) => {
     expect(await theirs(name)).toEqual(await ours(table));
     expect(await idsOf(await table.snapshot({ ref: "audit" }))).toHaveLength(11);
   });
+});
+
+test.each([1, 2, 3])(
+  "a V%i table is created with its rows in one commit",
+  async (formatVersion) => {
+    const name = `staged${formatVersion}`;
+    const options = { schema: SCHEMA, partitionBy: ["year(dt)"], formatVersion, rows: ROWS };
+    const table = await catalog.createTable("db", name, options);
+    expect(await theirs(name)).toEqual(await ours(table));
+    const code = `
+    metadata = catalog.load_table("db.${name}").metadata
+    result = [metadata.format_version, len(metadata.snapshots), len(metadata.metadata_log)]`;
+    expect(await python.run(code)).toEqual([formatVersion, 1, 0]);
+  },
+);
+
+describe("the contract", () => {
+  async function start() {
+    const fixture = {
+      storage: new LocalStore(server.folder),
+      warehouse: `file://${server.folder}/elsewhere`,
+    };
+    const kindOf = ({ json }) => restRequestKind(json);
+    const { origin, stop } = await startHttp(forwardTo(server.uri), { fixture, kindOf });
+    return Object.assign(fixture, { stop, connect: () => new RestCatalog(origin) });
+  }
+  testCatalogContract({ formats: ["iceberg"], start });
 });

@@ -1,7 +1,8 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { installJdbcDrivers } from "./install/catalog-peers.js";
 import { mavenJars } from "./install/clients.js";
 import { QUICK_JVM } from "./jvm.js";
 import { freePorts, spawnTethered } from "./server-process.js";
@@ -15,12 +16,19 @@ export async function startReferenceCatalog() {
   const [port] = await freePorts(1);
   const uri = `http://127.0.0.1:${port}`;
   const server = spawnTethered("The reference catalog", [
-    ...["java", ...QUICK_JVM, "-Xmx512m", "-cp", join(jars, "*")],
+    ...[
+      "java",
+      ...QUICK_JVM,
+      "-Xmx512m",
+      "-cp",
+      [jars, await installJdbcDrivers()].map((each) => join(each, "*")).join(delimiter),
+    ],
     ...[SOURCE, String(port), `file://${folder}`],
   ]);
   await server.waitUntil(async () => (await fetch(`${uri}/v1/config`)).ok);
   return {
     uri,
+    folder,
     async stop() {
       await server.stop();
       await rm(folder, { recursive: true, force: true });

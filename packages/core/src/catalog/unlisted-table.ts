@@ -74,13 +74,6 @@ export async function tableToRegister(
   if (!format) {
     throw new VarveError("TABLE_NOT_FOUND", `There is no table at ${folder.url}. Check the path.`);
   }
-  const { loaded } = (await format.latest(options)) as Partial<IcebergState>;
-  if (loaded?.readOnly && !/\.metadata\.json(\.gz)?$/.test(location)) {
-    throw new VarveError(
-      "INVALID_ARGUMENT",
-      `Only the catalog that wrote the table at ${folder.url} knows its current metadata file. Give that file as the location.`,
-    );
-  }
   return format;
 }
 
