@@ -17,7 +17,7 @@ import { deleteUnlogged } from "./maintenance/old-metadata.js";
 import { applyUpdates, meetsRequirement, NO_METADATA } from "./metadata/apply-updates.js";
 import {
   listMetadataFiles,
-  newestCatalogFile,
+  newestCatalogFiles,
   newestVersionFile,
   readVersionHint,
   VERSION_HINT,
@@ -28,6 +28,7 @@ import {
 import { decodeMetadata, encodeMetadata } from "./metadata/metadata-json.js";
 import { isGzipped, nextMetadata } from "./metadata/next-metadata.js";
 import type { TableMetadata } from "./metadata/table-metadata.js";
+import { TablePaths } from "./table-paths.js";
 
 const LISTING_TRUSTED_MS = 60_000;
 /** A writer that waited longer than this after a lost race looks for the head again. */
@@ -80,6 +81,8 @@ export class PathCatalog implements TableCatalog {
       current?.file === base?.file &&
       current?.etag === base?.etag &&
       commit.requirements.every((each) => meetsRequirement(current?.metadata, each));
+    if (base?.readOnly)
+      return { kind: "refused", error: new VarveError("READ_ONLY", base.readOnly) };
     if (!isCurrent && !this.#sent.has(commit)) {
       this.#lostAt = performance.now();
       return LOST;
@@ -121,7 +124,7 @@ export class PathCatalog implements TableCatalog {
     const known = this.#current;
     const trusted = now - (toCommit ? this.#listedAt : this.#searchedAt) < LISTING_TRUSTED_MS;
     let found: StoredMetadata | undefined;
-    if (known && trusted) {
+    if (known && !known.readOnly && trusted) {
       // An idle reader asks only for the likely name. Another engine that changes the codec uses
       // the other one, which the next listing or commit finds.
       if (toCommit || (await this.#folder.head(successorOf(known), options))) {
@@ -179,13 +182,13 @@ export class PathCatalog implements TableCatalog {
   async #list(options?: RequestOptions): Promise<StoredMetadata | undefined> {
     for (let vanished: string | undefined; ;) {
       const paths = await listMetadataFiles(this.#folder, "", options);
-      const files = [newestVersionFile(paths), newestCatalogFile(paths)].filter(
+      const files = [newestVersionFile(paths), newestCatalogFiles(paths).at(0)].filter(
         (file) => file !== undefined,
       );
       const found = await Promise.all(files.map((file) => this.#read(file, options)));
       if (found.every((each) => each !== undefined)) {
         const head = found.sort((a, b) => updatedAt(b) - updatedAt(a)).at(0);
-        if (head && versionOfPath(head.file) === undefined) throw catalogsTable(this.#folder, head);
+        if (head && versionOfPath(head.file) === undefined) return this.#asCopy(head, paths);
         if (head) await this.#refuseStray(head, paths, options);
         return head;
       }
@@ -194,6 +197,14 @@ export class PathCatalog implements TableCatalog {
       if (vanished === files.join()) return undefined;
       vanished = files.join();
     }
+  }
+
+  /** A catalog's table opens by its folder only as a copy, for which there is no catalog to ask. */
+  #asCopy(head: StoredMetadata, paths: string[]): StoredMetadata {
+    const copy = new TablePaths(this.#folder, head.metadata.location);
+    if (!copy.moved || newestCatalogFiles(paths).length > 1)
+      throw catalogsTable(this.#folder, head);
+    return { ...head, readOnly: copy.movedError("READ_ONLY").message };
   }
 
   /** A file that is numbered beyond a gap is the head only if something shows that it was committed. */

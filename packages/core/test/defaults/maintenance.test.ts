@@ -182,6 +182,11 @@ test("a catalog's table is refused by its folder, and opens at a metadata file",
   await storage.put(`table/${file}`, (await storage.get(old[0])).bytes);
   await storage.delete(old);
   await expect(table.reopen()).rejects.toThrow(/through the catalog.*metadata file/);
+  await expect(table.reopen({ relocate: true })).rejects.toThrow(/belongs to a catalog/);
+  for (const path of await storedFiles(table)) {
+    await storage.put(path.replace("table", "copy"), (await storage.get(path)).bytes);
+  }
+  expect(await idsOf(await Table.open("memory:///copy", { storage, relocate: true }))).toEqual([1]);
   expect(await Table.exists("memory:///table", { storage })).toBe(true);
   expect(await idsOf(await Table.open(`memory:///table/${file}`, { storage }))).toEqual([1]);
 });

@@ -55,8 +55,9 @@ export function newestVersionFile(paths: readonly string[]): string | undefined 
 }
 
 /** The newest of the files that a catalog named, such as `00007-<uuid>.metadata.json`. */
-export function newestCatalogFile(paths: readonly string[]): string | undefined {
-  return highest(paths, CATALOG_NAME).at(0) ?? (newestVersionFile(paths) ? undefined : paths.at(0));
+export function newestCatalogFiles(paths: readonly string[]): readonly string[] {
+  const numbered = highest(paths, CATALOG_NAME);
+  return numbered.length > 0 || newestVersionFile(paths) ? numbered : paths;
 }
 
 function highest(paths: readonly string[], pattern: RegExp): string[] {
