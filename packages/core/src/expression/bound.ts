@@ -17,6 +17,8 @@ export interface Literal extends Typed {
   readonly value: Scalar;
   /** Whether this is a string parameter, which may stand for an exact decimal. */
   readonly isParameter?: boolean;
+  /** Whether it is the result of an expression, which Spark types as it would a column. */
+  readonly isComputed?: boolean;
   /** It is a bound `Date` that is not midnight UTC, and so names no one day. */
   readonly hasTimeOfDay?: boolean;
 }

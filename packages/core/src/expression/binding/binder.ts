@@ -1,5 +1,12 @@
 import { isVarveError } from "#errors";
-import { arrayType, DATE, STRING, TIMESTAMP, TIMESTAMP_NTZ } from "../../schema/data-types.js";
+import {
+  arrayType,
+  DATE,
+  isIntegral,
+  STRING,
+  TIMESTAMP,
+  TIMESTAMP_NTZ,
+} from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
 import { literal, type BoundExpression } from "../bound.js";
 import { invalid, syntaxError } from "../errors.js";
@@ -36,7 +43,10 @@ export class Binder {
   bind(syntax: Syntax): BoundExpression {
     checkDepth(++this.depth);
     try {
-      return this.build(syntax);
+      const bound = this.build(syntax);
+      const isComputed =
+        bound.kind === "literal" && syntax.kind !== "value" && isIntegral(bound.type);
+      return isComputed ? { ...bound, isComputed } : bound;
     } catch (error) {
       if (!isVarveError(error, "INVALID_EXPRESSION") || error.details.position) throw error;
       throw syntaxError(this.source, syntax.start, error.message);

@@ -10,7 +10,7 @@ import {
 } from "../bound.js";
 import { invalid } from "../errors.js";
 import { likePrefix } from "../functions/like.js";
-import { sparkTypeName } from "../intervals.js";
+import { intervalUnit, sparkTypeName } from "../intervals.js";
 import { comparison, inList } from "./comparisons.js";
 import { subscript } from "./names.js";
 import {
@@ -77,7 +77,7 @@ const datePart: Build = ([unit, value]) => {
   const written = constantOf(unit);
   const text = typeof written === "string" ? written.toLowerCase() : "";
   const name = Object.keys(DATE_PARTS).find((part) => DATE_PARTS[part].test(text));
-  if (name) return call(name, [value]);
+  if (name) return call(intervalUnit(value.type) ? `interval ${name}` : name, [value]);
   throw invalid(
     "Name the part as YEAR, QUARTER, MONTH, WEEK, DAY, DOW, DOY, HOUR, MINUTE or SECOND.",
   );

@@ -85,9 +85,10 @@ function withExactParameters(operands: readonly BoundExpression[]): readonly Bou
 export function asOperatorOperands(operands: readonly BoundExpression[]): BoundExpression[] {
   const hasDecimal = operands.some(({ type }) => type.kind === "decimal");
   return withExactParameters(operands).map((operand) => {
-    const value = constantOf(operand) as bigint | null | undefined;
+    const value =
+      operand.kind === "literal" && !operand.isComputed ? (operand.value as bigint | null) : null;
     const isWhole = isIntegral(operand.type) && kindOf(operand.type) === operand.type.kind;
-    return hasDecimal && isWhole && value != null ? decimalLiteral(String(value))! : operand;
+    return hasDecimal && isWhole && value !== null ? decimalLiteral(String(value))! : operand;
   });
 }
 

@@ -7,7 +7,13 @@ import { constantOf, type BoundExpression } from "../bound.js";
 import { isDateOrTimestamp, isNumber, isTimestamp } from "../casts/cast.js";
 import { commonType } from "../casts/coercion.js";
 import { fail, invalid } from "../errors.js";
-import { intervalType, intervalUnit, kindOf } from "../intervals.js";
+import {
+  INTERVAL_UNITS,
+  intervalType,
+  intervalUnit,
+  kindOf,
+  type IntervalUnit,
+} from "../intervals.js";
 import { divideRounding, narrower, scaleOf } from "../numbers.js";
 import { nonZero } from "./arithmetic.js";
 import {
@@ -159,10 +165,14 @@ const timestampAdd: SqlFunction = {
   },
 };
 
+/** As in Java, the end moves a day toward the start if its time of day leaves the last day short. */
 function wholeMonths(from: bigint, to: bigint): number {
-  if (from > to) return -wholeMonths(to, from);
-  const place = (micros: bigint) => civilFromDays(dayOf(micros)).day * 864e8 + timeOfDay(micros);
-  return monthsApart(dayOf(from), dayOf(to)) - (place(to) < place(from) ? 1 : 0);
+  const [start, end] = [dayOf(from), dayOf(to)];
+  const direction = Math.sign(end - start);
+  const isShort = Math.sign(timeOfDay(to) - timeOfDay(from)) === -direction;
+  const last = isShort ? end - direction : end;
+  const days = civilFromDays(last).day - civilFromDays(start).day;
+  return Math.trunc((monthsApart(start, last) * 32 + days) / 32);
 }
 
 const timestampDiff: SqlFunction = {
@@ -186,7 +196,21 @@ function monthsBetween(end: bigint, start: bigint, rounds = true): number {
   return rounds ? Math.round(exact * 1e8) / 1e8 : exact;
 }
 
+/** A field of an interval: its count of `unit`, less what the next larger unit holds. */
+function intervalPart(unit: IntervalUnit, per?: bigint): SqlFunction {
+  const type = intervalType(unit);
+  return fixed([type], per ? t.BYTE : INTEGER, (interval: bigint) => {
+    const count = interval / INTERVAL_UNITS[unit];
+    return Number(per ? count % per : count);
+  });
+}
+
 export const DATE_ARITHMETIC: FunctionTable = {
+  "interval year": intervalPart("year"),
+  "interval month": intervalPart("month", 12n),
+  "interval day": intervalPart("day"),
+  "interval hour": intervalPart("hour", 24n),
+  "interval minute": intervalPart("minute", 60n),
   "+": [byDays(1), swapped(byDays(1)), ofIntervals(1n), byInterval(1n), swapped(byInterval(1n))],
   "-": [byDays(-1), ofIntervals(-1n), byInterval(-1n), distance],
   "*": [scaling(false), swapped(scaling(false))],

@@ -71,7 +71,7 @@ function getJsonObject(text: string, steps: readonly Step[] | undefined): string
 function fromJson(json: Json, type: DataType): Scalar | undefined {
   if (type.kind === "variant") return variantOf(json);
   if (isNull(json)) return null;
-  if (type.kind === "string") return plainText(json, true);
+  if (type.kind === "string") return plainText(json);
   if (json.kind === "object" && type.kind === "struct") {
     return type.fields.map((field) => {
       const found = json.entries.findLast(([key]) => key === field.name);

@@ -40,13 +40,19 @@ export async function answerOf(query, tables) {
   }
 }
 
-/** Sums of doubles depend on their order, and logarithms on the library, in the last digits. */
-const rounded = (text) =>
-  text?.replace(/\d+\.\d+(?:E-?\d+)?/g, (number) => Number(number).toPrecision(12));
+/**
+ * The last digits of a double depend on the order of a sum and on the library of a logarithm. Those
+ * that Java prints for a float are not always the fewest.
+ */
+function comparable(text, column) {
+  if (text === null) return null;
+  if (column.endsWith(" float")) return String(Math.fround(Number(text)));
+  return column.endsWith(" double") ? Number(text).toPrecision(12) : text;
+}
 
 function normalized(query, { columns, rows }) {
   const lines = rows.map((row) =>
-    JSON.stringify(row.map((text, at) => (columns[at].endsWith(" double") ? rounded(text) : text))),
+    JSON.stringify(row.map((text, at) => comparable(text, columns[at]))),
   );
   let outermost = query;
   while (/\([^()]*\)/.test(outermost)) outermost = outermost.replace(/\([^()]*\)/g, "");

@@ -108,7 +108,7 @@ export const GRAMMAR = {
   ),
   aggregate: kind(
     `{summary} ;; {summary} ;; {summary} ;; {summary} ;; {summary} ;; count(DISTINCT {ordered}) ;; count(DISTINCT i, g) ;; sum(DISTINCT {int}) ;; avg(DISTINCT m) ;; sum({exact}) FILTER (WHERE {bool}) ;; round(sum(m) / count(*), 2) ;; max(i) - min(j)
-    median({exact}) ;; percentile({int}, 0.25) ;; percentile_approx({int}, 0.5) ;; percentile_cont(0.3) WITHIN GROUP (ORDER BY {int}) ;; percentile_disc(0.5) WITHIN GROUP (ORDER BY {int}) ;; covar_samp(id, {int}) ;; listagg({str}, ',') WITHIN GROUP (ORDER BY id) ;; try_sum(big) ;; approx_count_distinct(g)`,
+    median({exact}) ;; percentile({int}, 0.25) ;; percentile_approx({int}, 0.5) ;; percentile_cont(0.3) WITHIN GROUP (ORDER BY {int}) ;; percentile_disc(0.5) WITHIN GROUP (ORDER BY {int}) ;; covar_samp(id, {int}) ;; listagg({str}, ',') WITHIN GROUP (ORDER BY id) ;; try_sum(greatest(big, 0)) ;; approx_count_distinct(g)`,
   ),
   frame: kind(
     "ROWS BETWEEN 1 PRECEDING AND CURRENT ROW ;; ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING ;; ROWS BETWEEN 1 FOLLOWING AND 2 FOLLOWING ;; ROWS 2 PRECEDING ;; RANGE BETWEEN 2 PRECEDING AND 1 FOLLOWING",

@@ -92,7 +92,7 @@ export class Grouping {
     const groupBy =
       keys.length > 0 || this.sets ? ` GROUP BY GROUPING SETS (${sets.join(", ")})` : "";
     // Over no rows at all, Spark gives no group even for an empty grouping set.
-    const having = this.sets && keys.length > 0 ? " HAVING count(*) > 0" : "";
+    const having = this.sets ? " HAVING count(*) > 0" : "";
     const from = `(SELECT *${keys.join("")} FROM ${this.input.sql})`;
     return { sql: `(SELECT ${items} FROM ${from}${groupBy}${having})`, columns: [] };
   }

@@ -40,7 +40,8 @@ const fromLocal = (sql: string, type: DataType) =>
 
 /** Returns SQL that still has to be cast to `to`. */
 export function nativeCast(sql: string, from: DataType, to: DataType): string | undefined {
-  if (from.kind === "void") return "NULL";
+  // The operand still has to be computed, since it may be a `raise_error`.
+  if (from.kind === "void") return `CASE WHEN ${sql} IS NULL THEN NULL END`;
   if (intervalUnit(from) || intervalUnit(to)) return kindOf(from) === kindOf(to) ? sql : undefined;
   if (isDateOrTimestamp(from) && isDateOrTimestamp(to)) return fromLocal(localSql(sql, from), to);
   if (to.kind === "string") return isWhole(from) || from.kind === "boolean" ? sql : undefined;

@@ -4,11 +4,11 @@
  */
 import { messageOf } from "#errors";
 import { Binder } from "../../../expression/binding/binder.js";
-import { asBoolean, call } from "../../../expression/binding/nodes.js";
+import { asBoolean, call, coalesce } from "../../../expression/binding/nodes.js";
 import { literal, type BoundExpression } from "../../../expression/bound.js";
 import { invalid } from "../../../expression/errors.js";
 import type { Syntax } from "../../../expression/syntax/tree.js";
-import { BYTE, field, LONG, STRING } from "../../../schema/data-types.js";
+import { BOOLEAN, BYTE, field, LONG, STRING } from "../../../schema/data-types.js";
 import { requireField } from "../../../schema/lookup.js";
 import type { AggregateCall, QueryPart, WindowSpec } from "../syntax/tree.js";
 import { AGGREGATES, applyAggregate, type AggregateUse } from "./aggregates.js";
@@ -41,6 +41,9 @@ export interface Clause {
 }
 
 export class QueryBinder extends Binder {
+  /** Whether the expression being bound lies under a NOT, with only AND and OR in between. */
+  private isNegated = false;
+
   constructor(
     readonly context: Context,
     private readonly columns: readonly QueryColumn[],
@@ -89,7 +92,11 @@ export class QueryBinder extends Binder {
   }
 
   protected override build(syntax: Syntax): BoundExpression {
-    const bound = this.queryPart(syntax) ?? super.build(syntax);
+    const { isNegated } = this;
+    const name = syntax.kind === "call" ? syntax.name : "";
+    this.isNegated = name === "not" ? !isNegated : isNegated && (name === "and" || name === "or");
+    const bound = this.queryPart(syntax, isNegated) ?? super.build(syntax);
+    this.isNegated = isNegated;
     return this.clause.grouping?.matched(bound) ?? bound;
   }
 
@@ -104,7 +111,7 @@ export class QueryBinder extends Binder {
     return [found.value, 1];
   }
 
-  private queryPart(syntax: Syntax): BoundExpression | undefined {
+  private queryPart(syntax: Syntax, isNegated: boolean): BoundExpression | undefined {
     if (syntax.kind === "call") {
       const { name, args } = syntax;
       if (GENERATOR_NAMES.includes(name))
@@ -117,6 +124,9 @@ export class QueryBinder extends Binder {
     const node = syntax.node as QueryPart;
     if (node.kind === "aggregate")
       return node.over ? this.window(node, node.over) : this.aggregate(node);
+    // As an item of SELECT, Spark's IN and NOT IN of a subquery are false where they would be null.
+    if (node.kind === "in" && this.clause.windows)
+      return coalesce([bindSubquery(node, this), literal(BOOLEAN, isNegated)]);
     if (node.kind !== "struct") return bindSubquery(node, this);
     const outputs = expandStar(node.star, this.columns, (part) => this.bind(part));
     const matched = (value: BoundExpression) => this.clause.grouping?.matched(value) ?? value;

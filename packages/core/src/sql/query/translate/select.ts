@@ -112,9 +112,7 @@ class SelectTranslator {
       return grouping.addKey(value);
     };
     if (keys.length === 1 && !sets && isAll(keys[0], context) && !findColumn(columns, ["all"])) {
-      outputs
-        .filter(({ isAggregate, value }) => !isAggregate && value.kind !== "literal")
-        .forEach(addItem);
+      outputs.filter(({ isAggregate }) => !isAggregate).forEach(addItem);
       return keyed;
     }
     const plain = outputs.filter(({ isAggregate }) => !isAggregate);
