@@ -12,12 +12,14 @@ import { contentionWorkloads } from "./workloads/contention.js";
 import { deltaWorkloads } from "./workloads/delta.js";
 import { icebergWorkloads } from "./workloads/iceberg.js";
 import { limitWorkloads } from "./workloads/limits.js";
+import { lookUpWorkload } from "./workloads/look-up.js";
 import { sqlWorkloads } from "./workloads/sql.js";
 
 const WORKLOADS = [
   ...deltaWorkloads,
   ...icebergWorkloads,
   ...limitWorkloads,
+  lookUpWorkload,
   ...contentionWorkloads,
   ...sqlWorkloads,
   ...azureWorkloads,
@@ -62,7 +64,9 @@ try {
 }
 
 async function runAndRecord(workload) {
-  const { name, group, title, target, peerName, maxRuns = Infinity } = workload;
+  const { name, group, title, peerName, maxRuns = Infinity } = workload;
+  const { target, repeatTarget, sizeTarget } = workload;
+  const targets = { target, repeatTarget, sizeTarget };
   const runs = workload.measure ? 1 : Math.min(options.runs, maxRuns);
   const sides = withPeers ? ["varve", "peer"] : ["varve"];
   console.log(`${name}: ${title}`);
@@ -70,7 +74,7 @@ async function runAndRecord(workload) {
     const outcome = workload.measure
       ? { figures: await workload.measure(workspace) }
       : await compare(workload, workspace, { runs, sides });
-    const result = { name, group, title, target, peerName, runs, scale: options.scale, ...outcome };
+    const result = { name, group, title, ...targets, peerName, runs, scale: options.scale, ...outcome };
     for (const line of describeResult(result)) console.log(`  ${line}`);
     record(result);
   } catch (error) {

@@ -1,3 +1,5 @@
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { median } from "./statistics.js";
 
 /**
@@ -16,7 +18,8 @@ export async function compare(workload, workspace, { runs, sides }) {
       const repeats = workload.repeats ?? 0;
       const exporting = wrote ? tasks : tasks.map((task) => ({ ...task, exportTo, repeats }));
       const sample = await workspace.measure(side, exporting, requests?.reset);
-      samples[side].push({ ...sample, requests: requests?.count() });
+      const fileBytes = workload.sizeTarget && sizeOfDataFiles(wrote.table);
+      samples[side].push({ ...sample, fileBytes, requests: requests?.count() });
       if (exportTo) {
         if (wrote) await workspace.run("peer", "scan", { ...wrote, exportTo });
         digests.push((await workspace.run("varve", "digestFile", { path: exportTo })).facts.digest);
@@ -29,6 +32,11 @@ export async function compare(workload, workspace, { runs, sides }) {
   return { varve, peer, ratio: peer && varve.seconds / peer.seconds, result: digests[0] };
 }
 
+function sizeOfDataFiles(table) {
+  const names = readdirSync(table, { recursive: true }).filter((name) => name.endsWith(".parquet"));
+  return names.reduce((sum, name) => sum + statSync(join(table, name)).size, 0);
+}
+
 function summarize(samples) {
   const of = (name) => samples.map((sample) => sample[name]);
   const repeated = samples.flatMap(({ facts }) => facts.repeatSeconds);
@@ -37,6 +45,7 @@ function summarize(samples) {
     repeatSeconds: repeated.length > 0 ? median(repeated) : undefined,
     cpuSeconds: median(of("cpuSeconds")),
     peakBytes: Math.max(...of("peakBytes")),
+    fileBytes: samples[0].fileBytes,
     requests: samples[0].requests && median(of("requests")),
     allSeconds: of("seconds"),
   };

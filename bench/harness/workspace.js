@@ -63,10 +63,10 @@ export class Workspace {
   }
 
   /** Makes a table of events at `table`, as `side` writes it. */
-  async build(side, table, { rows, commits = 1, ...options }) {
+  async build(side, table, { rows, data, commits = 1, ...options }) {
     await this.run(side, "build", {
       table,
-      input: await this.input(side, { rows }),
+      input: await this.input(side, { rows, data }),
       commits,
       ...options,
     });

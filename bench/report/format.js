@@ -20,7 +20,7 @@ export function targetOf({ atMost, atLeast, unit }) {
 }
 
 /** A result as lines for the terminal. */
-export function describeResult({ figures, varve, peer, peerName, ratio, target }) {
+export function describeResult({ figures, varve, peer, peerName, ratio, ...targets }) {
   if (figures) {
     return figures.map((figure) => {
       const verdict =
@@ -33,6 +33,16 @@ export function describeResult({ figures, varve, peer, peerName, ratio, target }
     `${megabytes(each.peakBytes)}${each.requests ? `, ${number(each.requests)} requests` : ""}` +
     (each.repeatSeconds ? `; repeated, ${seconds(each.repeatSeconds)}` : "");
   if (!peer) return [side("Varve", varve)];
-  const verdict = target ? ` (at most ${target}${ratio > target ? ": MISSED" : ""})` : "";
-  return [side("Varve", varve), side(peerName, peer), `ratio     ${ratio.toFixed(2)}${verdict}`];
+  const against = (label, value, target) =>
+    `${label.padEnd(9)} ${value.toFixed(2)}` +
+    (target ? ` (at most ${target}${value > target ? ": MISSED" : ""})` : "");
+  const further = [
+    ["later", varve.repeatSeconds / peer.repeatSeconds, targets.repeatTarget],
+    ["file size", varve.fileBytes / peer.fileBytes, targets.sizeTarget],
+  ].filter(([, value]) => value > 0);
+  return [
+    side("Varve", varve),
+    side(peerName, peer),
+    ...[["ratio", ratio, targets.target], ...further].map((each) => against(...each)),
+  ];
 }

@@ -32,12 +32,31 @@ function comparisons(results) {
 
 function repeats(results) {
   return table(
-    ["Workload", "Varve, first", "Varve, later", "delta-rs, later", "Ratio, later"],
-    results.map(({ title, varve, peer }) => [
-      title,
-      ...[varve.seconds, varve.repeatSeconds, peer.repeatSeconds].map(seconds),
-      (varve.repeatSeconds / peer.repeatSeconds).toFixed(2),
-    ]),
+    ["Workload", "Varve, first", "Varve, later", "delta-rs, later", "Ratio, later", "Target"],
+    results.map(({ title, varve, peer, repeatTarget }) => {
+      const ratio = varve.repeatSeconds / peer.repeatSeconds;
+      return [
+        title,
+        ...[varve.seconds, varve.repeatSeconds, peer.repeatSeconds].map(seconds),
+        ratio.toFixed(2),
+        repeatTarget ? verdict(String(repeatTarget), ratio <= repeatTarget) : "",
+      ];
+    }),
+  );
+}
+
+function sizes(results) {
+  return table(
+    ["Workload", "Varve's files", "The peer's files", "Ratio", "Target"],
+    results.map(({ title, varve, peer, sizeTarget }) => {
+      const ratio = varve.fileBytes / peer.fileBytes;
+      return [
+        title,
+        ...[varve, peer].map((side) => megabytes(side.fileBytes)),
+        ratio.toFixed(2),
+        verdict(String(sizeTarget), ratio <= sizeTarget),
+      ];
+    }),
   );
 }
 
@@ -74,6 +93,7 @@ export function sections({ hardware, versions, results }) {
     delta: comparisons(group("delta")),
     iceberg: comparisons(group("iceberg")),
     repeats: repeats(results.filter(({ varve }) => varve?.repeatSeconds)),
+    sizes: sizes(results.filter(({ sizeTarget }) => sizeTarget)),
     limits: limits(group("limits")),
     sql: limits(group("sql")),
     azure: requests(group("azure")),

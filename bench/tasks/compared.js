@@ -1,29 +1,32 @@
 /** Varve's side of the comparisons. peer.py has the same tasks under the same names. */
+import { execFileSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
 import * as arrow from "apache-arrow";
 import { Table } from "varve";
-import { eventBatches, eventRows, EVENTS_SCHEMA } from "../data/events.js";
+import { eventRows } from "../data/events.js";
+import { batchesOf, schemaOf } from "../data/tables.js";
 
 const SNAPPY_ICEBERG = { "write.parquet.compression-codec": "snappy" };
 
-function createEvents({ table, format, properties, storage }) {
+function createTable({ range }, { table, format, properties, storage }) {
   return Table.create(table, {
-    schema: EVENTS_SCHEMA,
+    schema: schemaOf(range),
     format,
     properties: format === "iceberg" ? { ...SNAPPY_ICEBERG, ...properties } : properties,
     storage,
   });
 }
 
-const arrowInput = ({ range }) => new arrow.Table([...eventBatches(range)]);
+const arrowInput = ({ range }) => new arrow.Table([...batchesOf(range)]);
 
 /** A table of the input's rows, in `commits` appends of equal size. */
 export async function build({ input, commits, ...options }) {
-  const table = await createEvents(options);
+  const table = await createTable(input, options);
   const { rows } = input.range;
   return async () => {
     for (let commit = 0; commit < commits; commit++) {
       const [first, end] = [commit, commit + 1].map((n) => Math.floor((n * rows) / commits));
-      await table.append(eventBatches({ first, rows: end - first }));
+      await table.append(batchesOf({ ...input.range, first, rows: end - first }));
     }
   };
 }
@@ -37,12 +40,12 @@ export async function smallAppends({ table: url, storage, input, first, appends,
 }
 
 export async function appendArrow({ input, ...options }) {
-  const [table, events] = [await createEvents(options), arrowInput(input)];
+  const [table, events] = [await createTable(input, options), arrowInput(input)];
   return async () => void (await table.append(events));
 }
 
 export async function appendRows({ input, ...options }) {
-  const [table, rows] = [await createEvents(options), eventRows(input.range)];
+  const [table, rows] = [await createTable(input, options), eventRows(input.range)];
   return async () => void (await table.append(rows));
 }
 
@@ -77,5 +80,17 @@ export function readChanges({ table, fromVersion }) {
     const changes = await (await Table.open(table)).changes({ fromVersion }).toArrow();
     const compared = changes.schema.names.filter((name) => name !== "_commit_timestamp");
     return { rows: () => changes.select(compared) };
+  };
+}
+
+/** A whole process of the CLI, from its start to its exit. */
+export function command({ verb, table, file }) {
+  const [usage, cli] = ["./report-usage.cjs", "../../dist/cli/src/main.js"].map((path) =>
+    fileURLToPath(new URL(path, import.meta.url)),
+  );
+  const args = ["-r", usage, cli, verb, table, file, ...(verb === "merge" ? ["--on", "id"] : [])];
+  return () => {
+    const output = execFileSync(process.execPath, args, { encoding: "utf8" });
+    return { usage: JSON.parse(output.trim().split("\n").at(-1)) };
   };
 }

@@ -5,15 +5,15 @@ import { pipeline } from "node:stream/promises";
 import { RecordBatchReader, RecordBatchStreamWriter } from "apache-arrow";
 import { Table } from "varve";
 import { digest } from "../data/digest.js";
-import { eventBatches } from "../data/events.js";
 import { addAction, writeLog } from "../data/made-up-log.js";
+import { batchesOf } from "../data/tables.js";
 
 const LONG_AGO = new Date("2025-01-01");
 
 const adds = (count) => Array.from({ length: count }, (_, file) => ({ add: addAction(file) }));
 
 export function writeInput({ path, range }) {
-  const stream = RecordBatchStreamWriter.writeAll(eventBatches(range)).toNodeStream();
+  const stream = RecordBatchStreamWriter.writeAll(batchesOf(range)).toNodeStream();
   return () => pipeline(stream, createWriteStream(path));
 }
 

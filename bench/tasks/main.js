@@ -1,6 +1,7 @@
 /**
  * Runs one task in a process of its own. A task prepares, and returns what is to be timed. That may
- * return `{ rows, facts }`: record batches for the check of results, and further figures.
+ * return `{ rows, facts }`: record batches for the check of results, and further figures. One
+ * that runs another process returns that one's `usage`.
  */
 import { once } from "node:events";
 import { createWriteStream } from "node:fs";
@@ -9,10 +10,11 @@ import * as alone from "./alone.js";
 import * as compared from "./compared.js";
 import * as contention from "./contention.js";
 import * as fixtures from "./fixtures.js";
+import { lookUp } from "./look-up.js";
 import * as queries from "./queries.js";
 
 const { task, exportTo, repeats = 0, ...parameters } = JSON.parse(process.argv[2]);
-const timed = await { ...alone, ...compared, ...contention, ...fixtures, ...queries }[task](
+const timed = await { ...alone, ...compared, ...contention, ...fixtures, ...queries, lookUp }[task](
   parameters,
 );
 // The garbage of preparing is not the task's to collect.
@@ -21,7 +23,7 @@ console.log("ready");
 await once(process.stdin.resume(), "end");
 
 const [started, cpuBefore] = [performance.now(), process.cpuUsage()];
-const { rows, facts } = (await timed()) ?? {};
+const { rows, facts, usage } = (await timed()) ?? {};
 const seconds = (performance.now() - started) / 1000;
 const { user, system } = process.cpuUsage(cpuBefore);
 const peakBytes = process.resourceUsage().maxRSS * 1024;
@@ -39,4 +41,4 @@ if (exportTo) {
   await pipeline(stream, createWriteStream(exportTo));
 }
 const cpuSeconds = (user + system) / 1e6;
-console.log(JSON.stringify({ seconds, cpuSeconds, peakBytes, facts: { ...facts, repeatSeconds } }));
+console.log(JSON.stringify({ seconds, cpuSeconds, peakBytes, ...usage, facts: { ...facts, repeatSeconds } }));

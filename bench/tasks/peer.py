@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import resource
+import subprocess
 import sys
 import time
 import timeit
@@ -144,8 +145,23 @@ def readChanges(table, fromVersion):
     return run
 
 
+def writeParquet(input, path):
+    import pyarrow.parquet as pq
+
+    return lambda: pq.write_table(read_input(input), path)
+
+
+def command(verb, table, file):
+    script = os.path.join(os.path.dirname(__file__), "peer-command.py")
+    return lambda: json.loads(subprocess.check_output([sys.executable, script, verb, table, file]))
+
+
 def export(rows, path):
     def plain(type):
+        if pa.types.is_struct(type):
+            return pa.struct([field.with_type(plain(field.type)) for field in type])
+        if pa.types.is_list(type):
+            return pa.list_(plain(type.value_type))
         return pa.string() if type in (pa.string_view(), pa.large_string()) else type
 
     schema = pa.schema([(field.name, plain(field.type)) for field in rows.schema])
@@ -175,6 +191,8 @@ def main():
         export(rows(), export_to)
     peak_bytes = peak if sys.platform == "darwin" else peak * 1024
     report = {"seconds": seconds, "cpuSeconds": cpu_seconds, "peakBytes": peak_bytes}
+    if task == "command":
+        report.update(rows)
     print(json.dumps({**report, "facts": facts}))
 
 

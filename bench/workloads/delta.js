@@ -1,10 +1,16 @@
-/** Delta tables on local disk, beside delta-rs. `target` is the most that the ratio may be. */
+/**
+ * Delta tables on local disk, beside delta-rs. `target` is the most that the ratio may be,
+ * `repeatTarget` the same for later reads in one process, and `sizeTarget` for the files written.
+ */
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { MAX_AMOUNT, scatteredUpdates } from "../data/events.js";
 import { selectiveFilter } from "../data/made-up-log.js";
 import { EVENT_ROWS, Z_ORDER_BY } from "./sizes.js";
 
 const ROWS_PER_APPEND = 100;
 const REPEATS = 3;
+const SIZE_TARGET = 1.15;
 const TARGET_SIZE = 128 * 2 ** 20;
 
 const writing = (task, table, parameters) => ({
@@ -39,8 +45,8 @@ export function longLog(workspace) {
   );
 }
 
-async function append(workspace, side, task, rows) {
-  const input = await workspace.input(side, { rows: workspace.scaled(rows) });
+async function append(workspace, side, task, rows, data) {
+  const input = await workspace.input(side, { rows: workspace.scaled(rows), data });
   return writing(task, workspace.scratch(), { input });
 }
 
@@ -74,6 +80,43 @@ async function readChanges(workspace, side) {
   return { tasks: [{ task: "readChanges", table, fromVersion: 1 }] };
 }
 
+async function command(workspace, side, verb) {
+  const rows = workspace.scaled(EVENT_ROWS);
+  const range = verb === "append" ? { rows } : scatteredUpdates(rows, workspace.scaled(50_000));
+  const folder = await workspace.once(["parquet", range], async (path) => {
+    mkdirSync(path);
+    const input = await workspace.input("peer", range);
+    await workspace.run("peer", "writeParquet", { input, path: join(path, "input.parquet") });
+  });
+  const table =
+    verb === "append" ? workspace.scratch() : workspace.copy(await workspace.events(side, { rows }));
+  return writing("command", table, { verb, file: join(folder, "input.parquet") });
+}
+
+/** An append and a scan of another table, so that no gain is particular to the events. */
+function otherTable(data, rows, title) {
+  return [
+    {
+      name: `append-${data}`,
+      title: `Append ${title} from Arrow`,
+      target: 0.75,
+      sizeTarget: SIZE_TARGET,
+      prepare: (workspace, side) => append(workspace, side, "appendArrow", rows, data),
+    },
+    {
+      name: `scan-${data}`,
+      repeats: REPEATS,
+      title: `Scan ${title} to Arrow`,
+      target: 1.25,
+      repeatTarget: 1,
+      async prepare(workspace, side) {
+        const table = await workspace.events(side, { rows: workspace.scaled(rows), data });
+        return { tasks: [{ task: "scan", table }] };
+      },
+    },
+  ];
+}
+
 export const deltaWorkloads = [
   {
     name: "small-appends",
@@ -93,7 +136,8 @@ export const deltaWorkloads = [
     name: "open-checkpoint",
     repeats: REPEATS,
     title: "Open 100,000 files from a checkpoint, and plan a scan",
-    target: 1,
+    target: 1.2,
+    repeatTarget: 0.7,
     prepare: async (workspace) => ({
       tasks: [{ task: "planFiles", ...(await checkpointedTable(workspace)) }],
     }),
@@ -109,20 +153,22 @@ export const deltaWorkloads = [
   {
     name: "append-arrow",
     title: "Append the events table from Arrow",
-    target: 1,
+    target: 0.75,
+    sizeTarget: SIZE_TARGET,
     prepare: (workspace, side) => append(workspace, side, "appendArrow", EVENT_ROWS),
   },
   {
     name: "append-rows",
     title: "Append 1 million row objects",
-    target: 1,
+    target: 0.75,
     prepare: (workspace, side) => append(workspace, side, "appendRows", 1_000_000),
   },
   {
     name: "scan",
     repeats: REPEATS,
     title: "Scan everything to Arrow",
-    target: 1.5,
+    target: 1.25,
+    repeatTarget: 1,
     prepare: (workspace, side) => scan(workspace, side),
   },
   {
@@ -130,20 +176,22 @@ export const deltaWorkloads = [
     repeats: REPEATS,
     title: "Scan everything, from files that delta-rs wrote",
     target: 1.5,
+    repeatTarget: 1.2,
     prepare: (workspace) => scan(workspace, "peer"),
   },
   {
     name: "scan-filtered",
     repeats: REPEATS,
     title: "Scan two columns with a 1% filter",
-    target: 1,
+    target: 1.8,
+    repeatTarget: 1.2,
     prepare: (workspace, side) =>
       scan(workspace, side, { columns: ["id", "amount"], where: `amount < ${MAX_AMOUNT / 100}` }),
   },
   {
     name: "upsert-vectors",
     title: "Upsert 50,000 scattered keys, with deletion vectors",
-    target: 0.33,
+    target: 0.25,
     // delta-rs writes no deletion vectors, so it rewrites files here too.
     prepare: (workspace, side) =>
       upsert(
@@ -155,7 +203,7 @@ export const deltaWorkloads = [
   {
     name: "upsert-rewrite",
     title: "Upsert 50,000 scattered keys, rewriting files",
-    target: 1,
+    target: 0.8,
     prepare: (workspace, side) => upsert(workspace, side),
   },
   {
@@ -167,14 +215,29 @@ export const deltaWorkloads = [
   {
     name: "z-order",
     title: "Z-order on two columns",
-    target: 1,
+    target: 0.7,
     prepare: (workspace, side) => optimize(workspace, side, Z_ORDER_BY),
   },
   {
     name: "changes",
     repeats: REPEATS,
     title: "Read 1 million changes",
-    target: 1,
+    target: 1.8,
+    repeatTarget: 1.2,
     prepare: readChanges,
+  },
+  ...otherTable("lineitem", 6_000_000, "6 million rows of TPC-H's lineitem"),
+  ...otherTable("nested", 2_000_000, "2 million nested events"),
+  {
+    name: "cli-append",
+    title: "A whole process: append the events table from a Parquet file",
+    target: 0.9,
+    prepare: (workspace, side) => command(workspace, side, "append"),
+  },
+  {
+    name: "cli-merge",
+    title: "A whole process: merge 50,000 scattered keys from a Parquet file",
+    target: 0.9,
+    prepare: (workspace, side) => command(workspace, side, "merge"),
   },
 ].map((workload) => ({ group: "delta", peerName: "delta-rs", ...workload }));

@@ -11,6 +11,7 @@ export const icebergWorkloads = [
   {
     name: "iceberg-append",
     title: "Iceberg: append the events table from Arrow",
+    target: 0.75,
     async prepare(workspace, side) {
       const table = workspace.scratch();
       const input = await workspace.input(side, { rows: workspace.scaled(EVENT_ROWS) });
