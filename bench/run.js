@@ -74,7 +74,16 @@ async function runAndRecord(workload) {
     const outcome = workload.measure
       ? { figures: await workload.measure(workspace) }
       : await compare(workload, workspace, { runs, sides });
-    const result = { name, group, title, ...targets, peerName, runs, scale: options.scale, ...outcome };
+    const result = {
+      name,
+      group,
+      title,
+      ...targets,
+      peerName,
+      runs,
+      scale: options.scale,
+      ...outcome,
+    };
     for (const line of describeResult(result)) console.log(`  ${line}`);
     record(result);
   } catch (error) {

@@ -41,7 +41,8 @@ export function lineitemBatch(first, length) {
   const days = (value) => numbers(new arrow.DateDay(), length, value);
   const comment = (row) => {
     let words = "";
-    for (let word = 0; words.length < 48; word++) words += ` ${WORDS[random(row, 20 + word, WORDS.length)]}`;
+    for (let word = 0; words.length < 48; word++)
+      words += ` ${WORDS[random(row, 20 + word, WORDS.length)]}`;
     return words.substr(random(row, 5, 5), 10 + random(row, 6, 34));
   };
   return recordBatch(length, {
@@ -53,7 +54,9 @@ export function lineitemBatch(first, length) {
     l_extendedprice: money(length, (row) => quantity(row) * price(part(row))),
     l_discount: money(length, (row) => random(row, 8, 11)),
     l_tax: money(length, (row) => random(row, 9, 9)),
-    l_returnflag: text(length, (row) => (received(row) > CURRENT_DAY ? "N" : "RA"[random(row, 10, 2)])),
+    l_returnflag: text(length, (row) =>
+      received(row) > CURRENT_DAY ? "N" : "RA"[random(row, 10, 2)],
+    ),
     l_linestatus: text(length, (row) => (shipped(row) > CURRENT_DAY ? "O" : "F")),
     l_shipdate: days(shipped),
     l_commitdate: days((row) => ordered(row) + 30 + random(row, 11, 61)),

@@ -41,4 +41,6 @@ if (exportTo) {
   await pipeline(stream, createWriteStream(exportTo));
 }
 const cpuSeconds = (user + system) / 1e6;
-console.log(JSON.stringify({ seconds, cpuSeconds, peakBytes, ...usage, facts: { ...facts, repeatSeconds } }));
+console.log(
+  JSON.stringify({ seconds, cpuSeconds, peakBytes, ...usage, facts: { ...facts, repeatSeconds } }),
+);

@@ -89,7 +89,9 @@ async function command(workspace, side, verb) {
     await workspace.run("peer", "writeParquet", { input, path: join(path, "input.parquet") });
   });
   const table =
-    verb === "append" ? workspace.scratch() : workspace.copy(await workspace.events(side, { rows }));
+    verb === "append"
+      ? workspace.scratch()
+      : workspace.copy(await workspace.events(side, { rows }));
   return writing("command", table, { verb, file: join(folder, "input.parquet") });
 }
 

@@ -114,9 +114,14 @@ export class FileSink {
 
   /** Takes over the row groups of a `copyable` file without decoding them. The sink must have a `partition`. */
   async copy(source: FileReader): Promise<void> {
+    for (const group of source.rowGroups.keys()) await this.copyGroup(source, group);
+  }
+
+  /** Takes over one row group, after the rows so far. `changed` gives new values for whole columns. */
+  async copyGroup(source: FileReader, group: number, changed?: readonly Batch[]): Promise<void> {
+    await this.endRowGroups();
     const queue = this.#queue(0, [], 0);
-    const { writer } = (queue.file ??= this.#openFile(queue));
-    for (const group of source.rowGroups.keys()) await writer.copyRowGroup(source, group);
+    await (queue.file ??= this.#openFile(queue)).writer.copyRowGroup(source, group, changed);
   }
 
   /** Keeps the rows so far out of the row groups of later ones. */

@@ -1,4 +1,4 @@
-import { withColumn } from "../columns/batch.js";
+import { batchBytes, compactBatch, selectColumns, withColumn } from "../columns/batch.js";
 import type { Batch } from "../columns/column.js";
 import { differingRows } from "../columns/differing-rows.js";
 import { mergePositions, unionPositions } from "../columns/positions.js";
@@ -6,15 +6,25 @@ import { constantColumn } from "../columns/scalars.js";
 import { selectedRows, takeBatch } from "../columns/take.js";
 import { NO_POSITIONS } from "../engine/deleted-rows.js";
 import type { FileSink } from "../engine/file-sink.js";
+import { sumOf } from "../engine/metrics.js";
 import { countLiveRows, type FileBatch, type FileRows } from "../engine/read-files.js";
 import { readWholeRows, trackingFields } from "../engine/row-tracking.js";
 import type { Transaction } from "../engine/transaction.js";
-import type { DataFile, RowPositions } from "../format/data-file.js";
+import type { DataFile, RowPositions, WrittenFile } from "../format/data-file.js";
+import { mapConcurrently } from "../runtime/concurrency.js";
+import { settings } from "../runtime/settings.js";
+import { FilePatch } from "./file-patch.js";
+
+const FILES_PATCHED_AT_ONCE = 2;
 
 interface FileEdits {
   readonly rows: FileRows;
   readonly deleted: RowPositions[];
+  /** Rows whose new values went to another file. */
   readonly replaced: RowPositions[];
+  /** Rows whose new values are in `patch`. */
+  readonly patched: RowPositions[];
+  patch?: Promise<FilePatch | undefined>;
 }
 
 /**
@@ -27,12 +37,14 @@ export class RowEditor {
   readonly #edits: Map<string, FileEdits>;
   readonly #rewritten: FileSink;
   readonly #inserted: FileSink;
+  /** Once patches hold this many more bytes, further updates go straight to new files. */
+  #patchRoom = settings().memoryLimit / 8;
 
   /** `planned` holds every file whose rows may be edited. */
   constructor(transaction: Transaction, planned: readonly FileRows[]) {
     this.#transaction = transaction;
     this.#edits = new Map(
-      planned.map((rows) => [rows.file.path, { rows, deleted: [], replaced: [] }]),
+      planned.map((rows) => [rows.file.path, { rows, deleted: [], replaced: [], patched: [] }]),
     );
     this.#rewritten = transaction.openSink({ extraFields: trackingFields(transaction.state) });
     this.#inserted = transaction.openSink();
@@ -59,15 +71,38 @@ export class RowEditor {
       file,
       changed.map((row) => positions[row]),
       changedRows,
+      after.fields.filter((_, i) => after.columns[i] !== before.columns[i]),
     );
   }
 
-  /** Puts `after` in the place of rows that are known to differ from it. It logs no change. */
-  async replace(file: DataFile, positions: RowPositions, after: Batch): Promise<void> {
+  /**
+   * Puts `after` in the place of rows that are known to differ from it, and only in `assigned`. It
+   * logs no change.
+   */
+  async replace(
+    file: DataFile,
+    positions: RowPositions,
+    after: Batch,
+    assigned = after.fields,
+  ): Promise<void> {
     const transaction = this.#transaction;
     transaction.refuseIfAppendOnly();
     transaction.metrics.rowsUpdated += after.length;
-    this.#edits.get(file.path)!.replaced.push(positions);
+    const edits = this.#edits.get(file.path)!;
+    const patch = this.#patchRoom > 0 ? await this.#patchOf(edits) : undefined;
+    if (patch?.canHold(positions, after)) {
+      const values = compactBatch(
+        selectColumns(
+          after,
+          assigned.map(({ name }) => name),
+        ),
+      );
+      this.#patchRoom -= batchBytes(values) + positions.byteLength;
+      patch.update(positions, values);
+      edits.patched.push(positions);
+      return;
+    }
+    edits.replaced.push(positions);
     // Under row tracking, a null version means the version of the commit that adds the file.
     const version = transaction.state.capabilities.rowTracking?.version;
     await this.#rewritten.write(
@@ -98,36 +133,55 @@ export class RowEditor {
     const transaction = this.#transaction;
     const { view, signal, changeLog, metrics } = transaction;
     const survivors: FileRows[] = [];
+    const patches: (() => Promise<WrittenFile[]>)[] = [];
+    const countCopied = (rows: number) => {
+      metrics.rowsCopied += rows;
+      transaction.onProgress?.({ phase: "rewriting", unit: "rows", done: metrics.rowsCopied });
+    };
     for (const edits of this.#edits.values()) {
-      const kept = await this.#removeOldRows(edits);
-      if (kept) survivors.push(kept);
+      const left = await this.#removeOldRows(edits);
+      if (!left) continue;
+      const { file, drop, untouched } = left;
+      if (untouched > 0) changeLog.requireFiles();
+      const patch = await this.#patchOf(edits);
+      if (!patch) survivors.push({ file, drop });
+      else patches.push(() => patch.write(drop).then((files) => (countCopied(untouched), files)));
     }
-    if (survivors.length > 0) changeLog.requireFiles();
+    for (const files of await mapConcurrently(patches, FILES_PATCHED_AT_ONCE, (write) => write())) {
+      transaction.add(files);
+    }
     for await (const { batch } of readWholeRows(view, survivors, { signal })) {
       await this.#rewritten.write(batch);
-      metrics.rowsCopied += batch.length;
-      transaction.onProgress?.({ phase: "rewriting", unit: "rows", done: metrics.rowsCopied });
+      countCopied(batch.length);
     }
     transaction.add(await this.#rewritten.close());
     transaction.insert(await this.#inserted.close());
   }
 
-  /** Takes a file's edited rows out of the table. Gives the rows to copy if the file has to go. */
-  async #removeOldRows({ rows, deleted, replaced }: FileEdits): Promise<FileRows | undefined> {
+  #patchOf(edits: FileEdits): Promise<FilePatch | undefined> | undefined {
+    const { file } = edits.rows;
+    if (this.#transaction.canDeletePositions(file)) return undefined;
+    return (edits.patch ??= FilePatch.open(this.#transaction, file));
+  }
+
+  /** Takes a file's edited rows out of the table. Gives what is left of it if it must be rewritten. */
+  async #removeOldRows({ rows, deleted, replaced, patched }: FileEdits) {
     const transaction = this.#transaction;
     const { file, drop = NO_POSITIONS } = rows;
     const positions = mergePositions([...deleted, ...replaced]);
-    if (positions.length === 0) return undefined;
+    const patchedCount = sumOf(patched, ({ length }) => length);
+    if (positions.length + patchedCount === 0) return undefined;
     if (deleted.length > 0) {
       transaction.changeLog.note("delete", { file, keep: mergePositions(deleted) });
     }
-    const isWhole =
-      positions.length === (await countLiveRows(transaction.view, rows, transaction.signal));
-    if (!isWhole && transaction.canDeletePositions(file)) {
+    const left =
+      (await countLiveRows(transaction.view, rows, transaction.signal)) - positions.length;
+    if (left > 0 && transaction.canDeletePositions(file)) {
       transaction.deletePositions(file, positions);
       return undefined;
     }
     transaction.remove(file);
-    return isWhole ? undefined : { file, drop: unionPositions(drop, positions) };
+    if (left === 0) return undefined;
+    return { file, drop: unionPositions(drop, positions), untouched: left - patchedCount };
   }
 }

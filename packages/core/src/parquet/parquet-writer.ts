@@ -3,7 +3,7 @@
  * other files. They reach the store in order, and the footer is written here.
  */
 import { throwIfAborted, VarveError } from "#errors";
-import type { ByteRange, ObjectStore, RequestOptions } from "#storage";
+import type { ObjectStore, RequestOptions } from "#storage";
 import { batchBytes } from "../columns/batch.js";
 import type { Batch } from "../columns/column.js";
 import type { FileReader } from "../data-files/file-reader.js";
@@ -11,10 +11,9 @@ import { mapOrdered, type AnyIterable } from "../runtime/concurrency.js";
 import type { Schema } from "../schema/types.js";
 import { allocateBytes } from "./bytes.js";
 import type { Codec } from "./codecs/compression.js";
-import { storedSummaries } from "./footer-statistics.js";
-import { sumOf, type Chunk } from "./footer/footer.js";
+import { sumOf } from "./footer/footer.js";
 import { ParquetFile } from "./parquet-file.js";
-import { readPageIndexes } from "./read/page-filter.js";
+import { copyGroup } from "./write/copy-group.js";
 import { encodeGroup } from "./write/encode-group.js";
 import { FileLayout, type EncodedGroup } from "./write/file-layout.js";
 import { hasSameLayout } from "./write/same-layout.js";
@@ -85,7 +84,12 @@ export class ParquetWriter {
     return file instanceof ParquetFile && hasSameLayout(file, this.#layout.stored, "id");
   }
 
-  async copyRowGroup(file: FileReader, group: number): Promise<void> {
+  /** `changed` holds every row of the group, in those of the columns that are not to be copied. */
+  async copyRowGroup(
+    file: FileReader,
+    group: number,
+    changed: readonly Batch[] = [],
+  ): Promise<void> {
     this.#checkOpen();
     if (!this.canCopy(file)) {
       const message = `The row groups of ${file.path} cannot be copied. Please report this as a bug in Varve.`;
@@ -93,16 +97,15 @@ export class ParquetWriter {
     }
     const { rowCount, chunks } = file.footer.groups[group];
     if (rowCount === 0) return;
-    const summaries = storedSummaries(file.footer, group, this.#layout.summarized);
-    const options = { signal: this.#options.signal };
-    const fetched = Promise.all([
-      file.bytes.read(rangesOf(chunks), options),
-      readPageIndexes(file, group, options),
-    ]);
+    const { compression, signal } = this.#options;
+    const { allocate } = this.#upload;
+    const fields = changed.at(0)?.fields;
+    const replacement = fields && {
+      fields,
+      ...(await encodeGroup(changed, new FileLayout(fields), { compression, allocate })),
+    };
     this.#bytes.copied += sumOf(chunks, ({ size }) => size);
-    await this.#enqueue(
-      fetched.then(([pages, indexes]) => ({ rowCount, pages, chunks, indexes, summaries })),
-    );
+    await this.#enqueue(copyGroup(file, group, this.#layout, replacement, { signal }));
   }
 
   async close(): Promise<WrittenParquet> {
@@ -135,17 +138,6 @@ export class ParquetWriter {
     throwIfAborted(this.#options.signal);
     if (this.#aborted) throw new VarveError("ABORTED", "The file's writer was aborted.");
   }
-}
-
-/** Chunks that follow one another make one range, and so one write. */
-function rangesOf(chunks: readonly Chunk[]): ByteRange[] {
-  const ranges: { start: number; end: number }[] = [];
-  for (const { start, size } of chunks) {
-    const last = ranges.at(-1);
-    if (last?.end === start) last.end += size;
-    else ranges.push({ start, end: start + size });
-  }
-  return ranges;
 }
 
 /** Encodes a Parquet file as a stream of bytes. Each item of `groups` becomes a row group. */

@@ -4,7 +4,8 @@ import { inFile } from "../../data-files/file-errors.js";
 import type { ColumnBounds, ColumnCondition } from "../../expression/statistics.js";
 import type { Statistics, StatisticsFilter } from "../../expression/statistics.js";
 import type { FieldPath } from "../../schema/types.js";
-import { sumOf, type Chunk, type ChunkStatistics, type Footer } from "../footer/footer.js";
+import { sumOf, type Chunk, type ChunkStatistics } from "../footer/footer.js";
+import type { Footer, RowGroup } from "../footer/footer.js";
 import { check } from "../footer/parse-footer.js";
 import { parseColumnIndex, parseOffsetIndex, type PageIndex } from "../pages/page-index.js";
 import type { GroupSource } from "./columns-reader.js";
@@ -117,10 +118,9 @@ export async function pageSpans(
 /** The index of each chunk of a row group that is being copied. */
 export function readPageIndexes(
   { bytes, footer }: { bytes: FileBytes; footer: Footer },
-  index: number,
+  group: RowGroup,
   { signal }: RequestOptions,
 ): Promise<(PageIndex | undefined)[]> {
-  const group = footer.groups[index];
   // Other writers' bounds may not hold as Varve's footer would promise, so only its own are kept.
   const isOwn = footer.createdBy?.startsWith("varve ") ?? false;
   return Promise.all(

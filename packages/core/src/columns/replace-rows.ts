@@ -1,0 +1,91 @@
+import { allocateLike, checkOffset, copyBytes } from "./buffers.js";
+import type { BytesColumn, Column, NumberArray } from "./column.js";
+import { concat } from "./concat.js";
+import { take } from "./take.js";
+
+/** Returns a copy of `column` in which each of `rows`, which ascend, has the next row of `values`. */
+export function replaceRows(column: Column, rows: Uint32Array, values: Column): Column {
+  const { type, length } = column;
+  if (rows.length === length) return values;
+  if ("children" in column) {
+    const sources = new Uint32Array(length).map((_, row) => row);
+    rows.forEach((row, i) => (sources[row] = length + i));
+    return take(concat([column, values]), sources);
+  }
+  const validOf = (each: Column) => each.valid ?? new Uint8Array(each.length).fill(1);
+  const valid =
+    (column.valid ?? values.valid) && scatter(validOf(column), rows, validOf(values), 1);
+  const base = valid ? { type, length, valid } : { type, length };
+  // The two columns have one type, and so one layout.
+  const like = <T extends Column>(_: T) => values as T;
+  switch (column.layout) {
+    case "number":
+      return {
+        layout: "number",
+        ...base,
+        values: scatter(column.values, rows, like(column).values, 1),
+      };
+    case "long":
+      return {
+        layout: "long",
+        ...base,
+        values: scatter(column.values, rows, like(column).values, 1),
+      };
+    case "decimal":
+      return {
+        layout: "decimal",
+        ...base,
+        words: scatter(column.words, rows, like(column).words, 2),
+      };
+    case "bytes":
+      return { layout: "bytes", ...base, ...spliceBytes(column, rows, like(column)) };
+  }
+}
+
+/** Values move as bytes, so that the loop sees one kind of array and every NaN keeps its bits. */
+function scatter<T extends NumberArray | BigInt64Array>(
+  old: T,
+  rows: Uint32Array,
+  values: T,
+  itemsPerRow: number,
+): T {
+  const result = allocateLike(old, old.length);
+  const [target, source, original] = [result, values, old].map(
+    ({ buffer, byteOffset, byteLength }) => new Uint8Array(buffer, byteOffset, byteLength),
+  );
+  target.set(original);
+  const width = itemsPerRow * old.BYTES_PER_ELEMENT;
+  for (let i = 0; i < rows.length; i++) {
+    copyBytes(source, i * width, (i + 1) * width, target, rows[i] * width);
+  }
+  return result;
+}
+
+function spliceBytes(old: BytesColumn, rows: Uint32Array, values: BytesColumn) {
+  let size = old.offsets[old.length] + values.offsets[rows.length];
+  for (const row of rows) size -= old.offsets[row + 1] - old.offsets[row];
+  const spliced = {
+    offsets: new Int32Array(old.length + 1),
+    bytes: new Uint8Array(checkOffset(size)),
+  };
+  let next = 0;
+  rows.forEach((row, i) => {
+    copyRows(old, next, row, spliced, next);
+    copyRows(values, i, i + 1, spliced, row);
+    next = row + 1;
+  });
+  copyRows(old, next, old.length, spliced, next);
+  return spliced;
+}
+
+function copyRows(
+  { offsets, bytes }: BytesColumn,
+  start: number,
+  end: number,
+  target: Pick<BytesColumn, "offsets" | "bytes">,
+  at: number,
+): void {
+  const shift = target.offsets[at] - offsets[start];
+  copyBytes(bytes, offsets[start], offsets[end], target.bytes, target.offsets[at]);
+  for (let row = start + 1; row <= end; row++) target.offsets[++at] = offsets[row] + shift;
+}
