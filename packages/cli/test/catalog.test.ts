@@ -12,7 +12,7 @@ test("tables in a catalog are named NAMESPACE.NAME, and the token comes from the
   try {
     await run("catalog", "create-namespace", "sales");
     expect(await run("catalog", "namespaces")).toEqual([{ namespace: "sales" }]);
-    expect((await refused(["append", "sales.orders", "-"], { env })).code).toBe("TABLE_NOT_FOUND");
+    expect((await refused(["scan", "sales.orders"], { env })).code).toBe("TABLE_NOT_FOUND");
     await run("create", "sales.orders", "--schema", "id long");
     await run("append", "sales.orders", "-");
     expect(await run("scan", "sales.orders")).toEqual([{ id: 1 }]);
@@ -31,7 +31,7 @@ test("tables in a catalog are named NAMESPACE.NAME, and the token comes from the
   }
 });
 
-test("a table is registered and renamed in a SQLite catalog, whatever is set for a REST one", async () => {
+test("tables are registered, renamed and created by append in a SQLite catalog, whatever is set for a REST one", async () => {
   const env = {
     VARVE_CATALOG_URL: `sqlite:${newPath("catalog.db")}`,
     VARVE_CATALOG_TOKEN: "unused",
@@ -44,4 +44,6 @@ test("a table is registered and renamed in a SQLite catalog, whatever is set for
   await run("catalog", "rename-table", "sales.old", "orders");
   await run("append", "sales.orders", "-");
   expect(await run("scan", "sales.orders")).toEqual([{ id: 1 }, { id: 1 }]);
+  expect(await run("append", "sales.new", "-")).toMatchObject([{ metrics: { rowsInserted: 1 } }]);
+  expect(await run("scan", "sales.new")).toEqual([{ id: 1 }]);
 });

@@ -1,7 +1,7 @@
 import { Option } from "commander";
 import { isVarveError } from "#errors";
 import { TABLE_ARGUMENT, type CommandSpec } from "../framework/command.js";
-import type { Session } from "../framework/session.js";
+import { createTable } from "../framework/new-table.js";
 import {
   authorOptions,
   commitOf,
@@ -33,7 +33,8 @@ export const create: CommandSpec<Flags> = {
   ],
   async run(session, [url], flags) {
     let committed = true;
-    const table = await createTable(session, url, flags).catch((error: unknown) => {
+    const options = { ...commitOf(session, flags), schema: flags.schema };
+    const table = await createTable(session, url, flags, options).catch((error: unknown) => {
       if (!flags.ifNotExists || !isVarveError(error, "TABLE_EXISTS")) throw error;
       committed = false;
       return session.open(url);
@@ -49,19 +50,3 @@ export const create: CommandSpec<Flags> = {
     );
   },
 };
-
-async function createTable(session: Session, url: string, flags: Flags) {
-  const { tables } = session;
-  const { schema, user } = flags;
-  const listed = tables.inCatalog(url);
-  if (!listed) {
-    const { Table } = await import("#core");
-    const options = { ...tables.access, ...definitionOf(flags), ...commitOf(session, flags) };
-    return Table.create(url, { ...options, schema });
-  }
-  const catalog = tables.catalog!;
-  const { tableFormat = catalog.formats[0] } = flags;
-  const { signal, onWarning } = tables.access;
-  const options = { ...definitionOf({ ...flags, tableFormat }), schema, user, signal, onWarning };
-  return catalog.createTable(listed.namespace, listed.name, options);
-}

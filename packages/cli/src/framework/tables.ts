@@ -43,12 +43,12 @@ export class Tables {
     return url === undefined ? undefined : { url, storage: this.storage };
   }
 
-  /** `undefined` if a location holds no table yet, and a write may create one there. */
+  /** `undefined` if there is no such table yet, and a write may create it. */
   async find(table: string): Promise<core.Table | undefined> {
     try {
       return await this.open(table);
     } catch (error) {
-      const canCreate = this.flags.branch === undefined && !this.inCatalog(table);
+      const canCreate = this.flags.branch === undefined;
       if (canCreate && core.isVarveError(error, "TABLE_NOT_FOUND")) return undefined;
       throw error;
     }

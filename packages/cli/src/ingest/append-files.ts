@@ -1,5 +1,6 @@
-import { Table } from "#core";
+import { Table, type WriteResult } from "#core";
 import type { InputFlags } from "../framework/input-options.js";
+import { createTable } from "../framework/new-table.js";
 import type { Session } from "../framework/session.js";
 import {
   commitOf,
@@ -24,15 +25,20 @@ export async function appendFiles(
   const options = { ...commitOf(session, flags), epochUnit, mergeSchema };
   const table = await session.tables.find(url);
   if (table) await checkNewTableFlags(table, flags, session);
-  const result = await withFiles(session, paths, flags, (files) =>
-    table
-      ? table.append(files, options)
-      : Table.appendTo(url, files, {
-          ...session.tables.access,
-          ...definitionOf(flags),
-          ...options,
-        }),
-  );
+  const result = await withFiles(session, paths, flags, async (files) => {
+    if (table) return table.append(files, options);
+    if (!session.tables.inCatalog(url)) {
+      return Table.appendTo(url, files, {
+        ...session.tables.access,
+        ...definitionOf(flags),
+        ...options,
+      });
+    }
+    let created: WriteResult | undefined;
+    const onCreated = (commit: WriteResult) => (created = commit);
+    await createTable(session, url, flags, { ...options, rows: files, onCreated });
+    return created!;
+  });
   await session.printResult(result, writeSummary(result));
 }
 

@@ -1,9 +1,10 @@
 import { closeSync, openSync, statSync, writeFileSync } from "node:fs";
-import { stringifyExactJson, Table, type FollowOptions, type WriteResult } from "#core";
+import { stringifyExactJson, type FollowOptions, type Table, type WriteResult } from "#core";
 import { isVarveError, messageOf, VarveError } from "#errors";
 import { usageError } from "../framework/failure.js";
+import { createTable } from "../framework/new-table.js";
 import type { Session } from "../framework/session.js";
-import { commitOf, definitionOf } from "../framework/write-options.js";
+import { commitOf } from "../framework/write-options.js";
 import { countOf } from "../output/units.js";
 import { writeSummary } from "../output/write-summary.js";
 import { checkNewTableFlags, type AppendFlags } from "./append-files.js";
@@ -31,7 +32,7 @@ export async function follow(
   const tail = path !== "-" && !statSync(path, { throwIfNoEntry: false })?.isFIFO();
   const { appId } = flags;
   if (appId !== undefined && !tail) throw usageError("With --follow, --app-id needs a file.");
-  const table = (await session.tables.find(url)) ?? (await createTable(session, url, flags));
+  const table = (await session.tables.find(url)) ?? (await createForStream(session, url, flags));
   let latest: Pick<WriteResult, "version" | "snapshotId"> = await checkNewTableFlags(
     table,
     flags,
@@ -81,17 +82,13 @@ function openRejects(path: string): number {
   }
 }
 
-function createTable(session: Session, url: string, flags: Flags): Promise<Table> {
+function createForStream(session: Session, url: string, flags: Flags): Promise<Table> {
   if (flags.schema === undefined) {
     throw new VarveError(
       "TABLE_NOT_FOUND",
       `There is no table at ${url}, and a stream's types cannot be known from its start. Give --schema.`,
     );
   }
-  const options = {
-    ...session.tables.access,
-    ...definitionOf(flags),
-    ...commitOf(session, { ...flags, appId: undefined }),
-  };
-  return Table.create(url, { ...options, schema: flags.schema, ifNotExists: true });
+  const commit = commitOf(session, { ...flags, appId: undefined });
+  return createTable(session, url, flags, { ...commit, schema: flags.schema, ifNotExists: true });
 }

@@ -139,8 +139,12 @@ export abstract class BaseCatalog implements Catalog {
     checkText("user", user);
     this.assertHolds(format);
     const table = identifier(namespace, name);
-    const write = async (input: unknown, schema: NewTableOptions["schema"] = options.schema) => {
-      const spec = await newTable({ ...rest, format, schema }, input, location);
+    const write = async (
+      input: unknown,
+      schema: NewTableOptions["schema"] = options.schema,
+      properties = options.properties,
+    ) => {
+      const spec = await newTable({ ...rest, format, schema, properties }, input, location);
       const result = await this.createIfAbsent(table, spec);
       if (!result) throw tableExists(table, "Open it, or create it with ifNotExists.");
       return { result };
@@ -252,7 +256,7 @@ async function newTable(
       mergeSchema,
       properties: { ...properties, ...required },
     };
-    return (await createTable(place, all, { rows, ifExists })).result;
+    return (await createTable(place, all, { rows, ifExists, stated: {} })).result;
   };
   return {
     ...{ format, definition, location, signal, hasRows: rows !== undefined },

@@ -27,14 +27,17 @@ export interface DropNamespaceOptions extends RequestOptions {
   ifExists?: boolean;
 }
 
-export interface CatalogTableOptions<Ddl extends string = string> extends Omit<CreateOptions<Record<string, unknown>, Ddl>, "storage" | "format" | "rows"> {
+export interface CatalogTableOptions<Ddl extends string = string> extends Omit<
+  CreateOptions<Record<string, unknown>, Ddl>,
+  "storage" | "format" | "rows"
+> {
   /** The first rows, committed with the table. They give the schema if there is none. */
   rows?: WriteInput<object> | FileInput;
   /** By default, the first of the catalog's `formats`. */
   format?: FormatName;
   /** The table's folder. By default the catalog chooses it. */
   location?: string;
-  /** @internal Is told of the commit that created the table. */
+  /** Is given the result of the commit that created the table, as a write returns it. */
   onCreated?: (result: WriteResult) => void;
 }
 

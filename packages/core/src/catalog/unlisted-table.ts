@@ -4,7 +4,7 @@ import type { Folder } from "#storage";
 import { firstVersionCommitter } from "../delta/commit/staging-committer.js";
 import { DeltaFormat } from "../delta/delta-format.js";
 import { asDeltaState } from "../delta/delta-state.js";
-import { commitPath } from "../delta/log/log-paths.js";
+import { checksumPath, commitPath } from "../delta/log/log-paths.js";
 import type { WriteResult } from "../engine/run-transaction.js";
 import type { TableFormat } from "../format/table-format.js";
 import type { TableState } from "../format/table-state.js";
@@ -51,7 +51,9 @@ export async function discardUnlisted(format: TableFormat): Promise<void> {
   try {
     const state = await format.latest();
     const metadata =
-      format.name === "iceberg" ? await icebergMetadata(state as IcebergState) : [commitPath(0)];
+      format.name === "iceberg"
+        ? await icebergMetadata(state as IcebergState)
+        : [commitPath(0), checksumPath(0)];
     const data = await (await maintenanceOf(format)).filesOf(state);
     await format.folder.delete([...metadata, ...data]);
   } catch {

@@ -51,6 +51,25 @@ export class Tables {
     return catalog && { kind: "catalog", catalog, namespace, name: parts.at(-1)! };
   }
 
+  /** A namespace's first part names its catalog, unless there is only one, or a `usual` one. */
+  namespaceOf(
+    parts: readonly string[],
+    { usual, mayBeEmpty }: { usual?: Catalog; mayBeEmpty?: boolean } = {},
+  ): { catalog: Catalog; namespace: string[] } {
+    const { catalogs = {} } = this.options;
+    const chosen = parts.length > (mayBeEmpty ? 0 : 1) ? named(catalogs, parts[0]) : undefined;
+    const [only, another] = Object.values(catalogs);
+    const catalog = chosen ?? usual ?? (another ? undefined : only);
+    if (catalog)
+      return { catalog, namespace: parts.slice(chosen ? 1 : 0).flatMap((part) => part.split(".")) };
+    throw new VarveError(
+      "INVALID_ARGUMENT",
+      another
+        ? `Start the namespace with its catalog, one of: ${Object.keys(catalogs).join(", ")}.`
+        : "This statement needs a catalog. Give one in catalogs (--catalog URL).",
+    );
+  }
+
   placeOf(name: TableName): Place {
     const place = this.find(name);
     if (place) return place;

@@ -38,6 +38,26 @@ test("SQL joins both formats through any object that implements Catalog", async 
   expect(await codeOf(sql("SELECT 1", { catalogs: { lake: {} } }))).toBe("INVALID_ARGUMENT");
 });
 
+test("SQL creates, lists, renames and drops a catalog's names", async () => {
+  const { catalog } = await setUp();
+  const run = async (text, options) =>
+    (await sql(text, { catalogs: { lake: catalog }, ...options })).toArray();
+  await run("CREATE SCHEMA IF NOT EXISTS lake.archive");
+  expect(await run("SHOW NAMESPACES IN lake")).toEqual([
+    { namespace: "db" },
+    { namespace: "archive" },
+  ]);
+  await run("CREATE TABLE db.a (id int)");
+  await run("ALTER TABLE lake.db.a RENAME TO b");
+  await run("ALTER TABLE db.b RENAME TO archive.c");
+  expect(await codeOf(run("DROP TABLE archive.c", { readOnly: true }))).toBe("READ_ONLY");
+  expect(await run("SHOW TABLES IN archive")).toEqual([{ namespace: "archive", tableName: "c" }]);
+  await run("DROP TABLE archive.c");
+  await run("DROP TABLE IF EXISTS archive.c");
+  await run("DROP NAMESPACE archive");
+  expect(await run("SHOW DATABASES")).toEqual([{ namespace: "db" }]);
+});
+
 describe.each(["iceberg", "delta"])("a new %s table", (format) => {
   test("is refused a folder that holds files", async () => {
     const { create, storage, files } = await setUp();

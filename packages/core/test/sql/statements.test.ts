@@ -324,7 +324,8 @@ test.each([
     "late",
   ],
   ["CREATE OR REPLACE TABLE t (id int)", "UNSUPPORTED_FEATURE", "CREATE OR REPLACE"],
-  ["DROP TABLE t", "INVALID_EXPRESSION", "Expected a query or one of"],
+  ["GRANT SELECT ON t", "INVALID_EXPRESSION", "Expected a query or one of"],
+  ["DROP TABLE t", "UNSUPPORTED_FEATURE", "not in a catalog"],
   ["CALL system.nope('t')", "INVALID_EXPRESSION", "no procedure"],
   ["DELETE FROM old", "READ_ONLY", "Snapshot"],
 ])("%j is refused, and changes nothing", async (text, code, message) => {

@@ -5,6 +5,7 @@ import { typeToString } from "../../schema/type-text.js";
 import type { Table } from "../../table/table.js";
 import type { StatementText } from "../statement-text.js";
 import { readTableName } from "../table-name.js";
+import { renameTable } from "./catalog.js";
 import {
   bracketed,
   commitOptions,
@@ -84,6 +85,7 @@ function readAlteration(text: StatementText): Alteration {
 
 export const alter: Statement = async (text, tables) => {
   const name = readTableName(text.cursor);
+  if (text.cursor.accept("RENAME", "TO")) return renameTable(text, tables, name);
   const change = readChange(text);
   text.finish();
   return {

@@ -2,6 +2,13 @@ import { QueryText } from "../query/query-text.js";
 import { Query } from "../query/query.js";
 import { alter } from "./alter.js";
 import { call } from "./call.js";
+import {
+  createNamespace,
+  dropNamespace,
+  dropTable,
+  showNamespaces,
+  showTables,
+} from "./catalog.js";
 import type { Statement } from "./clauses.js";
 import { create } from "./create.js";
 import { deleteFrom, truncate, update } from "./delete-update.js";
@@ -12,6 +19,9 @@ import { optimize, restore, vacuum } from "./maintenance.js";
 
 /** The statements, by their first keywords. */
 const STATEMENTS: Readonly<Record<string, Statement>> = {
+  "CREATE NAMESPACE": createNamespace,
+  "CREATE SCHEMA": createNamespace,
+  "CREATE DATABASE": createNamespace,
   CREATE: create,
   INSERT: insert,
   "DELETE FROM": deleteFrom,
@@ -29,6 +39,14 @@ const STATEMENTS: Readonly<Record<string, Statement>> = {
   DESCRIBE: describeTable,
   DESC: describeTable,
   CALL: call,
+  "DROP TABLE": dropTable,
+  "DROP NAMESPACE": dropNamespace,
+  "DROP SCHEMA": dropNamespace,
+  "DROP DATABASE": dropNamespace,
+  "SHOW TABLES": showTables,
+  "SHOW NAMESPACES": showNamespaces,
+  "SHOW SCHEMAS": showNamespaces,
+  "SHOW DATABASES": showNamespaces,
 };
 
 export const runStatement: Statement = (text, tables) => {
@@ -39,7 +57,7 @@ export const runStatement: Statement = (text, tables) => {
   if (found) return found[1](text, tables);
   if (!QUERY_STARTS.includes(cursor.key)) {
     const known = Object.keys(STATEMENTS).filter(
-      (keywords) => !/^DESC(?:RIBE .+| .+|$)/.test(keywords),
+      (keywords) => !/^DESC(?:RIBE .+| .+|$)| SCHEMA| DATABASE/.test(keywords),
     );
     throw cursor.expected(`a query or one of ${known.join(", ")}`);
   }
