@@ -74,7 +74,9 @@ async function alongside(table, name, work, positions = undefined) {
   await table.append([-1, -2, -3].map((id) => row(id, "spark")));
   const copy = await memoryTable({ schema: SCHEMA });
   const mirror = (options) =>
-    table.consumer("copy", { positions, ...options }).mirrorTo(copy, { on: ["id"] });
+    table
+      .consumer("copy", { positions, allowUnprotected: true, ...options })
+      .mirrorTo(copy, { on: ["id"] });
   await mirror({ follow: false });
 
   const stop = new AbortController();
