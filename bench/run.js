@@ -13,6 +13,7 @@ import { deltaWorkloads } from "./workloads/delta.js";
 import { icebergWorkloads } from "./workloads/iceberg.js";
 import { limitWorkloads } from "./workloads/limits.js";
 import { lookUpWorkload } from "./workloads/look-up.js";
+import { replicationWorkloads } from "./workloads/replication.js";
 import { sqlWorkloads } from "./workloads/sql.js";
 
 const WORKLOADS = [
@@ -21,6 +22,7 @@ const WORKLOADS = [
   ...limitWorkloads,
   lookUpWorkload,
   ...contentionWorkloads,
+  ...replicationWorkloads,
   ...sqlWorkloads,
   ...azureWorkloads,
 ];

@@ -12,11 +12,18 @@ import * as contention from "./contention.js";
 import * as fixtures from "./fixtures.js";
 import { lookUp } from "./look-up.js";
 import * as queries from "./queries.js";
+import * as replication from "./replication.js";
 
 const { task, exportTo, repeats = 0, ...parameters } = JSON.parse(process.argv[2]);
-const timed = await { ...alone, ...compared, ...contention, ...fixtures, ...queries, lookUp }[task](
-  parameters,
-);
+const timed = await {
+  ...alone,
+  ...compared,
+  ...contention,
+  ...fixtures,
+  ...queries,
+  ...replication,
+  lookUp,
+}[task](parameters);
 // The garbage of preparing is not the task's to collect.
 globalThis.gc();
 console.log("ready");

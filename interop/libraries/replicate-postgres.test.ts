@@ -40,8 +40,8 @@ const VALUES = [
   ["boolean", "false", false],
   ["timestamptz", "'2026-03-29 02:30:00.000001+05:45'", "2026-03-28T20:45:00.000001Z"],
   ["timestamp", "'1969-12-31 23:59:59.999999'", "1969-12-31T23:59:59.999999"],
-  ["date", "'0044-03-15 BC'", "-000043-03-15"],
-  ["date", "'12000-01-01'", "+012000-01-01"],
+  ["date", "'0044-03-15 BC'", "-0043-03-15"],
+  ["date", "'12000-01-01'", "+12000-01-01"],
   ["timetz", "'24:00:00-03'", "24:00:00-03"],
   ["interval", "'1 month 2 microseconds'", "1 mon 00:00:00.000002"],
   ["uuid", "'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11'", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"],
@@ -118,6 +118,28 @@ describe.each(FORMATS)("into %s", (format) => {
     };
     await expectToSurviveKills({ db, dialect, format, python, seed: format.length });
   }, 600_000);
+});
+
+test("a partitioned table is followed, also when its partitions change", async () => {
+  const partition = (n) => `CREATE TABLE p${n} PARTITION OF t FOR VALUES FROM (${n}0) TO (${n}9)`;
+  db = await newDatabase(
+    server,
+    `CREATE TABLE t (id int PRIMARY KEY, v int) PARTITION BY RANGE (id);
+    ${partition(1)}; ${partition(2)}; INSERT INTO t VALUES (10, 1), (11, 1), (20, 2)`,
+  );
+  await db.replicate();
+  for (const [sql, rowsCopied] of [
+    ["UPDATE t SET id = 21 WHERE id = 11; UPDATE p1 SET v = 5", 0],
+    ["ALTER TABLE t ADD w int DEFAULT 4", 3],
+    ["TRUNCATE p2", 1],
+    [`${partition(3)}; INSERT INTO t VALUES (30), (31); ALTER TABLE t DETACH PARTITION p1`, 2],
+  ]) {
+    await db.sql(sql);
+    expect((await db.replicate()).tables).toMatchObject([{ rowsCopied }]);
+    expect(await db.rows()).toEqual(await db.sql("SELECT * FROM t ORDER BY id"));
+  }
+  const both = await failureOf(db.replicate({ tables: ["t", "p2"] }));
+  expect(both.message).toContain("is a partition of");
 });
 
 test("a transaction that outgrows memory lands whole", async () => {

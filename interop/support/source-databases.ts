@@ -9,7 +9,9 @@ import { rowsOf, temporaryFolder } from "../../packages/core/test/support/tables
 async function connect(url: string) {
   if (url.startsWith("mysql:")) {
     const options = { multipleStatements: true, supportBigNumbers: true, jsonStrings: true };
-    const client = await mysql.createConnection({ uri: url, ...options });
+    // The test server makes its own certificate.
+    const ssl = { rejectUnauthorized: false };
+    const client = await mysql.createConnection({ uri: url, ssl, ...options });
     client.on("error", () => undefined);
     return { sql: async (text) => (await client.query(text))[0], close: () => client.destroy() };
   }

@@ -163,7 +163,8 @@ export class Tombstones {
       rows += last.rows;
       lastExpiry = Math.max(lastExpiry, expiryOf(last.name));
     }
-    segments.push(await this.#writeSegment(liveRows(concatBatches(newestFirst)), lastExpiry));
+    const merged = liveRows(concatBatches(newestFirst));
+    segments.push(await this.#writeSegment(merged, lastExpiry).catch(explainDenial));
     await this.#writeManifest(segments);
   }
 
@@ -255,6 +256,13 @@ function retentionDays(properties: Readonly<Record<string, string>>): number {
     "INVALID_ARGUMENT",
     `The table property ${RETENTION} must be a number from 0 to ${MAX_DAYS}, not "${text}".`,
   );
+}
+
+/** The buckets of some Iceberg catalogs take only Iceberg's own files. */
+function explainDenial(cause: unknown): never {
+  if (!isVarveError(cause, "STORAGE_DENIED")) throw cause;
+  const advice = `sequenceBy keeps tombstones there. To do without them, set the table property ${RETENTION} to 0.`;
+  throw new VarveError(cause.code, `${cause.message} ${advice}`, { cause, details: cause.details });
 }
 
 function explainMissingFile(cause: unknown): never {

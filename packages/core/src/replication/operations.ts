@@ -60,23 +60,27 @@ export function replaceAll(origin: Origin, input: unknown, position: bigint): Op
 
 /** A column stays the same column where the format allows that, and otherwise becomes a new one. */
 function takeSchema(transaction: Transaction, origin: Origin): void {
-  const stored = transaction.state.definition.schema;
-  const properties = withOrigin(transaction, origin);
-  const redefine = (retyped: (old: Field, wanted: Field) => Field) => {
-    const schema = schemaOf(origin).map((wanted) => {
-      const old = stored.find(({ name }) => name === wanted.name);
-      if (!old) return wanted;
-      const kept = { ...old, nullable: old.nullable || wanted.nullable };
-      return sameType(old.type, wanted.type) ? kept : retyped(kept, wanted);
-    });
-    transaction.redefine({ schema, properties }, { replacesAllRows: true });
-  };
-  try {
-    redefine((old, { type }) => ({ ...old, type }));
-  } catch (error) {
-    if (!isVarveError(error, "INVALID_SCHEMA", "UNSUPPORTED_FEATURE")) throw error;
-    redefine((_, wanted) => wanted);
+  const { state } = transaction;
+  const { definition } = state;
+  const options = { replacesAllRows: true };
+  function canBecome(old: Field, changed: Field): boolean {
+    const schema = definition.schema.map((field) => (field === old ? changed : field));
+    try {
+      state.evolve({ ...definition, schema }, options);
+      return true;
+    } catch (error) {
+      if (isVarveError(error, "INVALID_SCHEMA", "UNSUPPORTED_FEATURE")) return false;
+      throw error;
+    }
   }
+  const schema = schemaOf(origin).map(({ name, type, nullable }) => {
+    const old = definition.schema.find((field) => field.name === name);
+    if (!old) return field(name, type);
+    const kept = { ...old, nullable: old.nullable || nullable };
+    if (sameType(old.type, type)) return kept;
+    return canBecome(old, { ...kept, type }) ? { ...kept, type } : field(name, type);
+  });
+  transaction.redefine({ schema, properties: withOrigin(transaction, origin) }, options);
 }
 
 export function applyChanges(origin: Origin, changes: PendingChanges): Operation {

@@ -7,7 +7,7 @@ import type { OpenTable } from "../table/open-table.js";
 import { Compactor } from "../table/writer/compactor.js";
 import { addColumns, applyChanges, replaceAll, schemaOf } from "./operations.js";
 import type { ReplicatedTable, ReplicateOptions } from "./options.js";
-import type { PendingChanges } from "./pending-changes.js";
+import { PendingChanges } from "./pending-changes.js";
 import type { SourceSnapshot, SourceTable, TableRequest } from "./source.js";
 import { originOf, originProperty, POSITION_APP, type Origin } from "./stored-state.js";
 import { readIdlePosition, writeIdlePosition } from "./stored-state.js";
@@ -126,8 +126,9 @@ export class Replica {
     if (position <= this.position!) return;
     const range = { from: this.#committed!, through: position };
     const { signal } = this.options;
-    await writeIdlePosition(this.#table!.format.folder, this.origin!, range, { signal });
-    this.position = position;
+    const { folder } = this.#table!.format;
+    if (await writeIdlePosition(folder, this.origin!, range, { signal })) this.position = position;
+    else await this.apply(new PendingChanges(this.origin!.key), position);
   }
 
   async idle(): Promise<void> {

@@ -31,6 +31,9 @@ export function compareTables(before: SourceTable, now: SourceTable): SchemaChan
         return { action, reason: `the column "${name}" was added` };
       }),
   ];
+  if (before.partitions !== now.partitions) {
+    changes.push({ action: "copy", reason: "its partitions changed" });
+  }
   const gravestFirst = ["stop", "copy", "add-columns"].map((wanted) =>
     changes.find(({ action }) => action === wanted),
   );

@@ -38,6 +38,8 @@ export interface SourceTable {
   readonly identity: string;
   /** Changes when the database rewrites the table, where the log would not show that. */
   readonly storage?: string;
+  /** Changes when a partition is added, removed, emptied or rewritten, none of which the log shows. */
+  readonly partitions?: string;
   readonly key: readonly string[];
   readonly columns: readonly SourceColumn[];
 }

@@ -7,6 +7,7 @@
  * the table says that, from a committed position, nothing changed up to a later one. It counts only
  * while the table is at that committed position, which keeps it true after a restore.
  */
+import { isVarveError } from "#errors";
 import { fromUtf8, toUtf8, type Folder, type RequestOptions } from "#storage";
 import { OWN_APP_PREFIX } from "../format/change-set.js";
 import { decodeRecord, encodeRecord, type RecordFormat } from "../format/own-records.js";
@@ -67,18 +68,24 @@ export async function readIdlePosition(
   position: bigint,
   options: RequestOptions,
 ): Promise<bigint> {
-  const object = await folder.get(IDLE_PATH, options);
+  const object = await folder.get(IDLE_PATH, options).catch(unlessDenied);
   const record = object && decodeRecord(IDLE, object.bytes, IDLE_PATH);
   const applies = record?.identity === identity && BigInt(record.from) === position;
   return applies ? BigInt(record.through) : position;
 }
 
-export function writeIdlePosition(
+/** Resolves to false where the store takes only the format's own files, as some catalogs' do. */
+export async function writeIdlePosition(
   folder: Folder,
   { identity }: Origin,
   { from, through }: { from: bigint; through: bigint },
   options: RequestOptions,
-): Promise<void> {
+): Promise<boolean> {
   const record = { identity, from: String(from), through: String(through) };
-  return folder.put(IDLE_PATH, encodeRecord(IDLE, record), options);
+  const stored = folder.put(IDLE_PATH, encodeRecord(IDLE, record), options).then(() => true);
+  return (await stored.catch(unlessDenied)) ?? false;
+}
+
+function unlessDenied(error: unknown): undefined {
+  if (!isVarveError(error, "STORAGE_DENIED")) throw error;
 }

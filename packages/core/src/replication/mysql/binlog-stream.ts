@@ -5,9 +5,9 @@ import { missingDependency } from "#errors";
 import { STRING } from "../../schema/data-types.js";
 import { EventQueue } from "../event-queue.js";
 import { type ChangeStream, type ColumnShape, type Row } from "../source.js";
-import type { SourceEvent, SourceOptions, TableRequest } from "../source.js";
+import type { SourceEvent, TableRequest } from "../source.js";
 import { jsonText, timeBytes, timeText } from "./binary-values.js";
-import { clientOptions, explain } from "./connection.js";
+import { explain, type Connection } from "./connection.js";
 import { effectOf, type TableName } from "./statements.js";
 import { textIfAsked, typeOf } from "./types.js";
 
@@ -53,7 +53,7 @@ export class BinlogStream implements ChangeStream {
   }
 
   static async open(
-    options: SourceOptions,
+    { options, config }: Connection,
     tables: readonly FollowedTable[],
     start: { file: string; offset: number; serverId: number },
   ): Promise<BinlogStream> {
@@ -63,7 +63,7 @@ export class BinlogStream implements ChangeStream {
     } catch (cause) {
       throw missingDependency("Replicating MySQL", "@vlasky/zongji", cause);
     }
-    const stream = new BinlogStream(new Reader(clientOptions(options)), tables, start);
+    const stream = new BinlogStream(new Reader(config), tables, start);
     const fail = (error: unknown) => stream.#queue.fail(explain(error, options));
     stream.reader.on("error", fail);
     stream.reader.on("binlog", (event: AnyBinlogEvent) => {

@@ -5,27 +5,29 @@ import { serverName, type SourceOptions } from "../source.js";
 
 /** Too many connections, a shutdown, a lock that was not had, a table altered under a snapshot, and a kill. */
 const TRANSIENT = new Set([1040, 1053, 1205, 1213, 1317, 1412, 4031]);
-const SSL_MODES = ["DISABLED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY"];
+const PARAMETERS = ["ssl-mode", "ssl-ca", "allowPublicKeyRetrieval"];
+const SSL_MODES = ["DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY"];
 
 export const quoteIdentifier = (name: string) => `\`${name.replaceAll("`", "``")}\``;
 
+/** As in MySQL's own client, the default is TLS if the server has it. */
+function sslModeOf({ searchParams }: URL): string {
+  const mode =
+    searchParams.get("ssl-mode") ?? (searchParams.has("ssl-ca") ? "VERIFY_CA" : "PREFERRED");
+  const isKnown = [...searchParams.keys()].every((name) => PARAMETERS.includes(name));
+  if (isKnown && SSL_MODES.includes(mode.toUpperCase())) return mode.toUpperCase();
+  throw new VarveError(
+    "INVALID_ARGUMENT",
+    `A MySQL URL takes the parameters ${PARAMETERS.join(", ")}. The modes are ${SSL_MODES.join(", ")}.`,
+  );
+}
+
 /** The options under which a query and the binlog give the same values, as exact text. */
-export function clientOptions({ url }: SourceOptions): ConnectionOptions {
-  const {
-    "ssl-mode": mode = "DISABLED",
-    "ssl-ca": ca,
-    ...others
-  } = Object.fromEntries(url.searchParams);
-  const sslMode = ca && !url.searchParams.has("ssl-mode") ? "VERIFY_CA" : mode.toUpperCase();
-  if (Object.keys(others).length > 0 || !SSL_MODES.includes(sslMode)) {
-    throw new VarveError(
-      "INVALID_ARGUMENT",
-      `A MySQL URL takes the parameters ssl-ca and ssl-mode, which is one of ${SSL_MODES.join(", ")}.`,
-    );
-  }
+function clientOptions(url: URL, sslMode: string): ConnectionOptions {
+  const ca = url.searchParams.get("ssl-ca") ?? undefined;
   const ssl = {
     ca: ca && readFileSync(ca),
-    rejectUnauthorized: sslMode !== "REQUIRED",
+    rejectUnauthorized: sslMode.startsWith("VERIFY"),
     verifyIdentity: sslMode === "VERIFY_IDENTITY",
   };
   return {
@@ -35,6 +37,7 @@ export function clientOptions({ url }: SourceOptions): ConnectionOptions {
     password: decodeURIComponent(url.password) || process.env.MYSQL_PWD,
     database: decodeURIComponent(url.pathname.slice(1)) || undefined,
     ssl: sslMode === "DISABLED" ? undefined : ssl,
+    allowPublicKeyRetrieval: url.searchParams.get("allowPublicKeyRetrieval") === "true",
     charset: "utf8mb4",
     timezone: "Z",
     ...{ dateStrings: true, jsonStrings: true, supportBigNumbers: true },
@@ -44,7 +47,7 @@ export function clientOptions({ url }: SourceOptions): ConnectionOptions {
 export function explain(cause: unknown, { url }: SourceOptions): VarveError {
   if (isVarveError(cause)) return cause;
   const { errno = 0, code, sqlState, fatal, syscall } = cause as Record<string, unknown>;
-  const isLost = (fatal === true || syscall !== undefined) && code !== "HANDSHAKE_SSL_ERROR";
+  const isLost = (fatal === true || syscall !== undefined) && !/SSL|AUTH|ENOENT/.test(String(code));
   const isTransient = TRANSIENT.has(Number(errno)) || (!sqlState && isLost);
   return new VarveError(
     isTransient ? "SOURCE_UNAVAILABLE" : "SOURCE_FAILED",
@@ -58,16 +61,29 @@ export class Connection {
   private constructor(
     readonly client: Client,
     readonly options: SourceOptions,
+    readonly config: ConnectionOptions,
   ) {}
 
   static async open(options: SourceOptions): Promise<Connection> {
+    const sslMode = sslModeOf(options.url);
+    try {
+      return await Connection.#open(options, clientOptions(options.url, sslMode));
+    } catch (thrown) {
+      const error = explain(thrown, options);
+      const lacksTls = (error.cause as { code?: string })?.code === "HANDSHAKE_NO_SSL_SUPPORT";
+      if (!lacksTls || sslMode !== "PREFERRED") throw error;
+      return Connection.#open(options, clientOptions(options.url, "DISABLED"));
+    }
+  }
+
+  static async #open(options: SourceOptions, config: ConnectionOptions): Promise<Connection> {
     let mysql;
     try {
       mysql = (await import("mysql2")).default;
     } catch (cause) {
       throw missingDependency("Replicating MySQL", "mysql2", cause);
     }
-    const connection = new Connection(mysql.createConnection(clientOptions(options)), options);
+    const connection = new Connection(mysql.createConnection(config), options, config);
     // The next query reports a connection that was lost while idle.
     connection.client.on("error", () => undefined);
     try {

@@ -72,7 +72,15 @@ export class MysqlSource implements Source {
     return "the binlog that it needs was purged or reset (see binlog_expire_logs_seconds)";
   }
 
-  async prepare(): Promise<void> {}
+  async prepare(requests: readonly TableRequest[]): Promise<void> {
+    const { Binlog_Do_DB: only, Binlog_Ignore_DB: ignored } = await this.#status();
+    for (const { schema } of await this.#describeAll(requests)) {
+      if (only ? only.split(",").includes(schema) : !ignored.split(",").includes(schema)) continue;
+      throw refusal(
+        `The server keeps the database ${schema} out of its binlog. Restart it with other --binlog-do-db and --binlog-ignore-db options.`,
+      );
+    }
+  }
 
   async undoPrepare(): Promise<void> {}
 
@@ -121,13 +129,7 @@ export class MysqlSource implements Source {
   }
 
   async currentPosition(): Promise<bigint> {
-    const [{ File, Position }] = await this.control
-      .query("SHOW BINARY LOG STATUS")
-      .catch((error: unknown) => {
-        if (errnoOf(error) !== PARSE_ERROR) throw error;
-        // This is the statement's name before MySQL 8.2.
-        return this.control.query("SHOW MASTER STATUS");
-      });
+    const { File, Position } = await this.#status();
     return positionOf(File, Position);
   }
 
@@ -141,7 +143,7 @@ export class MysqlSource implements Source {
     // The server ends any other connection with the same id, so it must be like no real replica's.
     const serverId = 2 ** 31 + (crc32(this.options.name) >>> 1);
     const offset = Number(BigInt.asUintN(32, from));
-    return BinlogStream.open(this.options, tables, { file, offset, serverId });
+    return BinlogStream.open(this.control, tables, { file, offset, serverId });
   }
 
   async close(): Promise<void> {
@@ -152,6 +154,15 @@ export class MysqlSource implements Source {
     const tables = [];
     for (const request of requests) tables.push(await describeTable(this.control, request));
     return tables;
+  }
+
+  async #status(): Promise<Record<string, string>> {
+    const [status] = await this.control.query("SHOW BINARY LOG STATUS").catch((error: unknown) => {
+      if (errnoOf(error) !== PARSE_ERROR) throw error;
+      // This is the statement's name before MySQL 8.2.
+      return this.control.query("SHOW MASTER STATUS");
+    });
+    return status;
   }
 
   #logs() {

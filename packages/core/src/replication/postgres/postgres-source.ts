@@ -73,6 +73,10 @@ export class PostgresSource implements Source {
   async prepare(requests: readonly TableRequest[]): Promise<void> {
     const tables: PostgresTable[] = [];
     for (const request of requests) tables.push(await this.#describe(this.control, request));
+    for (const { oid, sqlName } of tables) {
+      const parent = tables.find(({ partitions, files }) => partitions && files.has(String(oid)));
+      if (parent) throw refusal(`${sqlName} is a partition of ${parent.sqlName}. Name only one.`);
+    }
     const members = await this.#members();
     const other = members?.find(({ oid }) => !tables.some((table) => table.oid === Number(oid)));
     if (other) {
@@ -178,10 +182,9 @@ export class PostgresSource implements Source {
       SELECT quote_ident(current_user) AS role, quote_ident(current_database()) AS database,
         current_setting('server_version_num') AS version`);
     const list = `TABLE ${tables.map(({ sqlName }) => `ONLY ${sqlName}`).join(", ")}`;
-    const generated =
-      Number(version) >= 180_000 ? " WITH (publish_generated_columns = stored)" : "";
+    const generated = Number(version) >= 180_000 ? ", publish_generated_columns = stored" : "";
     const sql = create
-      ? `CREATE PUBLICATION ${this.#slot} FOR ${list}${generated}`
+      ? `CREATE PUBLICATION ${this.#slot} FOR ${list} WITH (publish_via_partition_root = true${generated})`
       : `ALTER PUBLICATION ${this.#slot} ADD ${list}`;
     await this.control.query(sql).catch((error: unknown) => {
       if (!isDenied(error)) throw error;
@@ -224,9 +227,10 @@ export class PostgresSource implements Source {
 
 const isDenied = (error: unknown) => isVarveError(error) && error.details.sqlState === "42501";
 
-const plain = ({ identity, storage, key, columns }: SourceTable): SourceTable => ({
+const plain = ({ identity, storage, partitions, key, columns }: SourceTable): SourceTable => ({
   identity,
   storage,
+  partitions,
   key,
   columns,
 });

@@ -45,15 +45,13 @@ async function trySnapshot(
   const [{ consistent_point }] = await connection.query(
     `CREATE_REPLICATION_SLOT ${slot} TEMPORARY LOGICAL pgoutput USE_SNAPSHOT`,
   );
-  const names = requests.map((request) => `ONLY ${sqlNameOf(request)}`);
+  const names = requests.map(sqlNameOf);
   await connection.query(`LOCK TABLE ${names.join()} IN ACCESS SHARE MODE`);
 
   const tables = new Map<string, PostgresTable>();
   for (const request of requests) {
     const table = await describe(connection, request);
-    // A table that was rewritten between the snapshot and the lock would look empty.
-    const [{ file }] = await connection.query(`SELECT pg_relation_filenode(${table.oid}) AS file`);
-    if (file !== table.storage) return undefined;
+    if (await wasRewritten(connection, table)) return undefined;
     tables.set(request.name, table);
   }
   return {
@@ -71,10 +69,24 @@ async function trySnapshot(
   };
 }
 
+/** A table or partition that was replaced between the snapshot and the lock would look empty. */
+async function wasRewritten(connection: Connection, table: PostgresTable): Promise<boolean> {
+  const leaves =
+    table.partitions === undefined
+      ? `SELECT ${table.oid}::oid`
+      : `SELECT relid::oid FROM pg_partition_tree(${table.oid}) WHERE isleaf`;
+  const now = await connection.query(
+    `SELECT oid, pg_relation_filenode(oid) AS file FROM (${leaves}) leaves(oid)`,
+  );
+  return (
+    now.length !== table.files.size || now.some(({ oid, file }) => table.files.get(oid) !== file)
+  );
+}
+
 async function* readRows(connection: Connection, table: PostgresTable): AsyncGenerator<Row[]> {
-  const { columns, decoders, sqlName } = table;
+  const { columns, decoders, ownRows } = table;
   const list = columns.map(({ name }) => quoteIdentifier(name)).join();
-  await connection.query(`DECLARE page NO SCROLL CURSOR FOR SELECT ${list} FROM ONLY ${sqlName}`);
+  await connection.query(`DECLARE page NO SCROLL CURSOR FOR SELECT ${list} FROM ${ownRows}`);
   for (let count = FIRST_PAGE_ROWS; ;) {
     const page = await connection.arrays(`FETCH ${count} FROM page`);
     if (page.length === 0) break;

@@ -1,4 +1,5 @@
 /** Reads a table's description from PostgreSQL's catalog, and refuses one that cannot be followed. */
+import { createHash } from "node:crypto";
 import { refusal, type SourceColumn, type SourceTable, type TableRequest } from "../source.js";
 import { quoteIdentifier, quoteLiteral, type Connection } from "./connection.js";
 import { TEXT, type PostgresType, type PostgresTypes } from "./types.js";
@@ -8,6 +9,10 @@ export interface PostgresTable extends SourceTable {
   /** Quoted, and with its schema. */
   readonly sqlName: string;
   readonly isPublished: boolean;
+  /** The file of the table, or of each of its partitions, by oid. */
+  readonly files: ReadonlyMap<string, string>;
+  /** What a query names to read the table's own rows, and not those of tables that inherit from it. */
+  readonly ownRows: string;
   /** The generated columns that the server does not publish. */
   readonly leftOut: readonly string[];
   /** One for each column. */
@@ -41,8 +46,13 @@ export async function describeTable(
     WHERE c.oid = ${oidOf(request)}`);
   refuseUnfit(request, table);
 
+  const partitions = table.kind === "p" ? await partitionsOf(connection, table.oid) : undefined;
+  const stores = [table, ...(partitions ?? [])].map(({ oid }) => oid);
+
   const attributes = await connection.query(`
-    SELECT attname, attnum, atttypid, atttypmod, atthasmissing, attgenerated, a.xmin,
+    SELECT attname, attnum, atttypid, atttypmod, attgenerated, a.xmin,
+      EXISTS (SELECT FROM pg_attribute WHERE attrelid IN (${stores.join()})
+        AND attname = a.attname AND atthasmissing) AS atthasmissing,
       (SELECT json_agg(e.oid || ':' || enumlabel) FROM pg_enum e
         WHERE enumtypid IN (t.oid, t.typelem, t.typbasetype)) AS labels
     FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
@@ -76,8 +86,29 @@ export async function describeTable(
   return {
     ...{ identity: `publication member ${table.membership}`, storage: table.file, key, columns },
     ...{ oid: Number(table.oid), sqlName: table.name, leftOut, decoders },
+    partitions: partitions && digest(partitions.map(({ oid, file }) => `${oid}:${file}`)),
+    files: new Map((partitions ?? [table]).map(({ oid, file }) => [oid, file])),
+    ownRows: partitions ? table.name : `ONLY ${table.name}`,
     isPublished: table.membership !== null,
   };
+}
+
+const digest = (items: readonly string[]) =>
+  createHash("sha256").update(items.join()).digest("hex").slice(0, 16);
+
+/** Reads pg_inherits, because pg_partition_tree would see past a snapshot. */
+async function partitionsOf(connection: Connection, root: string) {
+  const partitions = await connection.query(`
+    WITH RECURSIVE tree(oid) AS (
+      SELECT ${root}::oid UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = tree.oid)
+    SELECT oid, oid::regclass AS name, relfilenode AS file,
+      relkind = 'r' AND relpersistence = 'p' AND relreplident IN ('d', 'f') AS is_fit
+    FROM tree JOIN pg_class USING (oid) WHERE relkind <> 'p' ORDER BY oid`);
+  const unfit = partitions.find(({ is_fit }) => is_fit !== "t");
+  if (!unfit) return partitions;
+  throw refusal(
+    `The partition ${unfit.name} must be a logged table whose REPLICA IDENTITY is DEFAULT or FULL.`,
+  );
 }
 
 /** This comes before publishing, because updates of a published table without a key would fail. */
@@ -89,13 +120,12 @@ function refuseUnfit(request: TableRequest, table: Record<string, string> | unde
   }
   const { name, kind, role } = table;
   const problem =
-    (kind === "p" && "is partitioned. Name its partitions instead, which are tables") ||
-    (kind !== "r" && "is not a table, so the log has no changes for it") ||
+    (!"rp".includes(kind) && "is not a table, so the log has no changes for it.") ||
     (table.persistence !== "p" && `is not logged. Run: ALTER TABLE ${name} SET LOGGED`) ||
     (table.may_read !== "t" && `may not be read. Run: GRANT SELECT ON ${name} TO ${role}`) ||
     (table.replica_identity === "n" &&
       `does not log the keys of its changes. Run: ALTER TABLE ${name} REPLICA IDENTITY DEFAULT`) ||
     (table.key === null &&
       `has no key by which to follow its rows. Give it a primary key that is not deferrable, or run: ALTER TABLE ${name} REPLICA IDENTITY USING INDEX some_unique_index`);
-  if (problem) throw refusal(`${name} ${problem}.`);
+  if (problem) throw refusal(`${name} ${problem}`);
 }
