@@ -1,11 +1,13 @@
 import { isVarveError, messageOf } from "#errors";
 import { selectColumns } from "../columns/batch.js";
-import type { Batch } from "../columns/column.js";
+import type { Batch, Column } from "../columns/column.js";
 import { convertColumn } from "../columns/convert.js";
+import { valueReader } from "../columns/js/value-reader.js";
 import { ColumnInput } from "../engine/write-input.js";
-import { childFields, isNested } from "../schema/data-types.js";
+import { childFields, isNested, isNumeric } from "../schema/data-types.js";
 import { findField, walkFields } from "../schema/lookup.js";
 import type { DataType, Schema } from "../schema/types.js";
+import { isPaddedCode, paddedCodeProblem } from "./codes.js";
 import { readArrowStream, readParquetFile } from "./columnar-files.js";
 import { inputError } from "./locations.js";
 import { isDeclared, isSkipped, type RowBlock, type ReadContext, type Reader } from "./reader.js";
@@ -32,10 +34,12 @@ export class ColumnarReader implements Reader {
   }
 
   /** Timestamps keep their nanoseconds where `table` has them. */
-async *read(schema: Schema, table = schema): AsyncGenerator<RowBlock & { data: ColumnInput }> {
+  async *read(schema: Schema, table = schema): AsyncGenerator<RowBlock & { data: ColumnInput }> {
     const { file, options } = this.context;
     const inputs =
-      this.format === "parquet" ? readParquetFile(this.context, table) : readArrowStream(file.bytes(), table);
+      this.format === "parquet"
+        ? readParquetFile(this.context, table)
+        : readArrowStream(file.bytes(), table);
     try {
       for await (const { batch } of inputs) {
         const kept = batch.fields
@@ -67,12 +71,28 @@ async *read(schema: Schema, table = schema): AsyncGenerator<RowBlock & { data: C
     }
   }
 
+  #refusePaddedCodes(name: string, column: Column): void {
+    if (column.type.kind !== "string") return;
+    const read = valueReader(column);
+    for (let row = 0; row < column.length; row++) {
+      const text = column.valid?.[row] === 0 ? "" : (read(row) as string);
+      if (!isPaddedCode(text)) continue;
+      throw inputError(
+        { file: this.context.file.name, column: name },
+        paddedCodeProblem(text),
+        "INVALID_VALUE",
+      );
+    }
+  }
+
   #fitted(batch: Batch, schema: Schema): Batch {
     const [fields, columns] = [[...batch.fields], [...batch.columns]];
     batch.fields.forEach((field, index) => {
       const { name } = field;
       const type = findField(schema, name)?.type;
       if (!type) return;
+      if (isNumeric(type) && !isDeclared(name, this.context))
+        this.#refusePaddedCodes(name, columns[index]);
       if (dropsZone(field.type, type) && !isDeclared(name, this.context)) {
         throw inputError(
           { file: this.context.file.name, column: name },
@@ -92,7 +112,10 @@ async *read(schema: Schema, table = schema): AsyncGenerator<RowBlock & { data: C
 
 function dropsZone(from: DataType, to: DataType): boolean {
   if (!isNested(from) || from.kind !== to.kind)
-    return ["timestamp", "timestamptz_ns"].includes(from.kind) && ["timestamp_ntz", "timestamp_ns"].includes(to.kind);
+    return (
+      ["timestamp", "timestamptz_ns"].includes(from.kind) &&
+      ["timestamp_ntz", "timestamp_ns"].includes(to.kind)
+    );
   return childFields(from).some(({ name, type }) =>
     dropsZone(type, findField(childFields(to), name)?.type ?? type),
   );

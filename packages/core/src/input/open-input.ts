@@ -1,5 +1,5 @@
 import { mkdtemp, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { isVarveError, VarveError } from "#errors";
 import { rowsToBatch } from "../columns/from-rows.js";
 import { inferFields } from "../columns/infer.js";
@@ -63,6 +63,14 @@ export class OpenInput {
   /** The first stream or pipe among the files that has not been copied to disk. */
   get stream(): InputFile | undefined {
     return this.#sources.find(({ file }) => !file.rereadable)?.file;
+  }
+
+  async addAll(sources: readonly FileSource[]): Promise<void> {
+    // A shell's `exports/*` also names the marker that Spark leaves beside its files.
+    const data = sources.filter(
+      (source) => typeof source !== "string" || basename(source) !== "_SUCCESS",
+    );
+    for (const source of data.length > 0 ? data : sources) await this.add(source);
   }
 
   async add(source: FileSource): Promise<void> {

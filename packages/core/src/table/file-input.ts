@@ -111,7 +111,7 @@ export class FileInput {
     const { OpenInput } = await import("../input/open-input.js");
     const input = new OpenInput(this.#options, request);
     try {
-      for (const source of this.#sources) await input.add(source);
+      await input.addAll(this.#sources);
       return await work(input);
     } catch (error) {
       throw input.locate(error);

@@ -39,7 +39,12 @@ test.each(Object.entries(WRITERS))(
       [`day=2026-01-31/shop=a%2Fb/0.${extension}`]: await write(1),
       [`day=2026-02-01/shop=__HIVE_DEFAULT_PARTITION__/0.${extension}`]: await write(2),
     };
-    const all = { ...files, _SUCCESS: "", ".0.crc": "x", "_temporary/0.csv": "id\n9\n" };
+    const all = {
+      ...files,
+      _SUCCESS: '{"name":"committer"}',
+      ".0.crc": "x",
+      "_temporary/0.csv": "id\n9\n",
+    };
     const [folder, storage] = [folderWith(all), new MemoryStore()];
     for (const [path, content] of Object.entries(all))
       await storage.put(`in/${path}`, Buffer.from(content));
@@ -48,7 +53,7 @@ test.each(Object.entries(WRITERS))(
     const sources = [
       folder,
       `${folder}/*/*`,
-      paths.map((path) => pathToFileURL(join(folder, path)).href),
+      [...paths, "_SUCCESS"].map((path) => pathToFileURL(join(folder, path)).href),
       "memory://in",
       `memory://in/day=*/**/*.${extension}`,
       paths.map((path) => `memory://in/${path}`),

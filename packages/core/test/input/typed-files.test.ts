@@ -105,6 +105,11 @@ test("an instant goes into a column of local times only when that is confirmed",
   expect((await load(file, { into, schema: into })).last).toEqual([["2026-05-04T07:15:00.000000"]]);
 });
 
+test("a code that is stored as text keeps its zero, or is refused", async () => {
+  const file = await parquet("v string", [{ v: "00501" }]);
+  expect(await refusal(file, { into: "v long" })).toMatch(/leading zero/);
+});
+
 test("a footer may leave out its row count, and an encrypted column is named", async () => {
   const file = foreign({ type: "INT32" }, 5);
   expect((await load(withFooter(file, (footer) => (footer.field_3 = 0n)))).last).toEqual([5]);
