@@ -91,7 +91,7 @@ export class JsonRows {
 
   #stream(text: string): void {
     // Files that were joined keep their byte order marks.
-    if (!this.#row) text = text.replace(/^[\ufeff\u00a0\x1a]+/, "");
+    if (!this.#row) text = text.replace(/^[\ufeff\u00a0]+/, "");
     text.split(NOT_FINITE).forEach((part, index) => {
       if (index % 2 === 1 && !this.#inString) {
         this.#write(" ");
@@ -190,5 +190,5 @@ export function wholeObject(line: string): Row | undefined {
 }
 
 function shown({ value }: ParsedTokenInfo): string {
-  return typeof value === "string" ? JSON.stringify(value.slice(0, 30)) : String(value as number);
+  return typeof value === "string" ? JSON.stringify(value.slice(0, 30)) : String(value);
 }
