@@ -1,10 +1,14 @@
 /** Options for a new table may be repeated for one that exists, but are never silently ignored. */
 import { isDeepStrictEqual } from "node:util";
 import { VarveError } from "#errors";
+import { scalarComparator } from "../columns/compare.js";
+import { defaultScalar } from "../columns/default-values.js";
+import { bindAssignment } from "../expression/bind.js";
+import { constantOf } from "../expression/bound.js";
 import { storedText } from "../expression/sql.js";
 import type { TableState } from "../format/table-state.js";
 import { constraintName } from "../operations/constraints.js";
-import { INTEGER, sameType } from "../schema/data-types.js";
+import { INTEGER, isOrderable, sameType } from "../schema/data-types.js";
 import { findField, mapFields } from "../schema/lookup.js";
 import { parseSchema, schemaToString } from "../schema/type-text.js";
 import type { Field, Schema } from "../schema/types.js";
@@ -15,6 +19,8 @@ export type StatedDefinition = Pick<
   NewTableOptions,
   | "schema"
   | "partitionBy"
+  | "sortBy"
+  | "clusterBy"
   | "properties"
   | "constraints"
   | "format"
@@ -28,6 +34,11 @@ function differs(fact: string, option: string): VarveError {
     `The table exists, and ${fact}. Alter the table, or leave that out of ${option}. Nothing was written.`,
   );
 }
+
+const ORDERS = [
+  ["sortBy", "sorted", "--sort-by"],
+  ["clusterBy", "clustered", "--cluster-by"],
+] as const;
 
 const withoutSpaces = (sql: string) => sql.replace(/[\s`]/g, "");
 
@@ -47,6 +58,13 @@ export function checkStated(state: TableState, format: FormatName, stated: State
   if (stated.partitionBy && terms(stated.partitionBy) !== terms(partitionBy)) {
     const fact = `is partitioned by ${partitionBy.join(", ") || "nothing"}`;
     throw differs(fact, "partitionBy (--partition-by)");
+  }
+  for (const [name, verb, flag] of ORDERS) {
+    if (hasOrder(state, name, stated[name])) continue;
+    throw differs(
+      `is ${verb} by ${state.definition[name]?.join(", ") ?? "nothing"}`,
+      `${name} (${flag})`,
+    );
   }
   for (const [key, value] of Object.entries(withFormatVersion(format, stated))) {
     if (hasProperty(state, key, value)) continue;
@@ -81,9 +99,31 @@ function fits(held: Field, stated: Field): boolean {
     (["default", "generated"] as const).every(
       (rule) =>
         stated[rule] === undefined ||
-        withoutSpaces(stated[rule]) === withoutSpaces(held[rule] ?? ""),
+        withoutSpaces(stated[rule]) === withoutSpaces(held[rule] ?? "") ||
+        (rule === "default" && isStoredDefault(held, stated[rule])),
     )
   );
+}
+
+/** Iceberg keeps a default's value, and not the text that it was given as. */
+function isStoredDefault(held: Field, sql: string): boolean {
+  if (!held.writeDefault || !isOrderable(held.type)) return false;
+  const value = constantOf(bindAssignment(sql, [], held));
+  return (
+    value !== undefined &&
+    scalarComparator(held.type)(value, defaultScalar(held.writeDefault, held.type)) === 0
+  );
+}
+
+/** An order has several spellings, such as `id` and `ID asc`, so the format gives its own. */
+function hasOrder(
+  state: TableState,
+  name: "sortBy" | "clusterBy",
+  terms?: readonly string[],
+): boolean {
+  if (!terms) return true;
+  const { definition } = state.evolve({ ...state.definition, [name]: terms });
+  return isDeepStrictEqual(definition[name], state.definition[name]);
 }
 
 /** Some properties, such as a feature or the format version, act on the table and are not stored. */

@@ -82,6 +82,14 @@ test("vacuum leaves another table's files in a folder that they share, however o
   expect(await storedFiles(table)).toContain(stray);
 });
 
+test("vacuum finds old orphans in a data folder inside the table", async () => {
+  const table = await icebergTable({ properties: { "write.data.path": "memory:///table/d" } });
+  await table.storage.put(`table/d/${randomUUID()}.parquet`, Uint8Array.of(1));
+  jest.spyOn(Date, "now").mockReturnValue(Date.now() + 30 * 86_400_000);
+  await table.vacuum(NOW);
+  expect(await below(table, "table/d/")).toEqual([]);
+});
+
 test("vacuum leaves expired files in a folder that the table no longer names", async () => {
   const table = await icebergTable({
     properties: { "write.data.path": "memory:///old" },

@@ -2,7 +2,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
 import { tableFromArrays } from "apache-arrow";
-import { encode, expr, fromFiles, schemaToString } from "varve";
+import { expr, fromFiles, schemaToString } from "varve";
 import { sql } from "varve/sql";
 import { memoryTable, rowsOf, temporaryFolder } from "../support/tables.js";
 import { editMetadata, icebergTable, idsOf, manifestsOf, metadataOf, withIds } from "./support.js";
@@ -43,6 +43,16 @@ describe("defaults", () => {
       "write-default": json,
     });
     expect(await rowsOf(await table.reopen())).toEqual([1, 2].map((id) => ({ id, v: value })));
+  });
+
+  test("count as the same when a definition is stated again in other words", async () => {
+    const schema = "d decimal(5,2) default 1.5, t timestamp default '2026-01-02'";
+    const snapshot = await (await v3Table({ schema, sortBy: ["d"] })).snapshot();
+    snapshot.assertDefinition({ schema, sortBy: ["D asc"] });
+    expect(() => snapshot.assertDefinition({ schema: "d decimal(5,2) default 2" })).toThrow(
+      /has the column/,
+    );
+    expect(() => snapshot.assertDefinition({ sortBy: ["d desc"] })).toThrow(/is sorted by d\./);
   });
 
   test("can change for new rows, while old ones keep theirs, also through a rewrite", async () => {
@@ -153,23 +163,26 @@ describe("nanosecond timestamps", () => {
     await expect(micros.append(arrow)).rejects.toThrow(/holds nanoseconds/);
   });
 
-  test.each(["csv", "jsonl", "parquet", "arrow"])("pass through a file of %s whole", async (format) => {
-const table = await v3Table({ schema, rows });
-const path = join(temporaryFolder(), `rows.${format}`);
-await writeFile(path, encode(table.scan(), { format }));
-await table.overwrite(fromFiles(path));
-expect(await rowsOf(table)).toEqual(rows);
-});
+  test.each(["csv", "jsonl", "parquet", "arrow"])(
+    "pass through a file of %s whole",
+    async (format) => {
+      const table = await v3Table({ schema, rows });
+      const path = join(temporaryFolder(), `rows.${format}`);
+      await writeFile(path, table.scan().encode(format));
+      await table.overwrite(fromFiles(path));
+      expect(await rowsOf(table)).toEqual(rows);
+    },
+  );
 
-test("are queried in SQL, beside the other new types", async () => {
-const table = await v3Table({ schema, rows });
-await table.alter({ addColumns: ["n int default 7", "g geometry", "u unknown"] });
-const query = "SELECT local, n, g, u FROM t WHERE \"at\" > '2026-01-02 03:04:05.000000001'";
-const result = await sql(query, { tables: { t: table } });
-expect(await result.toArray()).toEqual([{ local: rows[2].local, n: 7, g: null, u: null }]);
-});
+  test("are queried in SQL, beside the other new types", async () => {
+    const table = await v3Table({ schema, rows });
+    await table.alter({ addColumns: ["n int default 7", "g geometry", "u unknown"] });
+    const query = "SELECT local, n, g, u FROM t WHERE \"at\" > '2026-01-02 03:04:05.000000001'";
+    const result = await sql(query, { tables: { t: table } });
+    expect(await result.toArray()).toEqual([{ local: rows[2].local, n: 7, g: null, u: null }]);
+  });
 
-test.each([
+  test.each([
     ["2263-01-01T00:00:00", /reaches only/],
     ["2026-01-01T00:00:00.0000000001", /finer than a nanosecond/],
   ])("refuse %s", async (local, message) => {

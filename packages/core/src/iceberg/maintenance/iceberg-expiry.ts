@@ -12,7 +12,6 @@ import type {
   VacuumPlan,
 } from "../../format/table-maintenance.js";
 import { isVisiblePath } from "../../format/visible-path.js";
-import { hasWritersName } from "../../format/writer-names.js";
 import { mapConcurrently } from "../../runtime/concurrency.js";
 import type { MetadataChange, TableCatalog } from "../catalog.js";
 import { isArchived, type SnapshotArchive } from "../metadata/snapshot-archive.js";
@@ -22,14 +21,13 @@ import type { Snapshot, TableMetadata } from "../metadata/table-metadata.js";
 import { saveAllTxnVersions } from "../metadata/txn-versions.js";
 import { CONCURRENT_REQUESTS, type TableFiles } from "../table-files.js";
 import { TableShape } from "../table-shape.js";
-import { outsideFileTest } from "../write/file-folders.js";
+import { writersFileTest } from "../write/file-folders.js";
 import { nameInFolders } from "../write/layout.js";
 import { commitMetadata, loadTable, refUnmoved } from "./commit-metadata.js";
 import { oldMetadata } from "./old-metadata.js";
 import { pinnedSnapshots, retainedSnapshots } from "./retained-snapshots.js";
 import { SnapshotFiles } from "./snapshot-files.js";
 
-const WRITERS_FOLDER = /^(?:data|metadata)\//;
 const DELTA_LOG = "_delta_log/";
 
 interface Table {
@@ -93,6 +91,7 @@ export async function planVacuum(
 
   const superseded = removal(loaded.metadata, expiringIds, retention) !== undefined;
   const earlier = await oldMetadata(files.paths, loaded, { ...retention, superseded }, options);
+  const isWriters = writersFileTest(files.paths, metadata);
   const partitionNames = metadata["partition-specs"].flatMap((spec) =>
     spec.fields.flatMap(({ name }) => [name, nameInFolders(name)]),
   );
@@ -102,9 +101,8 @@ export async function planVacuum(
     needed: kept.paths,
     holdings,
     released,
-    ownsOutside: outsideFileTest(files.paths, metadata),
-    mayBeOrphan: (path) =>
-      WRITERS_FOLDER.test(path) && hasWritersName(path) && isVisiblePath(path, partitionNames),
+    ownsOutside: isWriters,
+    mayBeOrphan: (path) => isWriters(path) && isVisiblePath(path, partitionNames),
     sharedWith: earlier.foreign ?? (await deltaLogBeside(files, options)),
     expiredLog: earlier.expired,
     logDeletableWithoutWriting: async () =>

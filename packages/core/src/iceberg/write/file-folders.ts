@@ -2,14 +2,12 @@
 import { isVarveError, VarveError } from "#errors";
 import { isOutside } from "../../format/outside-files.js";
 import { OWN_FOLDER } from "../../format/table-maintenance.js";
+import { hasWritersName } from "../../format/writer-names.js";
 import type { TableMetadata } from "../metadata/table-metadata.js";
 import type { TablePaths } from "../table-paths.js";
 
 const PROPERTIES = { data: "write.data.path", metadata: "write.metadata.path" };
 const ABSOLUTE = /^(?:\/|[a-z][a-z\d+.-]*:\/)/i;
-/** Every engine puts a UUID in the name of a data file, a delete file and a manifest. */
-const WRITERS_NAME =
-  /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}[^/]*\.(?:parquet|orc|avro|puffin|stats)$/;
 
 type Kind = keyof typeof PROPERTIES;
 const KINDS = Object.keys(PROPERTIES) as Kind[];
@@ -63,20 +61,23 @@ export function checkFileFolders(
 }
 
 /**
- * Gives a test of whether a writer of this table could have made the file at a URL. A table may
- * also list files that were imported from elsewhere, which are not its own to delete.
+ * Gives a test of whether a writer of this table could have made a file, by its folder and its name.
+ * A table may also list files that were imported from elsewhere.
  */
-export function outsideFileTest(
+export function writersFileTest(
   paths: TablePaths,
   metadata: TableMetadata,
-): (url: string) => boolean {
+): (path: string) => boolean {
   const folders = KINDS.flatMap((kind) => {
     try {
-      return newFilePath(paths, metadata, kind, "-").slice(0, -1);
+      return [`${kind}/`, newFilePath(paths, metadata, kind, "-").slice(0, -1)];
     } catch (error) {
-      if (isVarveError(error, "UNSUPPORTED_FEATURE")) return [];
+      if (isVarveError(error, "UNSUPPORTED_FEATURE")) return `${kind}/`;
       throw error;
     }
-  }).filter(isOutside);
-  return (url) => folders.some((folder) => url.startsWith(folder)) && WRITERS_NAME.test(url);
+  });
+  // A property that names the table's own folder gives an empty prefix, which must not match a URL.
+  const isIn = (folder: string, path: string) =>
+    path.startsWith(folder) && isOutside(folder) === isOutside(path);
+  return (path) => folders.some((folder) => isIn(folder, path)) && hasWritersName(path);
 }

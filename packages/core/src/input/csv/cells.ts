@@ -62,8 +62,8 @@ function converterFor(type: DataType): Convert {
     time: (text) => isoTime(text) ?? text,
     timestamp: toTimestamp,
     timestamp_ntz: toTimestamp,
-    timestamp_ns: toTimestamp,
-    timestamptz_ns: toTimestamp,
+    timestamp_ns: toNanos,
+    timestamptz_ns: toNanos,
     variant: toJson,
   };
   return byKind[type.kind] ?? ((text) => text);
@@ -132,6 +132,16 @@ function toTimestamp(text: string, column: Column): unknown {
   if (column.options.epochUnit) return new RawNumber(text);
   refuseDayNumber(text, column);
   return refuse(text, column, "If it counts from 1970, give its unit with `epochUnit`.");
+}
+
+/** The digits past the microsecond are set aside while the rest is read as any other timestamp. */
+function toNanos(text: string, column: Column): unknown {
+  const [, start, finer, end] = /^(.*:\d\d[.,]\d{6})(\d+)(.*)$/.exec(text) ?? [];
+  if (finer === undefined) return toTimestamp(text, column);
+  return (toTimestamp(start + end, column) as string).replace(
+    /\.\d{6}/,
+    (micros) => micros + finer,
+  );
 }
 
 function refuseDayNumber(text: string, column: Column): void {

@@ -6,6 +6,7 @@ import { realpath } from "node:fs/promises";
 import { posix } from "node:path";
 import { isTemporaryPath, type Folder, type ObjectMeta } from "#storage";
 import { isExpiredTombstoneFile } from "../../engine/tombstones.js";
+import { isOutside } from "../../format/outside-files.js";
 import { OWN_FOLDER, type Pin, type VacuumPlan } from "../../format/table-maintenance.js";
 import { mapOrdered } from "../../runtime/concurrency.js";
 import type { LongCallOptions } from "../../runtime/progress.js";
@@ -87,7 +88,7 @@ export async function sweep(
   onProgress?.({ phase: "listing", unit: "files", done, total: done });
 
   // Other tables may share a folder outside, so it is never listed, and nothing there is an orphan.
-  const outside = [...plan.released].filter((path) => plan.ownsOutside?.(path));
+  const outside = [...plan.released].filter((path) => isOutside(path) && plan.ownsOutside?.(path));
   for await (const file of mapOrdered(outside, HEADS_AT_ONCE, (path) =>
     folder.head(path, { signal }),
   )) {
