@@ -1,4 +1,6 @@
 /** Runs the HTTP collector with in-memory exporters, and prints what they hold when it has stopped. */
+// The SDK is CommonJS, and in an ES module bundle it needs the `require` that Varve defines.
+import "varve";
 import { metrics } from "@opentelemetry/api";
 import {
   AggregationTemporality,

@@ -1,6 +1,6 @@
 import { exercise } from "./service.js";
 
 export async function POST(request) {
-  const { folder, stores } = await request.json();
-  return Response.json(await exercise(folder, stores));
+  const { folder, servers } = await request.json();
+  return Response.json(await exercise(folder, servers));
 }

@@ -1,13 +1,13 @@
 /** What each bundle and install must be able to do. It reports what it saw. */
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { fromFiles, Table } from "varve";
+import { catalogFromUrl, fromFiles, replicate, Table } from "varve";
 import { sql } from "varve/sql";
 
 const ROWS = 300_000;
 
-/** `stores` holds a URL and the storage options for each cloud, all on this machine. */
-export async function exercise(folder, stores = {}) {
+/** `stores` holds each cloud's URL and options. `hangUp` is a host and port that drops each call. */
+export async function exercise(folder, { stores, hangUp }) {
   const report = {};
   for (const format of ["delta", "iceberg"]) report[format] = await roundTrip(folder, format);
   for (const [name, { url, storage }] of Object.entries(stores)) {
@@ -16,6 +16,13 @@ export async function exercise(folder, stores = {}) {
       return (await (await Table.open(url, { storage })).scan().toArray()).length;
     });
   }
+  const credentials = { accessKeyId: "id", secretAccessKey: "key" };
+  const glue = { endpoint: stores.gcs.storage.gcs.endpoint, region: "us-east-1", credentials };
+  const list = (url, options) => outcome(async () => catalogFromUrl(url, options).listNamespaces());
+  report.glue = await list("glue:", glue);
+  report.postgres = await list(`postgres://user:password@${hangUp}/db`);
+  const source = `mysql://user:password@${hangUp}/db`;
+  report.mysql = await outcome(() => replicate(source, join(folder, "db"), { tables: ["t"] }));
   report.sql = await outcome(async () => {
     const tables = { t: await Table.open(join(folder, "delta")) };
     await sql("DELETE FROM t WHERE id = 2", { tables });
@@ -42,6 +49,6 @@ async function roundTrip(folder, format) {
 
 function outcome(work) {
   return work().catch(({ code, message }) =>
-    code === "MISSING_DEPENDENCY" ? /npm install \S+$/.exec(message)[0] : (code ?? message),
+    code === "MISSING_DEPENDENCY" ? /npm install .+$/.exec(message)[0] : (code ?? message),
   );
 }

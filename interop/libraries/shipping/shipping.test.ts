@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { cpSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { createServer as createTcpServer } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, jest, test } from "@jest/globals";
 import { Table } from "varve";
@@ -25,37 +26,59 @@ const TOOLS = [
     (name) => `${name}@${MANIFEST.devDependencies[name]}`,
   ),
 ];
+const SDKS = {
+  s3: "@aws-sdk/client-s3",
+  azure: "@azure/storage-blob",
+  gcs: "@google-cloud/storage",
+};
 const TABLE = { rows: 300_000, sum: (300_000 * 300_001) / 2 - 1 };
 const BUNDLED = {
   ...{ delta: TABLE, iceberg: TABLE, s3: 1, azure: "STORAGE_DENIED", gcs: "STORAGE_DENIED" },
+  ...{ glue: "CATALOG_FAILED", postgres: "CATALOG_UNAVAILABLE", mysql: "SOURCE_UNAVAILABLE" },
   sql: "npm install @duckdb/node-api",
 };
 const LEAN = {
   ...BUNDLED,
   azure: "npm install @azure/storage-blob",
   gcs: "npm install @google-cloud/storage",
+  postgres: "npm install pg",
+  mysql: "npm install mysql2",
 };
 
 const root = temporaryFolder();
-const [full, lean] = [join(root, "full"), join(root, "lean")];
-// A refusal from this server shows that a cloud's SDK has loaded, signed a request and sent it.
+const [full, lean] = [join(root, "full"), join(root, "s3")];
+// A refusal from one of these servers shows that a client has loaded, and has sent a request.
 const refusing = createServer((_, response) => response.writeHead(403).end());
+const hangingUp = createTcpServer((socket) => socket.destroy());
 let minio, tarball;
 
 beforeAll(async () => {
   [minio, tarball] = await Promise.all([startMinio(), pack(root)]);
-  await once(refusing.listen(0, "127.0.0.1"), "listening");
+  await Promise.all([
+    newProject(full, tarball, ...TOOLS),
+    ...Object.entries(SDKS).map(([store, sdk]) =>
+      newProject(
+        join(root, store),
+        "--omit=optional",
+        tarball,
+        `${sdk}@${MANIFEST.optionalDependencies[sdk]}`,
+      ),
+    ),
+  ]);
+  for (const server of [refusing, hangingUp])
+    await once(server.listen(0, "127.0.0.1"), "listening");
 });
-afterAll(() => Promise.all([minio?.stop(), refusing.close()]));
+afterAll(() => Promise.all([minio?.stop(), refusing.close(), hangingUp.close()]));
 
-function stores() {
+function servers() {
   const endpoint = `http://127.0.0.1:${refusing.address().port}`;
   const azure = { endpoint: `${endpoint}/account`, accountName: "account", accountKey: "a2V5" };
-  return {
+  const stores = {
     s3: { url: minio.url(crypto.randomUUID()), storage: minio.storage },
     azure: { url: "az://lake/t", storage: { azure } },
     gcs: { url: "gs://lake/t", storage: { gcs: { endpoint, accessToken: "token" } } },
   };
+  return { stores, hangUp: `127.0.0.1:${hangingUp.address().port}` };
 }
 
 async function reportOf(cwd, script) {
@@ -63,7 +86,7 @@ async function reportOf(cwd, script) {
     "node",
     script,
     temporaryFolder(),
-    JSON.stringify(stores()),
+    JSON.stringify(servers()),
   ]);
   expect(stderr).toBe("");
   return JSON.parse(stdout);
@@ -111,8 +134,6 @@ async function collectOneEvent(cwd, args) {
 }
 
 describe("a plain install", () => {
-  beforeAll(() => newProject(full, tarball, ...TOOLS));
-
   test("reaches every store and SQL", async () => {
     expect(await reportOf(full, "main.js")).toEqual({ ...BUNDLED, sql: 299_999 });
   });
@@ -138,7 +159,7 @@ describe("a plain install", () => {
     const env = { HOSTNAME: "127.0.0.1", PORT: String(free.address().port) };
     await once(free.close(), "close");
     const { child, url } = await serve(deploy(join(full, ".next/standalone")), ["server.js"], env);
-    const body = JSON.stringify({ folder: temporaryFolder(), stores: stores() });
+    const body = JSON.stringify({ folder: temporaryFolder(), servers: servers() });
     const replied = fetch(`${url}/api`, { method: "POST", body }).then((reply) => reply.json());
     expect(await replied.finally(() => child.kill())).toEqual(BUNDLED);
   });
@@ -183,15 +204,9 @@ describe("a plain install", () => {
 });
 
 describe("a lean install", () => {
-  const withSdk = (name) => [
-    "--omit=optional",
-    tarball,
-    `${name}@${MANIFEST.optionalDependencies[name]}`,
-  ];
   async function megabytesOf(project) {
     return (parseInt((await run(project, ["du", "-sk", "node_modules"])).stdout) * 1024) / 1e6;
   }
-  beforeAll(() => newProject(lean, ...withSdk("@aws-sdk/client-s3")));
 
   test("has one store in at most 100 MB, and says how to add each other part", async () => {
     expect(await megabytesOf(lean)).toBeLessThanOrEqual(100);
@@ -209,15 +224,16 @@ describe("a lean install", () => {
     expect(JSON.parse(stdout)).toMatchObject({ version: 0 });
   });
 
-  test.each([
-    ["azure", "@azure/storage-blob"],
-    ["gcs", "@google-cloud/storage"],
-  ])("is as small for %s", async (store, sdk) => {
+  test.each(["azure", "gcs"])("is as small for %s", async (store) => {
     const project = join(root, store);
-    await newProject(project, ...withSdk(sdk));
     expect(await megabytesOf(project)).toBeLessThanOrEqual(100);
-    const s3 = "npm install @aws-sdk/client-s3";
-    expect(await reportOf(project, "main.js")).toEqual({ ...LEAN, s3, [store]: "STORAGE_DENIED" });
+    const aws = expect.stringMatching(/^npm install @aws-sdk\//);
+    expect(await reportOf(project, "main.js")).toEqual({
+      ...LEAN,
+      s3: aws,
+      glue: aws,
+      [store]: "STORAGE_DENIED",
+    });
   });
 
   test("is bundled without the parts that it lacks", async () => {
