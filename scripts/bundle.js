@@ -29,6 +29,9 @@ await build({
   splitting: true,
   // The CLI finds package.json by a relative path, so chunks lie as deep as its source does.
   chunkNames: "core/chunks/[name]-[hash]",
+  // A CommonJS file stays one, so that a service's bundler sees its `require`.
+  loader: { ".cjs": "copy" },
+  assetNames: "core/chunks/[name]-[hash]",
 });
 
 // esbuild would rewrite this file's `require`, so it stays outside the build.

@@ -10,11 +10,10 @@ export async function loadS3() {
 }
 
 export async function loadAzure() {
-  try {
-    return await import("@azure/storage-blob");
-  } catch (cause) {
-    throw missingDependency("A table on Azure Storage", "@azure/storage-blob", cause);
-  }
+  const { default: requireSdk } = await import("../azure/require-sdk.cjs");
+  return requireSdk((cause) =>
+    missingDependency("A table on Azure Storage", "@azure/storage-blob", cause),
+  );
 }
 
 export async function loadAzureIdentity() {
