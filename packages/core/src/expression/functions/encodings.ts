@@ -1,27 +1,13 @@
-/** Digests, bytes as text, and JSON. */
+/** Digests, and bytes as text. */
 import { createHash, randomUUID } from "node:crypto";
 import { crc32 } from "node:zlib";
-import { showValue } from "../../columns/value-errors.js";
 import { asBuffer } from "../../columns/text/bytes.js";
-import { encodeVariant } from "../../columns/variant/write.js";
-import { parseExactJson } from "../../runtime/exact-json.js";
-import { BINARY, INTEGER, LONG, STRING, VARIANT, VOID } from "../../schema/data-types.js";
-import { fail } from "../errors.js";
+import { BINARY, INTEGER, LONG, STRING } from "../../schema/data-types.js";
 import { parseHex } from "../syntax/literals.js";
-import { fixed, lenient, type FunctionTable } from "./definition.js";
+import { fixed, type FunctionTable } from "./definition.js";
 
 const digest = (algorithm: string, bytes: Uint8Array) =>
   createHash(algorithm).update(bytes).digest("hex");
-
-const parseJson = fixed([STRING], VARIANT, (text: string) => {
-  try {
-    return encodeVariant(parseExactJson(text));
-  } catch {
-    return fail(
-      `${showValue(text)} is not JSON that a variant can hold. Use try_parse_json to get NULL instead.`,
-    );
-  }
-});
 
 export const ENCODINGS: FunctionTable = {
   md5: fixed([BINARY], STRING, (bytes: Uint8Array) => digest("md5", bytes)),
@@ -41,11 +27,5 @@ export const ENCODINGS: FunctionTable = {
       .replace(/.{76}(?=.)/g, "$&\r\n"),
   ),
   unbase64: fixed([STRING], BINARY, (text: string) => Buffer.from(text, "base64")),
-  parse_json: parseJson,
-  try_parse_json: lenient(parseJson),
-  raise_error: {
-    ...fixed([STRING], VOID, (message: string | null) => fail(message ?? "null")),
-    takesNulls: true,
-  },
   uuid: { ...fixed([], STRING, () => randomUUID()), volatile: true },
 };

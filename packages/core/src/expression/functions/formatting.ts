@@ -1,14 +1,14 @@
 /** Numbers and other values laid out as text, by the rules of Java's formatters. */
 import type { Scalar } from "../../columns/column.js";
 import { formatDecimal, parseDecimal } from "../../columns/text/decimal.js";
-import { INTEGER, isFloating, isIntegral, STRING } from "../../schema/data-types.js";
+import { INTEGER, isFloating, isIntegral, STRING, VOID } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
 import { textFormatter } from "../casts/to-text.js";
 import { fail, invalid } from "../errors.js";
 import { typeName } from "../intervals.js";
 import { bitsOf, magnitude, roundToScale, scaleOf } from "../numbers.js";
 import { numberTypeOf } from "./arithmetic.js";
-import { requireConstant, type FunctionTable, type SqlFunction } from "./definition.js";
+import { fixed, requireConstant, type FunctionTable, type SqlFunction } from "./definition.js";
 
 const MOST_PLACES = 100;
 const SPECIFIER = /%(?:(\d+)\$)?([-+0,]*)(\d{0,4})(?:\.(\d\d?))?([^]?)/g;
@@ -103,6 +103,10 @@ const formatString: SqlFunction = {
 
 export const FORMATTING: FunctionTable = {
   "format_string, printf": formatString,
+  raise_error: {
+    ...fixed([STRING], VOID, (message: string | null) => fail(message ?? "null")),
+    takesNulls: true,
+  },
   format_number: {
     signature([value, places]) {
       const type = places && places.type.kind !== "string" ? numberTypeOf(value) : undefined;

@@ -224,7 +224,19 @@ const variantGet: SqlFunction = {
   },
 };
 
+const parseVariant = fixed([STRING], t.VARIANT, (text: string) => {
+  try {
+    return encodeVariant(parseExactJson(text));
+  } catch {
+    return fail(
+      `${showValue(text)} is not JSON that a variant can hold. Use try_parse_json to get NULL instead.`,
+    );
+  }
+});
+
 export const JSON_FUNCTIONS: FunctionTable = {
+  parse_json: parseVariant,
+  try_parse_json: lenient(parseVariant),
   get_json_object: prepared([STRING, STRING], STRING, ({ operands }) => {
     const stepsOf = compiling(operands[1], objectPath);
     return (text: string, path: string) => getJsonObject(text, stepsOf(path));

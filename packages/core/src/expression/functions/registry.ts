@@ -15,28 +15,21 @@ import { REGEXES } from "./regexes.js";
 import { STRINGS } from "./strings.js";
 
 /** A function whose name holds a space is internal: the binder calls it, and SQL text does not. */
-const TABLES = [
-  ARITHMETIC,
-  MATH,
-  DATES,
-  DATE_ARITHMETIC,
-  ARRAYS,
-  ARRAY_BUILDERS,
-  MAPS_AND_STRUCTS,
-  STRINGS,
-  LIKE,
-  REGEXES,
-  FORMATTING,
-  ENCODINGS,
-  JSON_FUNCTIONS,
-];
+export const FUNCTION_TABLES = {
+  Numbers: [ARITHMETIC, MATH],
+  "Dates and times": [DATES, DATE_ARITHMETIC],
+  "Arrays, maps and structs": [ARRAYS, ARRAY_BUILDERS, MAPS_AND_STRUCTS],
+  Strings: [STRINGS, LIKE, REGEXES, FORMATTING],
+  "JSON and variants": [JSON_FUNCTIONS],
+  "Digests and bytes": [ENCODINGS],
+};
 
 const FUNCTIONS = new Map<string, readonly SqlFunction[]>();
-for (const [names, overloads] of TABLES.flatMap((table) => Object.entries(table))) {
+for (const [names, overloads] of Object.values(FUNCTION_TABLES)
+  .flat()
+  .flatMap((table) => Object.entries(table))) {
   for (const name of names.split(", ")) FUNCTIONS.set(name, overloadsOf(name).concat(overloads));
 }
-
-export const functionNames = (): string[] => [...FUNCTIONS.keys()];
 
 export function overloadsOf(name: string): readonly SqlFunction[] {
   return FUNCTIONS.get(name) ?? [];

@@ -91,6 +91,8 @@ const FORMS = new Map<string, Form>(
   } satisfies Record<string, Form>),
 );
 
+export const keywordCallNames = (): string[] => ["cast", "try_cast", ...FORMS.keys()];
+
 /**
  * Reads a call with keyword syntax, starting at its opening bracket. For an ordinary call, it
  * returns undefined and leaves the cursor there.

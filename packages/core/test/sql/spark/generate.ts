@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { GRAMMAR } from "./grammar.js";
 
 /** Of every ten queries. Whole queries cost Spark far more than the other two kinds. */
@@ -28,3 +29,16 @@ export function generateQueries(count, seed = 1) {
   while (queries.size < count) queries.add(next(MIX[queries.size % MIX.length]));
   return [...queries];
 }
+
+/** Queries that were written by hand, for the rules of names and the corners of functions. */
+export function writtenQueries() {
+  const lines = readFileSync(new URL("written.sql", import.meta.url), "utf8")
+    .trim()
+    .split("\n");
+  return lines.filter((line) => !line.startsWith("--"));
+}
+
+/** Holds Spark's answer to each of `sampleQueries`. */
+export const RECORDED = new URL("recorded.jsonl", import.meta.url);
+
+export const sampleQueries = () => [...writtenQueries(), ...generateQueries(150)];

@@ -95,6 +95,15 @@ export class ExpressionWriter {
   }
 
   /**
+   * Writes an item of SELECT. DuckDB would move an outer query's filter on it below this query's own
+   * filters, and so compute it for rows on which it fails. It does not do so with a random value.
+   */
+  item(node: BoundExpression): string {
+    const sql = this.write(node);
+    return this.mayFail(node) ? `CASE WHEN random() < 2 THEN ${sql} END` : sql;
+  }
+
+  /**
    * Like `write`, but lets DuckDB keep the arithmetic of decimals in 64 bits, which is several
    * times faster. The scale is Spark's and the precision is not, and a value past 18 digits fails.
    */

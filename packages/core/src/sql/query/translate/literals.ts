@@ -4,12 +4,12 @@ import { asBuffer, formatUuid } from "../../../columns/text/bytes.js";
 import { formatDecimal } from "../../../columns/text/decimal.js";
 import { formatTime } from "../../../columns/text/temporal.js";
 import { variantToJson } from "../../../columns/variant/read.js";
-import { childFields } from "../../../schema/data-types.js";
+import { childFields, isNanos } from "../../../schema/data-types.js";
 import type { DataType } from "../../../schema/types.js";
 import { quoteIdentifier, quoteString, typeSql } from "../../duckdb/to-duckdb.js";
 
 /** DuckDB keeps the ends of a timestamp's range for its infinities, which compare the same way. */
-const INFINITE_MICROS = 2n ** 63n - 1n;
+const INFINITE_COUNT = 2n ** 63n - 1n;
 
 export function literalSql(type: DataType, value: Scalar): string {
   return `CAST(${value === null ? "NULL" : untyped(type, value)} AS ${typeSql(type)})`;
@@ -39,6 +39,8 @@ function untyped(type: DataType, value: Scalar): string {
       return `'${formatTime(value as bigint)}'`;
     case "timestamp":
     case "timestamp_ntz":
+    case "timestamp_ns":
+    case "timestamptz_ns":
       return timestampSql(type, value as bigint);
     case "variant":
       return quoteString(variantToJson(...(value as [Uint8Array, Uint8Array])));
@@ -64,8 +66,9 @@ function untyped(type: DataType, value: Scalar): string {
   }
 }
 
-function timestampSql({ kind }: DataType, micros: bigint): string {
-  if (micros >= INFINITE_MICROS) return "'infinity'";
-  if (micros <= -INFINITE_MICROS) return "'-infinity'";
-  return `make_timestamp${kind === "timestamp" ? "tz" : ""}(${micros}::BIGINT)`;
+function timestampSql(type: DataType, count: bigint): string {
+  if (count >= INFINITE_COUNT) return "'infinity'";
+  if (count <= -INFINITE_COUNT) return "'-infinity'";
+  const suffix = isNanos(type) ? "_ns" : type.kind === "timestamp" ? "tz" : "";
+  return `make_timestamp${suffix}(${count}::BIGINT)`;
 }

@@ -12,6 +12,10 @@ import { outputOf, referenceTo, sameName, visible } from "./context.js";
 import type { Found, Output, QueryColumn } from "./context.js";
 import { identityOf } from "./expression-writer.js";
 
+/** The calls that the parser makes of other syntax, which Spark prints in forms of their own. */
+const REWRITTEN =
+  /^(?:case|in|between|not|isnull|<>|!=|div|[ir]?like|[blr]trim|locate|date_part|named_struct|struct)$/;
+
 function isQualifiedBy({ qualifier }: QueryColumn, parts: readonly string[]): boolean {
   const end = qualifier.slice(qualifier.length - parts.length);
   return parts.length <= qualifier.length && parts.every((part, at) => sameName(part, end[at]));
@@ -102,10 +106,10 @@ function printed(syntax: Syntax): string | undefined {
   if (node.kind !== "call" && node.kind !== "aggregate") return undefined;
   if (node.kind === "aggregate" && (node.over || node.filter || node.withinGroup)) return undefined;
   const args = node.args.map(printed);
-  if (args.includes(undefined) || ["case", "in", "between", "not"].includes(node.name))
-    return undefined;
+  if (args.includes(undefined) || REWRITTEN.test(node.name)) return undefined;
   if (node.name === "[]") return `${args[0]}[${args[1]}]`;
   if (node.name === "||") return `concat(${args.join(", ")})`;
+  if (node.name === "negative") return `(- ${args[0]})`;
   if (/^(?:\W+|and|or)$/.test(node.name)) return `(${args.join(` ${node.name.toUpperCase()} `)})`;
   return `${node.name}(${"distinct" in node && node.distinct ? "DISTINCT " : ""}${args.join(", ")})`;
 }

@@ -212,7 +212,7 @@ class SelectTranslator {
       outputs.map(({ name, value }) => ({ name, type: value.type })),
     );
     const items = outputs.map(({ value, start }, at) => {
-      const sql = writer.write(value);
+      const sql = writer.item(value);
       return `${distinct ? located(context, start, () => groupKey(sql, value.type)) : sql} AS ${columns[at].id}`;
     });
     const identities = sorts.length > 0 ? outputs.map(({ value }) => identityOf(value)) : [];
