@@ -1,4 +1,3 @@
-import { types } from "node:util";
 import { VarveError } from "#errors";
 import { childFields, structType } from "../schema/data-types.js";
 import { pathToString } from "../schema/lookup.js";
@@ -84,12 +83,15 @@ export function batchBytes(batch: Batch): number {
   return batch.columns.flatMap(arraysOf).reduce((sum, array) => sum + array.byteLength, 0);
 }
 
-/**
- * Lists the batch's buffers for a transfer to a worker, which empties any batch that shares one.
- */
-export function buffersOf(batch: Batch): ArrayBuffer[] {
-  const buffers = new Set(batch.columns.flatMap(arraysOf).map((array) => array.buffer));
-  return [...buffers].filter((buffer) => types.isArrayBuffer(buffer));
+/** The size in bytes that rows `start` to `end` would have as a column of their own. */
+export function bytesBetween(column: Column, start: number, end: number): number {
+  const rows = end - start;
+  const own = (column.valid ? rows : 0) + ("offsets" in column ? 4 * rows : 0);
+  if ("values" in column) return own + rows * column.values.BYTES_PER_ELEMENT;
+  if (column.layout === "decimal") return own + 16 * rows;
+  if (column.layout === "bytes") return own + column.offsets[end] - column.offsets[start];
+  if (column.layout === "list") [start, end] = [column.offsets[start], column.offsets[end]];
+  return column.children.reduce((sum, child) => sum + bytesBetween(child, start, end), own);
 }
 
 /** Copies each array that is only part of a buffer, so a small slice holds on to no large one. */

@@ -1,6 +1,7 @@
 /** Typed-array helpers that the kernels share. */
 import { VarveError } from "#errors";
 import type { NumberArray } from "./column.js";
+import { newArray, type ArrayClass } from "./scratch.js";
 
 /** The largest offset that a column can hold. */
 export const MAX_OFFSET = 2 ** 31 - 1;
@@ -26,7 +27,7 @@ export function wordsOf(values: BigInt64Array | Float64Array): Int32Array {
 /** A zeroed array of the same element type. A Node Buffer gives a plain Uint8Array. */
 export function allocateLike<T extends NumberArray | BigInt64Array>(model: T, length: number): T {
   const type = Buffer.isBuffer(model) ? Uint8Array : model.constructor;
-  return new (type as new (length: number) => T)(length);
+  return newArray(type as unknown as ArrayClass<T>, length);
 }
 
 export function copyBytes(

@@ -4,6 +4,7 @@ import { typeToString } from "../schema/type-text.js";
 import { allocateLike, checkOffset } from "./buffers.js";
 import type { Batch, BytesColumn, Column, DecimalColumn, ListColumn } from "./column.js";
 import type { LongColumn, NumberArray, NumberColumn, StructColumn } from "./column.js";
+import { newArray } from "./scratch.js";
 import { slice } from "./slice.js";
 
 /** Joins one or more columns of one type. */
@@ -78,7 +79,7 @@ function join(columns: readonly Column[]): Column {
 
 function joinValidity(columns: readonly Column[], length: number): Uint8Array | undefined {
   if (!columns.some((column) => column.valid)) return undefined;
-  const valid = new Uint8Array(length).fill(1);
+  const valid = newArray(Uint8Array, length).fill(1);
   let at = 0;
   for (const column of columns) {
     if (column.valid) valid.set(column.valid.subarray(0, column.length), at);
@@ -98,7 +99,7 @@ function joinArrays<T extends NumberArray | BigInt64Array>(parts: readonly T[]):
 }
 
 function joinOffsets(columns: readonly (BytesColumn | ListColumn)[], rows: number): Int32Array {
-  const joined = new Int32Array(rows + 1);
+  const joined = newArray(Int32Array, rows + 1);
   let at = 0;
   for (const { offsets, length } of columns) {
     const base = joined[at];

@@ -1,4 +1,5 @@
 import type { Batch, Column } from "./column.js";
+import { newArray } from "./scratch.js";
 
 /** Rows `start` to `end`, sharing the column's buffers. An `end` past the last row is cut to it. */
 export function slice(column: Column, start: number, end: number): Column {
@@ -42,7 +43,7 @@ export function sliceBatch(batch: Batch, start: number, end: number): Batch {
 function sliceOffsets(source: Int32Array, start: number, end: number): Int32Array {
   const first = source[start];
   if (first === 0) return source.subarray(start, end + 1);
-  const offsets = new Int32Array(end - start + 1);
+  const offsets = newArray(Int32Array, end - start + 1);
   for (let i = 0; i < offsets.length; i++) offsets[i] = source[start + i] - first;
   return offsets;
 }

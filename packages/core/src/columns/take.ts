@@ -1,5 +1,6 @@
 import { allocateLike, checkOffset, copyBytes, wordsOf } from "./buffers.js";
 import type { Batch, BytesColumn, Column, NumberArray, RowIndices } from "./column.js";
+import { newArray } from "./scratch.js";
 
 const WORD = 4;
 const LONGEST_COPY_BY_WORDS = 192;
@@ -21,7 +22,7 @@ export function selectedRows(mask: Uint8Array): Uint32Array {
   // Neither loop branches on the mask, which the processor could not predict.
   let count = 0;
   for (let row = 0; row < mask.length; row++) count += (mask[row] + 255) >> 8;
-  const rows = new Uint32Array(count);
+  const rows = newArray(Uint32Array, count);
   for (let row = 0, found = 0; found < count; row++) {
     rows[found] = row;
     found += (mask[row] + 255) >> 8;
@@ -51,12 +52,12 @@ function gather(column: Column, rows: Int32Array, nullRows: boolean): Column {
     case "number":
       return { layout: "number", ...base, values: gatherNumbers(column.values, rows) };
     case "long": {
-      const values = new BigInt64Array(length);
+      const values = newArray(BigInt64Array, length);
       gatherWordPairs(wordsOf(column.values), rows, wordsOf(values));
       return { layout: "long", ...base, values };
     }
     case "decimal": {
-      const words = new BigInt64Array(length * 2);
+      const words = newArray(BigInt64Array, length * 2);
       gatherWordQuads(wordsOf(column.words), rows, wordsOf(words));
       return { layout: "decimal", ...base, words };
     }
@@ -79,7 +80,7 @@ function gather(column: Column, rows: Int32Array, nullRows: boolean): Column {
 
 function gatherValidity(source: Uint8Array | undefined, rows: Int32Array, nullRows: boolean) {
   if (!source && !nullRows) return undefined;
-  const valid = new Uint8Array(rows.length);
+  const valid = newArray(Uint8Array, rows.length);
   if (source) gatherSingleBytes(source, rows, valid);
   else for (let i = 0; i < rows.length; i++) valid[i] = ~rows[i] >>> 31;
   return valid.includes(0) ? valid : undefined;
@@ -133,7 +134,7 @@ function gatherWordQuads(source: Int32Array, rows: Int32Array, target: Int32Arra
 }
 
 function gatherOffsets(source: Int32Array, rows: Int32Array): Int32Array {
-  const offsets = new Int32Array(rows.length + 1);
+  const offsets = newArray(Int32Array, rows.length + 1);
   let end = 0;
   for (let i = 0; i < rows.length; i++) {
     const row = rows[i];
@@ -147,9 +148,9 @@ function gatherOffsets(source: Int32Array, rows: Int32Array): Int32Array {
 /** Copies each run of consecutive rows at once, as a filter leaves long runs. */
 function gatherBytes(column: BytesColumn, rows: Int32Array, targetOffsets: Int32Array): Uint8Array {
   const { offsets, bytes } = column;
-  const target = new Uint8Array(targetOffsets[rows.length]);
+  const target = newArray(Uint8Array, targetOffsets[rows.length]);
   const from = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  const to = new DataView(target.buffer);
+  const to = new DataView(target.buffer, target.byteOffset, target.length);
   for (let i = 0; i < rows.length; i++) {
     const first = rows[i];
     if (first < 0) continue;
@@ -173,7 +174,7 @@ function copyWords(from: DataView, start: number, size: number, to: DataView, at
 }
 
 function itemRows(offsets: Int32Array, rows: Int32Array, count: number): Int32Array {
-  const items = new Int32Array(count);
+  const items = newArray(Int32Array, count);
   for (let i = 0, at = 0; i < rows.length; i++) {
     const row = rows[i];
     if (row < 0) continue;

@@ -1,3 +1,4 @@
+import { MessageChannel, type MessagePort } from "node:worker_threads";
 import { settings } from "../runtime/settings.js";
 import { sumOf } from "./footer/footer.js";
 
@@ -8,6 +9,7 @@ const IDLE_MS = 2000;
 /** Buffers that wait to be borrowed again, by size. */
 const pool = new Map<number, ArrayBufferLike[]>();
 const lent = new WeakSet<ArrayBufferLike>();
+let closedPort: MessagePort | undefined;
 let pooledBytes = 0;
 let idleTimer: NodeJS.Timeout | undefined;
 
@@ -22,7 +24,9 @@ export function allocateBytes(length: number): Uint8Array {
  */
 export function borrowBytes(length: number): Uint8Array {
   if (length < SMALLEST_POOLED || length > MOST_POOLED) return allocateBytes(length);
-  const size = 2 ** (32 - Math.clz32(length - 1));
+  // Sizes go up in steps of a quarter, so that buffers of about one length serve for each other.
+  const step = 1 << (29 - Math.clz32(length));
+  const size = Math.ceil(length / step) * step;
   const spare = pool.get(size)?.pop();
   if (spare) pooledBytes -= size;
   const buffer = spare ?? allocateBytes(size).buffer;
@@ -38,6 +42,16 @@ export function giveBack({ buffer }: ArrayBufferView): void {
   pooledBytes += size;
   if (!pool.get(size)?.push(buffer)) pool.set(size, [buffer]);
   idleTimer ??= setTimeout(emptyPool, IDLE_MS).unref();
+}
+
+/**
+ * Frees a buffer now, where waiting for the collector would make it run far more often. A buffer that
+ * is sent to a closed port is dropped. Nothing else may use the buffer.
+ */
+export function discard({ buffer, byteLength }: Uint8Array): void {
+  if (byteLength < SMALLEST_POOLED || byteLength !== buffer.byteLength) return;
+  if (!closedPort) (closedPort = new MessageChannel().port1).close();
+  closedPort.postMessage(undefined, [buffer as ArrayBuffer]);
 }
 
 function emptyPool(): void {

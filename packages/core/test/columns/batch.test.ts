@@ -46,14 +46,14 @@ test("maskChildren carries a null down through nested structs", () => {
 });
 
 test("a compacted slice holds only its own bytes", () => {
-  const held = (from) => batches.buffersOf(from).reduce((sum, b) => sum + b.byteLength, 0);
+  const buffersOf = (value) => {
+    if (ArrayBuffer.isView(value)) return [value.buffer];
+    return typeof value === "object" && value ? Object.values(value).flatMap(buffersOf) : [];
+  };
+  const held = (from) => [...new Set(buffersOf(from))].reduce((sum, b) => sum + b.byteLength, 0);
   const sliced = sliceBatch(batch, 0, 2);
   const compacted = batches.compactBatch(sliced);
   expect(held(sliced)).toBe(batches.batchBytes(batch));
   expect(held(compacted)).toBe(batches.batchBytes(sliced));
   expect(scalarsOf(batches.asStructColumn(compacted))).toEqual(rows.slice(0, 2));
-});
-
-test("a shared buffer is listed once", () => {
-  expect(batches.buffersOf(batches.selectColumns(batch, ["id", "id"]))).toHaveLength(1);
 });

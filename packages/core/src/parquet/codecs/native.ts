@@ -12,6 +12,11 @@ export interface NativeCodec {
   uncompressSync(bytes: Uint8Array): Uint8Array;
 }
 
+interface SnappyAddon extends NativeCodec {
+  compress(bytes: Uint8Array, options?: object): Promise<Uint8Array>;
+  compressSync(bytes: Uint8Array, options?: object): Uint8Array;
+}
+
 interface ZstdAddon {
   Encoder: new (level: number) => {
     encode(bytes: Buffer): Promise<Buffer>;
@@ -23,7 +28,17 @@ interface ZstdAddon {
 const ZSTD_LEVEL = 1;
 
 const LOADERS = {
-  snappy: () => requireNative<NativeCodec>("snappy"),
+  snappy(): NativeCodec {
+    const addon = requireNative<SnappyAddon>("snappy");
+    // Only a copy is an ordinary buffer, which the writer can free as soon as it is done with it.
+    const options = { copyOutputData: true };
+    return {
+      compress: (bytes) => addon.compress(bytes, options),
+      compressSync: (bytes) => addon.compressSync(bytes, options),
+      uncompress: (bytes) => addon.uncompress(bytes),
+      uncompressSync: (bytes) => addon.uncompressSync(bytes),
+    };
+  },
   zstd(): NativeCodec {
     const { Encoder, Decoder } = requireNative<ZstdAddon>("@toondepauw/node-zstd");
     const [encoder, decoder] = [new Encoder(ZSTD_LEVEL), new Decoder()];

@@ -6,7 +6,7 @@ import { packBits } from "../../columns/arrow/bitmaps.js";
 import { take } from "../../columns/take.js";
 import { isFloating } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
-import { borrowBytes, concatBytes, giveBack, viewOf } from "../bytes.js";
+import { borrowBytes, concatBytes, discard, giveBack, viewOf } from "../bytes.js";
 import { CODEC, compress, type Codec } from "../codecs/compression.js";
 import { nativeCodec } from "../codecs/native.js";
 import { mergeSummary } from "../footer-statistics.js";
@@ -86,13 +86,7 @@ export class ChunkWriter {
     this.#endDictionary();
     const pages = this.#pages;
     const codec = wanted === "snappy" && barelyCompresses(pages) ? "uncompressed" : wanted;
-    const stored = await Promise.all(
-      pages.map(async (page) => {
-        const body = await compress(codec, page.bytes);
-        if (body !== page.bytes) giveBack(page.bytes);
-        return [encodePageHeader(page, body), body];
-      }),
-    );
+    const stored = await Promise.all(pages.map((page) => compressPage(page, codec)));
     const bytes = concatBytes(stored.flat(), allocate);
     const locations: PageLocation[] = [];
     let [start, firstRow] = [0, 0];
@@ -101,7 +95,7 @@ export class ChunkWriter {
       if (!pages[i].isDictionary) locations.push({ start, size, firstRow });
       start += size;
       firstRow += pages[i].rowCount;
-      giveBack(body);
+      giveBack(pages[i].bytes);
     });
     const chunk = {
       codec: CODEC[codec],
@@ -142,6 +136,17 @@ export class ChunkWriter {
     );
     return isKnown ? encodeColumnIndex(pages) : undefined;
   }
+}
+
+/** Returns the header and the body. Snappy's output moves into the page, so that it is freed at once. */
+async function compressPage(page: PlainPage, codec: Codec): Promise<Uint8Array[]> {
+  const body = await compress(codec, page.bytes);
+  const header = encodePageHeader(page, body);
+  const { length } = body;
+  if (codec !== "snappy" || length > page.bytes.length) return [header, body];
+  page.bytes.set(body);
+  discard(body);
+  return [header, page.bytes.subarray(0, length)];
 }
 
 function plainPage(levels: Levels, values: PhysicalValues): Uint8Array {

@@ -31,7 +31,7 @@ export class Dictionary {
   size = 0;
   readonly #width: number | undefined;
   /** An entry's number plus one, or 0 for a free slot. */
-  readonly #slots = new Uint16Array(borrowBytes(2 << SLOT_BITS).buffer).fill(0);
+  readonly #slots = new Uint16Array(borrowBytes(2 << SLOT_BITS).buffer, 0, SLOT_MASK + 1).fill(0);
   readonly #bytes = borrowBytes(MOST_BYTES);
   readonly #offsets = wordsIn(borrowBytes(4 * (MOST_ENTRIES + 1)));
   /** The last page that each entry was seen in. */

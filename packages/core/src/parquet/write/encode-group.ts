@@ -7,10 +7,11 @@
 import { VarveError } from "#errors";
 import { shareEventLoop } from "#storage";
 import { countNulls } from "../../columns/arrow/bitmaps.js";
-import { batchBytes } from "../../columns/batch.js";
+import { bytesBetween } from "../../columns/batch.js";
 import type { Batch, Column, StructColumn } from "../../columns/column.js";
 import { concat } from "../../columns/concat.js";
 import { firstNullViolation } from "../../columns/not-null.js";
+import { withScratch } from "../../columns/scratch.js";
 import { slice } from "../../columns/slice.js";
 import { sameType } from "../../schema/data-types.js";
 import type { Field } from "../../schema/types.js";
@@ -28,6 +29,12 @@ const PAGE_ROWS = 16_384;
 const PAGE_BYTES = 512 * 1024;
 /** A nested column's leaves are cut into pages together, and get this many pages' bytes at most. */
 const MOST_PAGES_TOGETHER = 8;
+
+interface Piece {
+  readonly column: Column;
+  readonly start: number;
+  readonly end: number;
+}
 
 export interface EncodeOptions {
   readonly compression: Codec;
@@ -62,7 +69,7 @@ export async function encodeGroup(
       return writers.get(leaf)!;
     });
     for (const page of pagesOf(parts, PAGE_BYTES * Math.min(own.length, MOST_PAGES_TOGETHER))) {
-      shred(field, page).forEach((leaf, i) => own[i].addPage(leaf, page.length));
+      addPage(field, page, own);
       await shareEventLoop();
     }
     for (const writer of own) chunks.push(handled(writer.finish(compression, allocate)));
@@ -102,33 +109,32 @@ function countFieldNulls({ type }: Field, parts: readonly Column[]): number[] {
  * Cuts a column into pages. They follow the batches, so that only small batches have to be joined,
  * and so that all columns' pages start at the same rows unless their size parts them further.
  */
-function* pagesOf(parts: readonly Column[], mostBytes: number): Generator<Column> {
-  let waiting: Column[] = [];
-  let rows = 0;
-  for (const [i, part] of parts.entries()) {
-    waiting.push(part);
-    rows += part.length;
-    const next = parts.at(i + 1)?.length ?? Infinity;
-    if (rows + next <= PAGE_ROWS) continue;
-    const joins = waiting.length > 1 && sumOf(waiting, sizeOf) <= mostBytes * MOST_PAGES_TOGETHER;
-    for (const column of joins ? [concat(waiting)] : waiting) {
-      yield* split(column, Math.ceil(column.length / PAGE_ROWS), mostBytes);
+function pagesOf(parts: readonly Column[], mostBytes: number): Piece[][] {
+  const pages: Piece[][] = [];
+  let [rows, bytes] = [Infinity, 0];
+  const add = (column: Column, from: number, to: number, count: number) => {
+    const step = Math.ceil((to - from) / count);
+    for (let start = from; start < to; start += step) {
+      const end = Math.min(to, start + step);
+      const size = bytesBetween(column, start, end);
+      if (size > mostBytes && end - start > 1) add(column, start, end, 2);
+      else if ((rows += end - start) <= PAGE_ROWS && (bytes += size) <= mostBytes) {
+        pages.at(-1)!.push({ column, start, end });
+      } else {
+        pages.push([{ column, start, end }]);
+        [rows, bytes] = [end - start, size];
+      }
     }
-    [waiting, rows] = [[], 0];
-  }
+  };
+  for (const part of parts) add(part, 0, part.length, Math.ceil(part.length / PAGE_ROWS));
+  return pages;
 }
 
-function* split(column: Column, count: number, mostBytes: number): Generator<Column> {
-  const step = Math.ceil(column.length / count);
-  for (let start = 0; start < column.length; start += step) {
-    const page = slice(column, start, start + step);
-    if (page.length === 1 || sizeOf(page) <= mostBytes) yield page;
-    else yield* split(page, 2, mostBytes);
-  }
-}
-
-function sizeOf(column: Column): number {
-  return batchBytes({ fields: [], columns: [column], length: column.length });
+function addPage(field: Field, pieces: readonly Piece[], writers: readonly ChunkWriter[]): void {
+  withScratch(() => {
+    const page = concat(pieces.map(({ column, start, end }) => slice(column, start, end)));
+    shred(field, page).forEach((leaf, i) => writers[i].addPage(leaf, page.length));
+  });
 }
 
 /**

@@ -1,6 +1,7 @@
 import { bytesOf } from "../../columns/arrow/values.js";
 import { wordsOf } from "../../columns/buffers.js";
 import type { Column, DecimalColumn } from "../../columns/column.js";
+import { newArray } from "../../columns/scratch.js";
 import { PHYSICAL } from "../footer/footer.js";
 import type { PhysicalValues } from "../pages/plain.js";
 import { primitiveElement } from "./schema-elements.js";
@@ -23,14 +24,14 @@ export function physicalValues(column: Column): PhysicalValues {
 function decimalBytes({ type, words, length }: DecimalColumn): Uint8Array {
   const { physical, length: width = 0 } = primitiveElement(type);
   if (physical === PHYSICAL.fixed) {
-    const [source, bigEndian] = [bytesOf(words), new Uint8Array(length * width)];
+    const [source, bigEndian] = [bytesOf(words), newArray(Uint8Array, length * width)];
     for (let row = 0; row < length; row++) {
       for (let i = 0; i < width; i++) bigEndian[row * width + i] = source[16 * row + width - 1 - i];
     }
     return bigEndian;
   }
   const source = wordsOf(words);
-  const low = new Int32Array(physical === PHYSICAL.int32 ? length : 2 * length);
+  const low = newArray(Int32Array, physical === PHYSICAL.int32 ? length : 2 * length);
   if (physical === PHYSICAL.int32)
     for (let row = 0; row < length; row++) low[row] = source[4 * row];
   else {

@@ -7,6 +7,7 @@
  */
 import { countNulls } from "../../columns/arrow/bitmaps.js";
 import type { Column, ListColumn } from "../../columns/column.js";
+import { newArray } from "../../columns/scratch.js";
 import { selectedRows, take } from "../../columns/take.js";
 import type { Field } from "../../schema/types.js";
 import { partsOf, storedMembers } from "./schema-elements.js";
@@ -52,7 +53,7 @@ function withNulls(entries: Entries, column: Column): Entries {
   const deeper = { ...entries, maxDef: maxDef + 1 };
   if (!valid && !defs) return deeper;
   if (maxDef === 0) return { ...deeper, defs: valid!.subarray(0, count) };
-  const levels = new Uint8Array(count);
+  const levels = newArray(Uint8Array, count);
   for (let i = 0; i < count; i++) {
     const level = defs ? defs[i] : maxDef;
     levels[i] = level < maxDef ? level : level + (valid ? valid[rows ? rows[i] : i] : 1);
@@ -63,9 +64,9 @@ function withNulls(entries: Entries, column: Column): Entries {
 function withItems(entries: Entries, { offsets, length }: ListColumn): Entries {
   const { count, maxDef, maxRep, defs, reps, rows } = entries;
   const room = count + offsets[length];
-  const itemDefs = new Uint8Array(room);
-  const itemReps = new Uint8Array(room);
-  const items = new Int32Array(room);
+  const itemDefs = newArray(Uint8Array, room);
+  const itemReps = newArray(Uint8Array, room);
+  const items = newArray(Int32Array, room);
   let at = 0;
   for (let i = 0; i < count; i++) {
     const level = defs ? defs[i] : maxDef;
@@ -95,7 +96,7 @@ function presentValues(column: Column, { count, maxDef, defs, rows }: Entries): 
   const values = { ...column, valid: undefined };
   if (!defs) return values;
   if (maxDef === 1 && !rows) return take(values, selectedRows(defs));
-  const present = new Uint32Array(count + 1);
+  const present = newArray(Uint32Array, count + 1);
   let found = 0;
   for (let i = 0; i < count; i++) {
     present[found] = rows ? rows[i] : i;
