@@ -1,9 +1,13 @@
 #!/usr/bin/env node
 import { fstatSync } from "node:fs";
 import { constants } from "node:os";
+import { setFlagsFromString } from "node:v8";
 import { reportFailure } from "./framework/failure.js";
 import type { Io } from "./framework/io.js";
 import { run } from "./program.js";
+
+// V8 counts the bytes of columns against a small heap, and would otherwise collect all the time.
+setFlagsFromString("--heap-growing-percent=300");
 
 const interruption = new AbortController();
 const argv = process.argv.slice(2);

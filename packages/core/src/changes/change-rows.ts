@@ -88,11 +88,15 @@ export function removalMask(changes: Batch, path = "A change file"): Uint8Array 
   const types = columnNamed(changes, CHANGE_TYPE.name) as BytesColumn;
   const { offsets, bytes, valid } = types;
   const mask = new Uint8Array(changes.length);
-  for (let row = 0; row < mask.length; row++) {
+  for (let row = 0, previous = -1, flag = 0; row < mask.length; row++) {
     const start = offsets[row];
     const type = valid?.[row] === 0 ? 0 : signature(offsets[row + 1] - start, bytes[start]);
-    if (REMOVALS.includes(type)) mask[row] = 1;
-    else if (!ADDITIONS.includes(type)) throw unknownType(types, row, path);
+    if (type !== previous) {
+      flag = Number(REMOVALS.includes(type));
+      if (!flag && !ADDITIONS.includes(type)) throw unknownType(types, row, path);
+      previous = type;
+    }
+    mask[row] = flag;
   }
   return mask;
 }

@@ -8,6 +8,7 @@
 import { batchBytes } from "../columns/batch.js";
 import type { Batch } from "../columns/column.js";
 import { complementPositions, subtractPositions, unionPositions } from "../columns/positions.js";
+import { sliceBatch } from "../columns/slice.js";
 import { selectedRows, takeBatch } from "../columns/take.js";
 import { CHANGE_TYPE } from "../engine/change-log.js";
 import { deletedRows, NO_POSITIONS, type TableView } from "../engine/deleted-rows.js";
@@ -146,9 +147,11 @@ export class VersionReader {
           yield { changes, segment, positions: read.positions };
           continue;
         }
-        const own = this.#oneSide(read, side, segment);
+        const removed = removalMask(read.batch, read.file.path);
+        const own = this.#oneSide(read, removed, side, segment);
         if (own) yield own;
-        const held = waiting && this.#oneSide(read, "insert", segment + this.#firstAddition);
+        const held =
+          waiting && this.#oneSide(read, removed, "insert", segment + this.#firstAddition);
         if (!held) continue;
         room -= batchBytes(held.changes);
         if (room < 0) waiting = undefined;
@@ -177,15 +180,21 @@ export class VersionReader {
     return this.#passes.find(({ side }) => side === "insert")!.segments[0].index;
   }
 
-  #oneSide({ file, batch, positions }: FileBatch, side: Side, segment: number) {
-    const removed = removalMask(batch, file.path);
-    const rows = selectedRows(side === "delete" ? removed : removed.map((flag) => flag ^ 1));
-    if (rows.length === 0) return undefined;
-    const whole = rows.length === batch.length;
+  #oneSide({ batch, positions }: FileBatch, removed: Uint8Array, side: Side, segment: number) {
+    const flag = Number(side === "delete");
+    const [start, end] = [removed.indexOf(flag), removed.lastIndexOf(flag) + 1];
+    if (start < 0) return undefined;
+    // Images are written in long runs, which need no copy.
+    const isRun = !removed.subarray(start, end).includes(flag ^ 1);
+    const rows = isRun ? undefined : selectedRows(flag ? removed : removed.map((each) => each ^ 1));
+    const own = rows ? takeBatch(batch, rows) : sliceBatch(batch, start, end);
     return {
-      changes: asChanges(whole ? batch : takeBatch(batch, rows), this.view.state),
+      changes: asChanges(own, this.view.state),
       segment,
-      positions: whole || positions.length === 0 ? positions : rows.map((row) => positions[row]),
+      positions:
+        rows && positions.length > 0
+          ? rows.map((row) => positions[row])
+          : positions.subarray(start, end),
     };
   }
 

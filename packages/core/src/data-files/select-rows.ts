@@ -60,7 +60,11 @@ export function selectRows(
       picked ? take(column(index), picked) : column(index),
     ),
     length: picked?.length ?? length,
-    positions: selection.positions ? shift(picked ?? allRows(length), first) : undefined,
+    positions: selection.positions
+      ? picked
+        ? shift(picked, first)
+        : run(first, length)
+      : undefined,
   };
 }
 
@@ -94,8 +98,10 @@ function matching(predicate: BoundExpression, batch: Batch, live?: Uint32Array):
   return selectedRows(matchingRows(predicate, takeBatch(batch, live))).map((row) => live[row]);
 }
 
-function allRows(length: number): Uint32Array {
-  return complementPositions(new Uint32Array(0), length);
+function run(first: number, length: number): Uint32Array {
+  const positions = new Uint32Array(length);
+  for (let i = 0; i < length; i++) positions[i] = first + i;
+  return positions;
 }
 
 function shift(rows: Uint32Array, by: number): Uint32Array {

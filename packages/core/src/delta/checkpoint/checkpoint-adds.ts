@@ -1,5 +1,5 @@
 /** A checkpoint's `add` actions, left in their columns: a member is decoded when it is asked for. */
-import type { Column, StructColumn } from "../../columns/column.js";
+import type { BytesColumn, Column, StructColumn } from "../../columns/column.js";
 import { scalarReader } from "../../columns/scalars.js";
 import type { StructType } from "../../schema/types.js";
 import { structStatisticsToJson } from "../files/struct-statistics.js";
@@ -12,14 +12,16 @@ type Readers = Record<keyof AddAction, JsonReader>;
 class CheckpointAdd implements AddAction {
   readonly #readers: Readers;
   readonly #row: number;
-  readonly path: string;
+  #path: string | undefined;
 
   constructor(readers: Readers, row: number) {
     this.#readers = readers;
     this.#row = row;
-    this.path = readers.path(row) as string;
   }
 
+  get path() {
+    return (this.#path ??= this.#readers.path(this.#row) as string);
+  }
   get partitionValues() {
     return this.#readers.partitionValues(this.#row) as StringMap | undefined;
   }
@@ -59,13 +61,15 @@ export function collectAdds(column: StructColumn, path: string, adds: AddAction[
   const parsed = columns.get("stats_parsed");
   if (parsed) readers.stats = withStructFallback(readers.stats, parsed);
 
+  const paths = columns.get("path") as BytesColumn;
   const sized = columns.get("size")!.valid;
   const hasVector = columns.get("deletionVector")!.valid;
   for (let row = 0; row < column.length; row++) {
     if (column.valid?.[row] === 0) continue;
     const add = new CheckpointAdd(readers, row);
     // The other rows have the same column types, so they need no validation.
-    if (!add.path || sized?.[row] === 0 || hasVector?.[row] !== 0) {
+    const lacksPath = paths.valid?.[row] === 0 || paths.offsets[row] === paths.offsets[row + 1];
+    if (lacksPath || sized?.[row] === 0 || hasVector?.[row] !== 0) {
       const { size, deletionVector } = add;
       checkAction({ add: { path: add.path, size, deletionVector } }, path, "a row");
     }

@@ -97,34 +97,64 @@ function axisOf(sample: Column, bits: number, toCellBits: (rank: number) => numb
 /** Maps values to doubles that sort in the same order. Distinct values may become equal. */
 function asNumbers(column: Column): Float64Array | undefined {
   if (column.layout !== "number" && column.layout !== "long") return undefined;
-  const numbers = new Float64Array(column.length);
-  if (column.layout === "number") {
-    const { values } = column;
-    for (let row = 0; row < numbers.length; row++)
-      numbers[row] = Number.isNaN(values[row]) ? Infinity : values[row];
-  } else {
+  const { length, valid } = column;
+  const numbers = new Float64Array(length);
+  if (column.layout === "number") numbers.set(column.values.subarray(0, length));
+  else {
     const words = wordsOf(column.values);
-    for (let row = 0; row < numbers.length; row++)
+    for (let row = 0; row < length; row++)
       numbers[row] = words[2 * row + 1] * 2 ** 32 + (words[2 * row] >>> 0);
   }
-  column.valid?.forEach((isValid, row) => {
-    if (!isValid) numbers[row] = -Infinity;
-  });
+  for (let row = 0; row < length; row++) {
+    if (valid?.[row] === 0) numbers[row] = -Infinity;
+    else if (Number.isNaN(numbers[row])) numbers[row] = Infinity;
+  }
   return numbers;
 }
 
 function addAxis(cells: Uint32Array, column: Column, { quantiles, numbers, cellBits }: Axis): void {
   const values = numbers && asNumbers(column);
+  if (values) {
+    addNumbers(cells, values, numbers, cellBits);
+    return;
+  }
   const compare = rowComparator(quantiles, column);
   for (let row = 0; row < cells.length; row++) {
     let low = 0;
-    for (let count = cellBits.length; count > 1;) {
-      const half = count >> 1;
-      const probe = low + half - 1;
-      // Arithmetic, as a branch here would be mispredicted half the time.
-      low += half * Number(values ? numbers[probe] < values[row] : compare(probe, row) < 0);
-      count -= half;
+    for (let count = cellBits.length; count > 1; count -= count >> 1) {
+      if (compare(low + (count >> 1) - 1, row) < 0) low += count >> 1;
     }
     cells[row] |= cellBits[low];
+  }
+}
+
+/** Searches for four values at once, because each step of one search has to wait for the last. */
+function addNumbers(
+  cells: Uint32Array,
+  values: Float64Array,
+  numbers: Float64Array,
+  cellBits: Uint32Array,
+): void {
+  const last = cells.length - 1;
+  for (let row = 0; row <= last; row += 4) {
+    const second = Math.min(row + 1, last);
+    const third = Math.min(row + 2, last);
+    const fourth = Math.min(row + 3, last);
+    let a = 0;
+    let b = 0;
+    let c = 0;
+    let d = 0;
+    for (let count = cellBits.length; count > 1; count -= count >> 1) {
+      const half = count >> 1;
+      // Arithmetic, as a branch here would be mispredicted half the time.
+      a += half * +(numbers[a + half - 1] < values[row]);
+      b += half * +(numbers[b + half - 1] < values[second]);
+      c += half * +(numbers[c + half - 1] < values[third]);
+      d += half * +(numbers[d + half - 1] < values[fourth]);
+    }
+    cells[row] |= cellBits[a];
+    cells[second] |= cellBits[b];
+    cells[third] |= cellBits[c];
+    cells[fourth] |= cellBits[d];
   }
 }

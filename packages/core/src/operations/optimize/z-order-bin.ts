@@ -22,8 +22,9 @@ import { newCube, sizeOf, type Bin } from "./plan-bins.js";
 import { ZCurve } from "./z-curve.js";
 
 const MIB = 2 ** 20;
-const SAMPLE_ROWS = 200_000;
+const SAMPLE_ROWS = 100_000;
 const ROW_GROUP_BYTES = 10 * MIB;
+const MOST_SEPARATE_PARTS = 512;
 const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
 
 interface Cuts {
@@ -168,8 +169,9 @@ class RowBuckets {
     if ((this.#heldBytes += batchBytes(batch) + starts.byteLength) <= this.memoryBudget) return;
 
     for (const [bucket, spilled] of this.#spilled.entries()) {
-      const rows = this.#heldRows(bucket);
-      if (rows) spilled.push(await this.#spill.write(rows));
+      const parts = this.#heldParts(bucket);
+      if (parts.length > 0)
+        spilled.push(await this.#spill.write(compactBatch(concatBatches(parts))));
     }
     this.#held = [];
     this.#heldBytes = 0;
@@ -177,18 +179,18 @@ class RowBuckets {
 
   async *read(bucket: number): AsyncGenerator<Batch> {
     for (const spilled of this.#spilled[bucket]) yield await this.#spill.read(spilled);
-    const rows = this.#heldRows(bucket);
-    if (rows) yield rows;
+    const parts = this.#heldParts(bucket);
+    // The writer joins the parts without a further copy, but each counts against a row group's size.
+    yield* parts.length <= MOST_SEPARATE_PARTS ? parts : [concatBatches(parts)];
   }
 
   close(): Promise<void> {
     return this.#spill.close();
   }
 
-  #heldRows(bucket: number): Batch | undefined {
-    const parts = this.#held
+  #heldParts(bucket: number): Batch[] {
+    return this.#held
       .filter(({ starts }) => starts[bucket] < starts[bucket + 1])
       .map(({ batch, starts }) => sliceBatch(batch, starts[bucket], starts[bucket + 1]));
-    return parts.length > 0 ? compactBatch(concatBatches(parts)) : undefined;
   }
 }
