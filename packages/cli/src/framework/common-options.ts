@@ -56,7 +56,10 @@ export function commonOptions(printsRows: boolean): Option[] {
         "sign requests to a REST catalog for an AWS service, such as s3tables",
       ),
       new Option("--memory-limit <size>", "memory for buffers, such as 512MB").argParser(byteSize),
-      new Option("--workers <n>", "threads for Parquet; 0 for none").argParser(wholeNumber),
+      new Option(
+        "--workers <n>",
+        "row groups to work on ahead; 0 compresses on the main thread",
+      ).argParser(wholeNumber),
       new Option("--temp-dir <folder>", "where large work spills"),
     ]),
   ];

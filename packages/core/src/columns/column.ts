@@ -1,5 +1,5 @@
 /**
- * Columns are Arrow's layouts as plain data, so they cross to a worker without a copy and need no
+ * Columns are Arrow's layouts as plain data, so they become Arrow without a copy and need no
  * library loaded. They differ from Arrow in three ways that keep kernels simple: validity and
  * booleans take a byte a row, row 0 is at index 0, and offsets start at 0.
  *

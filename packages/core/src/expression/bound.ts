@@ -1,4 +1,4 @@
-/** An expression with its names and types resolved. It is plain data, so it can go to a worker. */
+/** An expression with its names and types resolved. It is plain data. */
 import type { Scalar } from "../columns/column.js";
 import type { DataType, FieldPath } from "../schema/types.js";
 

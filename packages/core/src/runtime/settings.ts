@@ -7,7 +7,7 @@ import { VarveError } from "#errors";
 export interface Settings {
   /** The bytes that buffers and work in flight should stay within. */
   readonly memoryLimit: number;
-  /** The most worker threads that encode and decode Parquet. With 0, the main thread does. */
+  /** How many row groups or files are worked on ahead. With 0, pages are compressed on the main thread. */
   readonly workers: number;
   /** Where sorts and merges that exceed `memoryLimit` spill. */
   readonly tempDir: string;

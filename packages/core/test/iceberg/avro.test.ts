@@ -2,7 +2,7 @@
 import { crc32, deflateRawSync } from "node:zlib";
 import { expect, test } from "@jest/globals";
 import avsc from "avsc";
-import snappy from "snappyjs";
+import { snappyCompress } from "hyparquet-writer/src/snappy.js";
 import { decodeAvro } from "../../src/iceberg/manifests/avro.js";
 import { seededRandom } from "../support/random.js";
 import { failureOf } from "../support/tables.js";
@@ -33,7 +33,7 @@ const COMPRESS = {
   snappy(data) {
     const checksum = Buffer.alloc(4);
     checksum.writeUInt32BE(crc32(data));
-    return Buffer.concat([snappy.compress(data), checksum]);
+    return Buffer.concat([snappyCompress(data), checksum]);
   },
   // One frame that holds one uncompressed block.
   zstandard(data) {
@@ -89,7 +89,7 @@ test.each([
   ["count of nulls", oneField(arrayOf("null"), longs(HUGE, 0)), "no bytes"],
   ["array size that points backwards", oneField(arrayOf("int"), longs(-1, -2, 1, 0)), "size"],
   ["negative length", oneField("bytes", longs(-1)), "negative"],
-  ["Snappy size", compressed("snappy", "ffffffff0700000000"), "too big"],
+  ["Snappy size", compressed("snappy", "ffffffff0700000000"), "impossible size"],
   ["Zstandard size", compressed("zstandard", "28b52ffda0000000700100"), "impossible size"],
   ["Zstandard window", compressed("zstandard", "28b52ffd00a0010000"), "impossible size"],
 ])("an impossible %s is refused", async (_, bytes, reason) => {

@@ -1,8 +1,9 @@
 /** Decompresses the blocks of an Avro file. What a block may grow to is bounded by its stored size. */
 import { crc32, inflateRawSync } from "node:zlib";
 import { VarveError } from "#errors";
+import { loadSnappy } from "../../parquet/codecs/compression.js";
 
-/** Deflate cannot shrink data by more than this, and Snappy by far less. */
+/** Deflate cannot shrink data by more than this. */
 const MAX_RATIO = 1032;
 /** Zstandard can, so any block may grow to this size. It is also that format's usual window limit. */
 const MIN_ZSTD_LIMIT = 128 * 1024 * 1024;
@@ -19,10 +20,10 @@ export async function decompressor(
     case "deflate":
       return (data) => inflateRawSync(data);
     case "snappy": {
-      const { default: snappy } = await import("snappyjs");
+      const uncompress = await loadSnappy();
       return (data) => {
         const end = data.length - CHECKSUM_BYTES;
-        const plain = snappy.uncompress(data.subarray(0, end), end * MAX_RATIO);
+        const plain = uncompress(data.subarray(0, end));
         if (crc32(plain) !== data.readUInt32BE(end)) throw new Error("a block fails its checksum");
         return plain;
       };

@@ -7,7 +7,6 @@ import { promisify } from "node:util";
 import zlib from "node:zlib";
 import { bytesOf } from "../../columns/arrow/values.js";
 import { settings } from "../../runtime/settings.js";
-import { allocateBytes } from "../bytes.js";
 import { check } from "../footer/parse-footer.js";
 import { nativeCodec } from "./native.js";
 
@@ -68,15 +67,25 @@ async function expand(codec: number, bytes: Uint8Array, size: number): Promise<U
   }
   // The addons allocate whatever the compressed bytes ask for, so that is checked first.
   const isSnappy = codec === CODEC.snappy;
-  if (isSnappy) {
-    check(snappySize(bytes) === size && size <= bytes.length * MAX_SNAPPY_RATIO, WRONG_SIZE);
-  } else check(zstdRoom(bytes) <= 2 * size + ZSTD_SLACK, WRONG_SIZE);
+  if (isSnappy) check(snappySize(bytes) === size, WRONG_SIZE);
+  else check(zstdRoom(bytes) <= 2 * size + ZSTD_SLACK, WRONG_SIZE);
   const native = nativeCodec(isSnappy ? "snappy" : "zstd");
   if (native) return inline ? native.uncompressSync(bytes) : native.uncompress(bytes);
-  if (!isSnappy) return (await import("fzstd")).decompress(bytes, new Uint8Array(size));
-  const plain = allocateBytes(size);
-  (await import("hyparquet/src/snappy.js")).snappyUncompress(bytes, plain);
-  return plain;
+  if (isSnappy) return (await loadSnappy())(bytes);
+  return (await import("fzstd")).decompress(bytes, new Uint8Array(size));
+}
+
+/** Returns a function that decompresses a Snappy block on the calling thread. */
+export async function loadSnappy(): Promise<(bytes: Uint8Array) => Uint8Array> {
+  const { snappyUncompress } = await import("hyparquet/src/snappy.js");
+  return (bytes) => {
+    const size = snappySize(bytes);
+    const native = nativeCodec("snappy");
+    if (native) return native.uncompressSync(bytes);
+    const plain = new Uint8Array(size);
+    snappyUncompress(bytes, plain);
+    return plain;
+  };
 }
 
 function snappySize(bytes: Uint8Array): number {
@@ -85,6 +94,7 @@ function snappySize(bytes: Uint8Array): number {
     size += (bytes[at] & 127) * 128 ** at;
     if (bytes[at] < 128) break;
   }
+  check(size <= bytes.length * MAX_SNAPPY_RATIO, "a block claims an impossible size");
   return size;
 }
 
