@@ -98,8 +98,13 @@ function withMarkers(
   const flags = columnsRead([condition], "source", fields).filter(
     ({ name }) => !findField(schema, name),
   );
+  // What a marker leaves out does not count, so that the merge can tell that all rows are whole.
+  const omitted = [...source.omitted]
+    .map(([name, mask]) => [name, mask.map((isOmitted, row) => isOmitted & ~values[row])] as const)
+    .filter(([, mask]) => mask.includes(1));
   return {
     ...source,
+    omitted: new Map(omitted),
     batch: withColumn(source.batch, IS_MARKER, { layout: "number", type: BOOLEAN, length, values }),
     controls: [IS_MARKER, ...flags].map(({ name }) => name),
   };

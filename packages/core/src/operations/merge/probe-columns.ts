@@ -13,8 +13,9 @@ import type { Transaction } from "../../engine/transaction.js";
 import { sameType } from "../../schema/data-types.js";
 import { findField } from "../../schema/lookup.js";
 import type { Field } from "../../schema/types.js";
-import type { BoundClause } from "./clauses.js";
+import { expressionsOf, type BoundClause } from "./clauses.js";
 import type { PairsByFile } from "./file-pairs.js";
+import { columnsRead } from "./sides.js";
 import type { MergeSource } from "./source.js";
 
 /** In files with fewer rows than this, the sample would cost about as much as it saves. */
@@ -60,6 +61,7 @@ export async function chooseProbeColumns(
     const given = findField(source.batch.fields, name);
     return given && sameType(given.type, type);
   });
+  const tested = columnsRead(clauses.flatMap(expressionsOf), "target", fields);
   const [{ file }] = files;
   const sample = [{ file, keep: pairs.positionsIn(file).subarray(0, SAMPLE_ROWS) }];
   const read = () => readFiles(view, sample, { fields, positions: true, signal });
@@ -72,9 +74,10 @@ export async function chooseProbeColumns(
       const old = before.columns[index];
       const given = columnNamed(after, findField(after.fields, field.name)!.name);
       if (differingRows([old], [given], before.length).includes(0)) return [];
-      return [{ field, size: batchBytes({ fields: [field], columns: [old], length: old.length }) }];
+      const size = batchBytes({ fields: [field], columns: [old], length: old.length });
+      return [{ field, size: tested.includes(field) ? 0 : size }];
     });
-    // The narrowest are the quickest to read.
+    // A column that the clauses test is read anyway, and the narrowest are the quickest.
     probes.sort((a, b) => a.size - b.size);
     return probes.slice(0, MAX_PROBE_COLUMNS).map(({ field }) => field);
   }
