@@ -8,6 +8,7 @@ import boundaries from "./scripts/eslint-boundaries.js";
 const LAYERS = [
   "sql",
   "replication",
+  "lake",
   "catalog",
   "table",
   "changes",
@@ -49,7 +50,7 @@ const layerRules = LAYERS.map((layer, depth) => {
 const FORMAT_NAME = `Literal[value=/^(${FORMATS.join("|")})$/]`;
 const noFormatTests = {
   files: [
-    "packages/core/src/{sql,replication,changes,operations,engine}/**/*.ts",
+    "packages/core/src/{sql,replication,lake,changes,operations,engine}/**/*.ts",
     "packages/cli/src/**/*.ts",
   ],
   rules: {

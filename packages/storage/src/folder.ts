@@ -1,4 +1,4 @@
-import type { ObjectStore } from "./object-store.js";
+import type { ObjectStore, RequestOptions } from "./object-store.js";
 
 /**
  * A store rooted at a table. Reads also take an absolute URL on the same bucket, container or disk.
@@ -16,6 +16,7 @@ export interface Folder extends ObjectStore {
   urlOf(path: string): string;
   /** The file's path on this machine, if the folder is on its disk. */
   localPath(path: string): string | undefined;
+  listFolders(folder: string, options?: RequestOptions): AsyncIterable<string>;
   child(path: string): Folder;
   /** Another folder on the same store, by a URL that is not percent-encoded. */
   at(url: string): Folder;

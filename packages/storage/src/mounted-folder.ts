@@ -111,6 +111,15 @@ export class MountedFolder implements Folder {
     }
   }
 
+  listFolders(folder: string, options?: RequestOptions): AsyncIterable<string> {
+    checkPrefix(folder);
+    const { store, path } = this.#mount;
+    const prefix = path === "" ? folder : `${path}/${folder}`;
+    return this.#metrics.measureListing(
+      store.listFolders?.(prefix, options) ?? foldersOf(store.list(prefix, options), prefix),
+    );
+  }
+
   async put(path: string, bytes: Uint8Array, options?: RequestOptions): Promise<void> {
     const send = () => this.#mount.store.put(this.#writable(path), bytes, options);
     await this.#metrics.measure("put", send, () => bytes.length);
@@ -184,6 +193,15 @@ export class MountedFolder implements Folder {
     checkPath(path);
     return joinPath(this.#mount.path, path);
   }
+}
+
+async function* foldersOf(objects: AsyncIterable<ObjectMeta>, prefix: string) {
+  const names = new Set<string>();
+  for await (const { path } of objects) {
+    const slash = path.indexOf("/", prefix.length);
+    if (slash > prefix.length) names.add(path.slice(prefix.length, slash));
+  }
+  yield* names;
 }
 
 function sizeOf(object: StoredObject | undefined): number {

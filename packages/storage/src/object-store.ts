@@ -104,6 +104,16 @@ export interface ObjectStore {
    */
   list(prefix: string, options?: ListOptions): AsyncIterable<ObjectMeta>;
   /**
+   * Lists the names of the folders directly inside `folder`, which is empty or ends in a slash. It
+   * is optional: without it, a search for tables lists every object.
+   *
+   * @example
+   * ```ts
+   * for await (const name of store.listFolders("sales/")) console.log(name); // "orders"
+   * ```
+   */
+  listFolders?(folder: string, options?: RequestOptions): AsyncIterable<string>;
+  /**
    * Creates or replaces an object.
    *
    * @example

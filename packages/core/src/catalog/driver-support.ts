@@ -29,6 +29,7 @@ export function notDeltaOrIceberg(name: string, kind: string): VarveError {
   return new VarveError(
     "UNSUPPORTED_FEATURE",
     `${name} is not a Delta or Iceberg table: the catalog lists it as ${kind}. Use the engine that made it.`,
+    { details: { listedAs: kind } },
   );
 }
 

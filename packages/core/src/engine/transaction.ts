@@ -35,6 +35,8 @@ export class Transaction {
   readonly changeLog: ChangeLog;
   /** False if rows only move between files, as in compaction. */
   dataChange = true;
+  /** Asks the commit to merge the table's small manifests, even if it changes nothing else. */
+  mergesManifests = false;
   /**
    * Set if the base is only the last version seen. An error or a replay must then be confirmed on
    * the latest version.
@@ -92,7 +94,7 @@ export class Transaction {
   get isEmpty(): boolean {
     const files = this.#added.size + this.#removed.size + this.#positionDeletes.size;
     const others = this.#keyDeletes.length + this.#txns.size;
-    return files + others === 0 && !this.#redefines && !this.#restore;
+    return files + others === 0 && !this.#redefines && !this.#restore && !this.mergesManifests;
   }
 
   get addsRows(): boolean {
@@ -269,6 +271,7 @@ export class Transaction {
       changeFiles,
       txns: [...this.#txns.values()],
       restore: this.#restore,
+      ...(this.mergesManifests && { mergesManifests: true }),
     };
   }
 }

@@ -61,6 +61,8 @@ export interface ChangeSet {
   readonly txns: readonly AppTransaction[];
   /** Makes the table's rows and `txn` versions those of an earlier state. Comes with no other change. */
   readonly restore?: TableState;
+  /** Merges all the small manifests of the base, in a format that has manifests. */
+  readonly mergesManifests?: boolean;
 }
 
 /** What an operation read. A concurrent commit that changes any of it is a conflict. */

@@ -20,6 +20,8 @@ export interface HistoryEntry {
   readonly metrics: Readonly<Record<string, unknown>>;
   readonly user: string | null;
   readonly userMetadata: string | null;
+  /** The size of the files that it added, less that of those it removed, as far as it records them. */
+  readonly growth: number;
 }
 
 /** What another writer's commit did, as far as conflicts go. */

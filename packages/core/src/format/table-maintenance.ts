@@ -122,6 +122,8 @@ export interface TableMaintenance {
   /** The faults in the log or the metadata, up to `head`. */
   faults(head: TableState, options: RequestOptions & { deep?: boolean }): AsyncIterable<Fault>;
   logFacts(state: TableState, options?: RequestOptions): Promise<LogFacts>;
+  /** How many manifests a commit with `mergesManifests` would save. Absent if the format has none. */
+  manifestsSaved?(state: TableState, options?: RequestOptions): Promise<number>;
 
   refs(options?: RequestOptions): Promise<Ref[]>;
   findRef(name: string, options?: RequestOptions): Promise<Ref | undefined>;

@@ -2,7 +2,7 @@
 export interface Progress {
   /** What is under way, such as `writing` or `scanning`. */
   readonly phase: string;
-  readonly unit: "rows" | "files" | "bytes";
+  readonly unit: "rows" | "files" | "bytes" | "tables";
   readonly done: number;
   /** The final value of `done`. It is absent when it is not known in advance, as for a stream. */
   readonly total?: number;

@@ -172,7 +172,14 @@ export class Snapshot<out Row = Record<string, unknown>, out Ddl extends string 
     const { limit, signal } = options;
     const commits: CommitInfo[] = [];
     for await (const entry of this.context.format.history(this.state, { signal })) {
-      if (commits.push({ ...entry, timestamp: new Date(entry.timestamp) }) === limit) break;
+      const { version, snapshotId, operation, parameters, metrics, user, userMetadata } = entry;
+      commits.push({
+        version,
+        ...(snapshotId !== undefined && { snapshotId }),
+        timestamp: new Date(entry.timestamp),
+        ...{ operation, parameters, metrics, user, userMetadata },
+      });
+      if (commits.length === limit) break;
     }
     return commits;
   }

@@ -68,11 +68,15 @@ export class AzureClient implements BucketClient {
       ? container.listBlobsByHierarchy("/", { ...options, startFrom })
       : container.listBlobsFlat(options);
     const next = await listing.byPage({ continuationToken: token }).next();
-    const page = next.value as { segment: { blobItems: BlobItem[] }; continuationToken?: string };
+    const page = next.value as {
+      segment: { blobItems: BlobItem[]; blobPrefixes?: { name: string }[] };
+      continuationToken?: string;
+    };
     const objects = page.segment.blobItems
       .filter((blob) => !isFolder(blob))
       .map(({ name, properties }) => metaOf(name, properties.contentLength!, properties));
-    return { objects, token: page.continuationToken };
+    const folders = (page.segment.blobPrefixes ?? []).map(({ name }) => name);
+    return { objects, folders, token: page.continuationToken };
   }
 
   async put(key: string, bytes: Buffer, ifAbsent: boolean, abortSignal: AbortSignal) {

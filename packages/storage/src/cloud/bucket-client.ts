@@ -17,6 +17,8 @@ export interface PageRequest {
 
 export interface Page {
   readonly objects: readonly ObjectMeta[];
+  /** In a shallow listing, the keys of the folders below the prefix, each with its final slash. */
+  readonly folders: readonly string[];
   readonly token: string | undefined;
 }
 

@@ -11,7 +11,7 @@ import type {
 } from "../object-store.js";
 import type { RetryOptions } from "../options.js";
 import { checkPath, checkPrefix, checkRange, isListed, temporaryName } from "../paths.js";
-import type { BucketClient, Download, Page } from "./bucket-client.js";
+import type { BucketClient, Download, Page, PageRequest } from "./bucket-client.js";
 import { brokenConnection } from "./http.js";
 import { Requester } from "./requester.js";
 import { FIRST_PART_BYTES, PartSender, partsOf } from "./upload-parts.js";
@@ -63,16 +63,30 @@ export class CloudStore implements ObjectStore {
     // Services sort names by UTF-8 and JavaScript by UTF-16. The two orders agree when one name is
     // ASCII, so only then is `startAfter` passed on.
     const startAfter = /^[ -~]+$/.test(options.startAfter ?? "") ? options.startAfter : undefined;
-    let token: string | undefined;
-    do {
-      const request = { prefix, startAfter, shallow, token };
-      const send = (signal: AbortSignal) => this.#client.listPage(request, signal);
-      const page: Page = await this.#requester.run({ verb: "list", key: prefix, signal, send });
+    for await (const page of this.#pages({ prefix, startAfter, shallow }, signal)) {
       for (const meta of page.objects) {
         throwIfAborted(signal);
         // Consoles and Hadoop mark a folder with an empty object whose name ends in a slash.
         if (!meta.path.endsWith("/") && isListed(meta.path, prefix, options)) yield meta;
       }
+    }
+  }
+
+  async *listFolders(prefix: string, options?: RequestOptions): AsyncIterable<string> {
+    checkPrefix(prefix);
+    const request = { prefix, startAfter: undefined, shallow: true };
+    for await (const { folders } of this.#pages(request, options?.signal)) {
+      yield* folders.map((key) => key.slice(prefix.length, -1)).filter((name) => name !== "");
+    }
+  }
+
+  async *#pages(request: Omit<PageRequest, "token">, signal?: AbortSignal): AsyncIterable<Page> {
+    let token: string | undefined;
+    do {
+      const send = (signal: AbortSignal) => this.#client.listPage({ ...request, token }, signal);
+      const key = request.prefix;
+      const page: Page = await this.#requester.run({ verb: "list", key, signal, send });
+      yield page;
       token = page.token;
     } while (token);
   }

@@ -52,7 +52,7 @@ export class GcsClient implements BucketClient {
   }
 
   async listPage({ prefix, startAfter, shallow, token }: PageRequest): Promise<Page> {
-    const [files, next] = await this.#bucket.getFiles({
+    const [files, next, reply] = await this.#bucket.getFiles({
       prefix,
       autoPaginate: false,
       ...(startAfter && { startOffset: startAfter }),
@@ -60,7 +60,8 @@ export class GcsClient implements BucketClient {
       ...(token && { pageToken: token }),
     });
     const objects = files.map(({ name, metadata }) => metaOf(name, metadata));
-    return { objects, token: (next as { pageToken?: string } | null)?.pageToken };
+    const folders = (reply as { prefixes?: string[] } | undefined)?.prefixes ?? [];
+    return { objects, folders, token: (next as { pageToken?: string } | null)?.pageToken };
   }
 
   async put(key: string, bytes: Buffer, ifAbsent: boolean): Promise<string> {

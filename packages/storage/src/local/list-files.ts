@@ -42,3 +42,15 @@ export async function* listFiles(
     }
   }
 }
+
+/** The names of the folders in `location`. Symbolic links are left out. */
+export async function listFolders(location: string, signal?: AbortSignal): Promise<string[]> {
+  await shareEventLoop();
+  throwIfAborted(signal);
+  try {
+    const entries = unlessMissing(() => fs.readdirSync(location, { withFileTypes: true })) ?? [];
+    return entries.filter((entry) => entry.isDirectory()).map(({ name }) => name);
+  } catch (error) {
+    throw fileError(error, "list", location);
+  }
+}

@@ -16,7 +16,7 @@ import { shareEventLoop } from "./blocking.js";
 import { deleteFiles } from "./delete-files.js";
 import { fileError } from "./file-errors.js";
 import { locationOfPath } from "./file-locations.js";
-import { listFiles } from "./list-files.js";
+import { listFiles, listFolders } from "./list-files.js";
 import { metaOf, readFile, unlessMissing } from "./read-file.js";
 import { TemporaryFile } from "./temporary-file.js";
 
@@ -69,6 +69,11 @@ export class LocalStore implements ObjectStore {
   async *list(prefix: string, options: ListOptions = {}): AsyncIterable<ObjectMeta> {
     checkPrefix(prefix);
     yield* listFiles(this.#root, prefix, options);
+  }
+
+  async *listFolders(folder: string, options?: RequestOptions): AsyncIterable<string> {
+    checkPrefix(folder);
+    yield* await listFolders(join(this.#root, folder), options?.signal);
   }
 
   put(path: string, bytes: Uint8Array, options?: RequestOptions): Promise<void> {

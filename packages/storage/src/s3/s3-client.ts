@@ -78,7 +78,8 @@ export class S3Client implements BucketClient {
     const objects = (reply.Contents ?? [])
       .filter(({ Key }) => !Key!.endsWith("/"))
       .map((object) => metaOf(object.Key!, object.Size!, object));
-    return { objects, token: reply.NextContinuationToken };
+    const folders = (reply.CommonPrefixes ?? []).map(({ Prefix }) => Prefix!);
+    return { objects, folders, token: reply.NextContinuationToken };
   }
 
   async put(Key: string, Body: Buffer, ifAbsent: boolean, abortSignal: AbortSignal) {

@@ -1,5 +1,6 @@
 import { createHash, randomBytes, randomUUID } from "node:crypto";
 import { beforeEach, expect, test } from "@jest/globals";
+import { openFolder } from "../../src/open-folder.js";
 import { fromUtf8, toUtf8, type ListOptions, type ObjectStore } from "#storage";
 
 const MIB = 2 ** 20;
@@ -106,6 +107,19 @@ export function testStoreContract(
     expect(await after("log/015", true)).toEqual(["log/02", "log/10"]);
     expect([await after("a", true), await after("z", true)].map((l) => l.length)).toEqual([3, 0]);
     expect([await store.head("log"), await store.get("log")]).toEqual([undefined, undefined]);
+  });
+
+  test("folders are listed by name, one level at a time", async () => {
+    await putAll(["top", "a b/1", "a b/é%2F/2", "a b/é%2F/3", "c/d/4"]);
+    const folder = await openFolder(store.url, store);
+    const namesIn = async (path) => {
+      const names = [];
+      for await (const name of folder.listFolders(path)) names.push(name);
+      return names.sort();
+    };
+    expect(await namesIn("")).toEqual(["a b", "c"]);
+    expect(await namesIn("a b/")).toEqual(["é%2F"]);
+    expect(await namesIn("missing/")).toEqual([]);
   });
 
   test("names are taken literally", async () => {

@@ -33,8 +33,13 @@ export async function* readHistory(
       metrics: Object.fromEntries(metrics.map(([name, value]) => [name, asCount(value)])),
       user: infoText(commit, "userName") ?? infoText(commit, "userId") ?? null,
       userMetadata: infoText(commit, "userMetadata") ?? null,
+      growth: sizeOf(commit.actions.adds) - sizeOf(commit.actions.removes),
     };
   }
+}
+
+function sizeOf(files: readonly { size?: number | null }[]): number {
+  return files.reduce((sum, { size }) => sum + Number(size ?? 0), 0);
 }
 
 /** Spark stores metrics as text. */

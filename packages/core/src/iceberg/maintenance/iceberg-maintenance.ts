@@ -10,6 +10,7 @@ import { findSnapshot } from "../metadata/snapshots.js";
 import { booleanProperty, type Snapshot } from "../metadata/table-metadata.js";
 import { TableFiles } from "../table-files.js";
 import { TableShape } from "../table-shape.js";
+import { manifestsSaved } from "../write/merge-manifests.js";
 import { loadTable } from "./commit-metadata.js";
 import { icebergExpiry } from "./iceberg-expiry.js";
 import { checkRef, createRef, dropRef, fastForward, refsOf } from "./iceberg-refs.js";
@@ -73,6 +74,11 @@ export class IcebergMaintenance implements TableMaintenance {
     const manifests = await files.manifestsOf(snapshot, options);
     const { metadata } = await this.#format.archive.complete(loaded!, options);
     return { logLength: metadata.snapshots.length, manifests: manifests.length };
+  }
+
+  async manifestsSaved(state: TableState, options?: RequestOptions): Promise<number> {
+    const { files, shape, snapshot } = state as IcebergState;
+    return manifestsSaved(shape, await files.manifestsOf(snapshot, options));
   }
 
   async refs(options?: RequestOptions): Promise<Ref[]> {

@@ -115,6 +115,8 @@ export function historyEntry(metadata: TableMetadata, snapshot: Snapshot): Histo
     metrics: objectIn(summary[METRICS]) ?? Object.fromEntries(counts),
     user: summary[USER] ?? null,
     userMetadata: summary[USER_METADATA] ?? null,
+    growth:
+      (Number(summary["added-files-size"]) || 0) - (Number(summary["removed-files-size"]) || 0),
   };
 }
 

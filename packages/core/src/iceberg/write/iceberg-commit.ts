@@ -141,6 +141,7 @@ export class IcebergCommit implements PendingCommit {
   #makesSnapshot(): boolean {
     const { added, removed, positionDeletes, keyDeletes, txns, restore } = this.#changes;
     if (restore) return restore.snapshotId === undefined;
+    if (this.#changes.mergesManifests) return true;
     return [added, removed, positionDeletes, keyDeletes, txns].some((list) => list.length > 0);
   }
 
@@ -210,7 +211,7 @@ export class IcebergCommit implements PendingCommit {
     };
     const manifests = [
       ...added.manifests.toReversed(),
-      ...(await mergeManifests(writer, kept.manifests)),
+      ...(await mergeManifests(writer, kept.manifests, changes.mergesManifests)),
     ];
     return writer.writeSnapshot(manifests, { parent, summary, timestamp });
   }

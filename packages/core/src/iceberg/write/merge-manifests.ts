@@ -11,6 +11,7 @@ import { mapConcurrently } from "../../runtime/concurrency.js";
 import { EXISTING } from "../manifests/manifest-entry.js";
 import { liveFileCount, type ManifestFile, type NewManifest } from "../manifests/manifest-list.js";
 import { booleanProperty, numberProperty } from "../metadata/table-metadata.js";
+import type { TableShape } from "../table-shape.js";
 import type { SnapshotWriter } from "./snapshot-writer.js";
 
 const MIN_COUNT = 100;
@@ -20,14 +21,18 @@ const ENTRIES_PER_ROOT = 4;
 const MIN_MAX_ENTRIES = 128;
 const CONCURRENT_MERGES = 2;
 
-/** `manifests` is newest first. Those that the writer's own snapshot made are left alone. */
+/**
+ * `manifests` is newest first. Those that the writer's own snapshot made are left alone. With `all`,
+ * every small manifest is merged, however few there are.
+ */
 export async function mergeManifests(
   writer: SnapshotWriter,
   manifests: readonly NewManifest[],
+  all = false,
 ): Promise<NewManifest[]> {
   const { files, shape, options } = writer;
   const merged = new Map<NewManifest, NewManifest[]>();
-  await mapConcurrently(binsOf(writer, manifests), CONCURRENT_MERGES, async (bin) => {
+  await mapConcurrently(binsOf(writer, manifests, all), CONCURRENT_MERGES, async (bin) => {
     const entries = await files.allLiveEntries(bin.toReversed(), bin[0].content, shape, options);
     const written = await writer.writeManifests(
       entries.map((entry) => ({ ...entry, status: EXISTING })),
@@ -37,11 +42,21 @@ export async function mergeManifests(
   return manifests.flatMap((manifest) => merged.get(manifest) ?? manifest);
 }
 
-function binsOf({ shape, snapshotId }: SnapshotWriter, manifests: readonly NewManifest[]) {
+/** How many fewer manifests there would be after merging all the small ones. */
+export function manifestsSaved(shape: TableShape, manifests: readonly ManifestFile[]): number {
+  const live = manifests.filter((manifest) => liveFileCount(manifest) !== 0);
+  return binsOf({ shape }, live, true).reduce((sum, bin) => sum + bin.length - 1, 0);
+}
+
+function binsOf(
+  { shape, snapshotId }: { shape: TableShape; snapshotId?: bigint },
+  manifests: readonly NewManifest[],
+  all: boolean,
+) {
   const { metadata } = shape;
   const minCount = numberProperty(metadata, "commit.manifest.min-count-to-merge", MIN_COUNT);
   const targetSize = numberProperty(metadata, "commit.manifest.target-size-bytes", TARGET_SIZE);
-  if (!booleanProperty(metadata, "commit.manifest-merge.enabled", true)) return [];
+  if (!all && !booleanProperty(metadata, "commit.manifest-merge.enabled", true)) return [];
 
   const fileCount = manifests.reduce((sum, manifest) => sum + entryCount(manifest), 0);
   const maxEntries = Math.max(MIN_MAX_ENTRIES, ENTRIES_PER_ROOT * Math.sqrt(fileCount));
@@ -57,6 +72,7 @@ function binsOf({ shape, snapshotId }: SnapshotWriter, manifests: readonly NewMa
     const key = `${specId} ${content}`;
     if (!groups.get(key)?.push(manifest)) groups.set(key, [manifest]);
   }
+  if (all) return [...groups.values()].flatMap((group) => pack(group, shareOf));
   return [...groups.values()]
     .filter((group) => group.length >= minCount)
     .flatMap((group) => pack(newest(group, minCount / 2), shareOf));
