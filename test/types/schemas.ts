@@ -15,10 +15,10 @@ typeOf<
   RowOf<"m map<decimal(9, 2), array<struct<x:int not null,`y z`: binary> not null>>, e struct<>">
 >().is<{
   m: Map<string, { x: number; "y z": Uint8Array | null }[] | null> | null;
-  e: {} | null;
+  e: Record<never, never> | null;
 }>();
 
-const COMMENTED = `
+export const COMMENTED = `
   -- The key, which isn't null.
   id long generated always as identity (start with 1, increment by 2) not null,
 \t\`a,\`\`b\` string comment 'not null, it''s \\' <odd>' /* not null, */,\r

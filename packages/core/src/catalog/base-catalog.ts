@@ -173,7 +173,7 @@ export abstract class BaseCatalog implements Catalog {
     if (!(await this.registerIfAbsent(table, location, request))) {
       throw tableExists(table, "Drop it first, or choose another name.");
     }
-    return this.openTable(namespace, name, access) as Promise<Table<Row>>;
+    return this.openTable<Row>(namespace, name, access);
   }
 
   async renameTable(namespace: Namespace, name: string, to: RenameTableOptions): Promise<void> {

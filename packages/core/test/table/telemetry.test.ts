@@ -57,7 +57,7 @@ test("a write is a child of the caller's span, and its commit counts lost races"
 test("scans count their files, and stores their requests and bytes", async () => {
   const table = await faultyTable();
   for (const id of [1, 2, 3]) await table.append({ id });
-  for await (const _ of table.scan({ where: "id = 2" })) break;
+  for await (const { id } of table.scan({ where: "id = 2" })) if (id === 2) break;
   expect(spans("varve.scan")[0].attributes).toMatchObject({ "varve.scan.rows": 1 });
   expect([await total("varve.scan.files.read"), await total("varve.scan.files.skipped")]).toEqual([
     1, 2,

@@ -313,6 +313,7 @@ export class BufferedWriter<Row = object> {
   /** `failed` are writes that did not land, and `uncertain` are those that may have. */
   #stop(error: unknown, failed: PendingWrite<Row>[], uncertain: PendingWrite<Row>[] = []): void {
     const writes = failed.concat(this.#buffer.takeWhere(() => true));
+    this.#backlog.stop();
     const warn = (cause: unknown) => this.#context.warn("A buffered writer has stopped", cause);
     const failure = (this.#failure ??= new WriterFailure(error, warn));
     const isUnknown = isVarveError(error, "COMMIT_OUTCOME_UNKNOWN");
