@@ -2,9 +2,11 @@ import { mkdtemp, readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
+import { Table } from "varve";
 import { openFolder } from "#storage";
 import { openParquet } from "../../packages/core/src/parquet/parquet-file.js";
 import { readRows } from "../../packages/core/test/parquet/support.js";
+import { PAGE_FILTERS, pagedTable } from "../support/paged-table.js";
 import { startSpark } from "../support/spark.js";
 
 const OLD_DAYS = `
@@ -79,4 +81,26 @@ test("reads the variants that Spark shreds", async () => {
   const file = await onlyFileIn(path);
   expect(file.footer.elements.map(({ name }) => name)).toContain("typed_value");
   expect(await readRows(file, "v variant")).toEqual(values.map((v) => ({ v })));
+});
+
+test("Spark and Varve skip pages by each other's page indexes, and lose no row", async () => {
+  const { table, rowsWhere } = await pagedTable(join(directory, "paged"));
+  const ours = `parquet.\`${join(directory, "paged", (await table.files())[0].path)}\``;
+  const path = await mkdtemp(join(directory, "file-"));
+  await spark.run(
+    'spark.sql(query).coalesce(1).write.mode("overwrite").option("parquet.writer.version", "v2").parquet(path)',
+    { query: `SELECT * FROM ${ours}`, path },
+  );
+  await Table.convert(path);
+  const theirs = await Table.open(path);
+  for (const where of PAGE_FILTERS) {
+    const expected = await rowsWhere(`(${where}) IS TRUE OR rand() < 0`);
+    expect(expected).not.toEqual([]);
+    expect(
+      await spark.sql(`SELECT id, note, tags FROM ${ours} WHERE ${where} ORDER BY id`),
+    ).toEqual(expected);
+    expect(await theirs.scan({ where, columns: ["id", "note", "tags"] }).toArray()).toEqual(
+      expected,
+    );
+  }
 });

@@ -12,6 +12,7 @@ import {
   readRows,
   writeFile,
 } from "../../packages/core/test/parquet/support.js";
+import { PAGE_FILTERS, pagedTable } from "../support/paged-table.js";
 import { startPython } from "../support/python.js";
 
 const SAMPLE = `
@@ -124,4 +125,17 @@ test("PyArrow reads our uuid, time and empty file", async () => {
   expect(await python.run(read, { path })).toEqual([Object.values(row)]);
   await writeFile("id uuid, at time", [], { store: folder });
   expect(await python.run(read, { path })).toEqual([]);
+});
+
+test("delta-rs finds the same rows as Varve through our page index", async () => {
+  const path = join(directory, "paged");
+  const { rowsWhere } = await pagedTable(path);
+  const read = `
+from deltalake import DeltaTable
+result = rows(pa.table(DeltaTable(path).scan(["id", "note", "tags"], where)))`;
+  for (const where of PAGE_FILTERS) {
+    const expected = await rowsWhere(where);
+    expect(expected).not.toEqual([]);
+    expect(await python.run(read, { path, where })).toEqual(expected);
+  }
 });

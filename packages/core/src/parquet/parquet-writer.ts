@@ -9,7 +9,7 @@ import type { Batch } from "../columns/column.js";
 import type { FileReader } from "../data-files/file-reader.js";
 import { mapOrdered, type AnyIterable } from "../runtime/concurrency.js";
 import type { Schema } from "../schema/types.js";
-import { allocateBytes } from "./bytes.js";
+import { concatBytes, giveBack } from "./bytes.js";
 import type { Codec } from "./codecs/compression.js";
 import { sumOf } from "./footer/footer.js";
 import { ParquetFile } from "./parquet-file.js";
@@ -67,8 +67,7 @@ export class ParquetWriter {
     const filled = batches.filter(({ length }) => length > 0);
     if (filled.length === 0) return;
     const { compression, targetSize = 0 } = this.#options;
-    const { allocate } = this.#upload;
-    const { compressed } = await encodeGroup(filled, this.#layout, { compression, allocate });
+    const { compressed } = await encodeGroup(filled, this.#layout, compression);
     const weight = sumOf(filled, batchBytes);
     this.#bytes.given += weight;
     const counted = compressed.then((group) => {
@@ -98,11 +97,10 @@ export class ParquetWriter {
     const { rowCount, chunks } = file.footer.groups[group];
     if (rowCount === 0) return;
     const { compression, signal } = this.#options;
-    const { allocate } = this.#upload;
     const fields = changed.at(0)?.fields;
     const replacement = fields && {
       fields,
-      ...(await encodeGroup(changed, new FileLayout(fields), { compression, allocate })),
+      ...(await encodeGroup(changed, new FileLayout(fields), compression)),
     };
     this.#bytes.copied += sumOf(chunks, ({ size }) => size);
     await this.#enqueue(copyGroup(file, group, this.#layout, replacement, { signal }));
@@ -148,9 +146,12 @@ export async function* encodeParquet(
 ): AsyncGenerator<Uint8Array> {
   const layout = new FileLayout(fields);
   const encode = async (batches: readonly Batch[]) =>
-    (await encodeGroup(batches, layout, { compression, allocate: allocateBytes })).compressed;
+    (await encodeGroup(batches, layout, compression)).compressed;
   for await (const group of mapOrdered(groups, GROUPS_IN_FLIGHT, encode)) {
-    yield* layout.add(group);
+    const parts = layout.add(group);
+    const bytes = concatBytes(parts);
+    parts.forEach(giveBack);
+    yield bytes;
   }
   yield* layout.finish().parts;
 }

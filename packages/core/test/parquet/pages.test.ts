@@ -4,12 +4,16 @@ import { MemoryStore } from "#storage";
 import { batchBytes } from "../../src/columns/batch.js";
 import { concatBatches } from "../../src/columns/concat.js";
 import { rowsToBatch } from "../../src/columns/from-rows.js";
+import { columnOf } from "../../src/columns/scalars.js";
 import { batchToRows } from "../../src/columns/to-rows.js";
 import { configure } from "../../src/index.js";
 import { viewOf } from "../../src/parquet/bytes.js";
 import { bitWidth, decodeRuns, encodeRuns, runsRoom } from "../../src/parquet/pages/rle.js";
 import { withWasm } from "../../src/parquet/wasm.js";
+import { ChunkWriter } from "../../src/parquet/write/chunk-writer.js";
+import { FileLayout } from "../../src/parquet/write/file-layout.js";
 import { collect } from "../../src/runtime/concurrency.js";
+import { INTEGER } from "../../src/schema/data-types.js";
 import { fieldsOf, numbered, openBytes, readRows, writeFile } from "./support.js";
 
 const FIELDS = fieldsOf(
@@ -110,6 +114,34 @@ test.each([
     const rows = batchToRows(concatBatches(parts.map(({ batch }) => batch)), {});
     expect(rows).toEqual([...chosen].map(rowOf));
     expect(parts.flatMap(({ positions }) => [...positions])).toEqual([...chosen]);
+  }
+});
+
+test("a row may go on over several pages, as old writers let it", async () => {
+  const layout = new FileLayout(fieldsOf("list array<int>"));
+  const writer = new ChunkWriter(layout.stored[0].children[0].leaf, 3, undefined);
+  let next = 0;
+  for (const levels of [[0, 1, 0], [1, 1], [1, 0], [1]]) {
+    const values = columnOf(
+      INTEGER,
+      numbered(levels.length, () => next++),
+    );
+    const reps = Uint8Array.from(levels);
+    writer.addPage({ count: reps.length, maxDef: 3, maxRep: 1, reps, values }, 0);
+  }
+  const { parts: pages, chunk } = await writer.finish("snappy");
+  const group = { rowCount: 3, pages: [pages], chunks: [chunk], indexes: [], summaries: [{}] };
+  const old = await openBytes(Buffer.concat([...layout.add(group), ...layout.finish().parts]));
+  const expected = [
+    [0, 1],
+    [2, 3, 4, 5],
+    [6, 7],
+  ].map((list) => ({ list }));
+  expect(await readRows(old)).toEqual(expected);
+  for (const row of expected.keys()) {
+    const projection = old.project(old.fields, { matchBy: "name" });
+    const [{ batch }] = await projection.read(0, { keep: Uint32Array.of(row) });
+    expect(batchToRows(batch, {})).toEqual([expected[row]]);
   }
 });
 

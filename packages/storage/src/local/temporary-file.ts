@@ -18,6 +18,9 @@ import { etagOf } from "./read-file.js";
 
 const write = promisify(fs.write);
 const fsync = promisify(fs.fsync);
+const fdatasync = promisify(fs.fdatasync);
+/** A large file is flushed as it grows, so that little is left to wait for at its end. */
+const EARLY_FLUSH_BYTES = 8 * 1024 * 1024;
 const MAX_WRITE_BYTES = 64 * 1024 * 1024;
 const MAX_OPEN_ATTEMPTS = 20;
 const NO_HARD_LINKS = ["EPERM", "ENOTSUP", "EOPNOTSUPP", "ENOSYS", "EXDEV", "EMLINK"];
@@ -33,6 +36,9 @@ export class TemporaryFile {
   #top: string;
   #fd: number | undefined;
   #exists = true;
+  #unflushed = 0;
+  /** It stays set if it fails, because the system reports a failed flush only once. */
+  #earlyFlush: Promise<void> | undefined;
 
   constructor(root: string, target: string) {
     this.#target = target;
@@ -50,10 +56,15 @@ export class TemporaryFile {
           ? fs.writeSync(this.#fd!, bytes, done, length)
           : (await write(this.#fd!, bytes, done, length)).bytesWritten;
     }
+    if ((this.#unflushed += bytes.length) < EARLY_FLUSH_BYTES || this.#earlyFlush) return;
+    this.#unflushed = 0;
+    this.#earlyFlush = fdatasync(this.#fd!).then(() => (this.#earlyFlush = undefined));
+    this.#earlyFlush.catch(() => undefined);
   }
 
   /** Flushes and closes the file. Returns its etag, which stays the same under its final name. */
   async flush(): Promise<string> {
+    await this.#earlyFlush;
     await fsync(this.#fd!);
     const etag = etagOf(fs.fstatSync(this.#fd!));
     this.#close();
@@ -122,7 +133,11 @@ export class TemporaryFile {
   #close(): void {
     const fd = this.#fd;
     this.#fd = undefined;
-    if (fd !== undefined) fs.closeSync(fd);
+    if (fd === undefined) return;
+    // Another file could get the descriptor's number while the flush still waits for a thread.
+    const close = () => fs.close(fd, () => undefined);
+    if (this.#earlyFlush) this.#earlyFlush.then(close, close);
+    else fs.closeSync(fd);
   }
 }
 

@@ -29,6 +29,12 @@ function isInline(size: number): boolean {
   return size < SMALLEST_FOR_THREAD || settings().workers === 0;
 }
 
+/** Whether large pages are compressed off the main thread. */
+export function usesThreads(codec: Codec): boolean {
+  if (codec === "uncompressed" || settings().workers === 0) return false;
+  return codec === "gzip" || nativeCodec(codec) !== undefined;
+}
+
 /** `bytes` must not change until the result arrives. Unless uncompressed, it is a new array. */
 export async function compress(codec: Codec, bytes: Uint8Array): Promise<Uint8Array> {
   if (codec === "uncompressed") return bytes;

@@ -2,12 +2,14 @@
  * Encodes one column chunk as V1 pages, which every engine reads. A page is its repetition levels,
  * its definition levels and its values, compressed together.
  */
+import { shareEventLoop } from "#storage";
 import { packBits } from "../../columns/arrow/bitmaps.js";
 import { take } from "../../columns/take.js";
+import { mapConcurrently } from "../../runtime/concurrency.js";
 import { isFloating } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
-import { borrowBytes, concatBytes, discard, giveBack, viewOf } from "../bytes.js";
-import { CODEC, compress, type Codec } from "../codecs/compression.js";
+import { borrowBytes, discard, giveBack, viewOf } from "../bytes.js";
+import { CODEC, compress, usesThreads, type Codec } from "../codecs/compression.js";
 import { nativeCodec } from "../codecs/native.js";
 import { mergeSummary } from "../footer-statistics.js";
 import { PHYSICAL, sumOf, type Chunk } from "../footer/footer.js";
@@ -37,7 +39,8 @@ interface PlainPage extends NewPage {
 }
 
 export interface EncodedChunk {
-  readonly bytes: Uint8Array;
+  /** Headers and bodies, some of which are borrowed. */
+  readonly parts: Uint8Array[];
   readonly chunk: Chunk;
   readonly index?: PageIndex;
 }
@@ -81,13 +84,14 @@ export class ChunkWriter {
     this.#summaries.push({ ...summarize(few), nullCount: count - values.length, rowCount });
   }
 
-  /** Compresses the pages, and joins them in bytes from `allocate`. */
-  async finish(wanted: Codec, allocate: (size: number) => Uint8Array): Promise<EncodedChunk> {
+  /** Compresses the pages. */
+  async finish(wanted: Codec): Promise<EncodedChunk> {
     this.#endDictionary();
     const pages = this.#pages;
     const codec = wanted === "snappy" && barelyCompresses(pages) ? "uncompressed" : wanted;
-    const stored = await Promise.all(pages.map((page) => compressPage(page, codec)));
-    const bytes = concatBytes(stored.flat(), allocate);
+    const stored = await mapConcurrently(pages, usesThreads(codec) ? pages.length : 1, (page) =>
+      compressPage(page, codec),
+    );
     const locations: PageLocation[] = [];
     let [start, firstRow] = [0, 0];
     stored.forEach(([header, body], i) => {
@@ -95,19 +99,19 @@ export class ChunkWriter {
       if (!pages[i].isDictionary) locations.push({ start, size, firstRow });
       start += size;
       firstRow += pages[i].rowCount;
-      giveBack(pages[i].bytes);
     });
     const chunk = {
       codec: CODEC[codec],
       encodings: [...new Set([ENCODING.rle, ...pages.map(({ encoding }) => encoding)])],
       valueCount: sumOf(pages, (page) => (page.isDictionary ? 0 : page.count)),
       start: 0,
-      size: bytes.length,
+      size: start,
       dictionarySize: locations[0].start,
       uncompressedSize: sumOf(pages, ({ size }) => size) + sumOf(stored, ([h]) => h.length),
     };
-    if (locations.length === 1) return { bytes, chunk };
-    return { bytes, chunk, index: { pages: locations, columnIndex: this.#columnIndex() } };
+    const parts = stored.flat();
+    if (locations.length === 1) return { parts, chunk };
+    return { parts, chunk, index: { pages: locations, columnIndex: this.#columnIndex() } };
   }
 
   #packed(values: PhysicalValues): PhysicalValues {
@@ -140,10 +144,14 @@ export class ChunkWriter {
 
 /** Returns the header and the body. Snappy's output moves into the page, so that it is freed at once. */
 async function compressPage(page: PlainPage, codec: Codec): Promise<Uint8Array[]> {
+  if (!usesThreads(codec)) await shareEventLoop();
   const body = await compress(codec, page.bytes);
   const header = encodePageHeader(page, body);
   const { length } = body;
-  if (codec !== "snappy" || length > page.bytes.length) return [header, body];
+  if (codec !== "snappy" || length > page.bytes.length) {
+    if (body !== page.bytes) giveBack(page.bytes);
+    return [header, body];
+  }
   page.bytes.set(body);
   discard(body);
   return [header, page.bytes.subarray(0, length)];

@@ -34,7 +34,7 @@ export async function copyGroup(
     replacement?.compressed,
   ]);
   const summaries = storedSummaries(file.footer, group, layout.summarized);
-  if (!encoded) return { rowCount, pages, chunks, indexes, summaries };
+  if (!encoded) return { rowCount, pages: [pages], chunks, indexes, summaries };
   const interleave = <T>(old: readonly T[], fresh: readonly T[]) => {
     let [i, j] = [0, 0];
     return isNew.map((takesFresh) => (takesFresh ? fresh[j++] : old[i++]));
@@ -42,7 +42,10 @@ export async function copyGroup(
   let next = 0;
   return {
     rowCount,
-    pages: interleave(pages, encoded.pages),
+    pages: interleave(
+      pages.map((bytes) => [bytes]),
+      encoded.pages,
+    ),
     chunks: interleave(kept, encoded.chunks),
     indexes: interleave(indexes, encoded.indexes),
     summaries: layout.summarized.map(({ path }, i) =>

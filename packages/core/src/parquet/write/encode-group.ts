@@ -36,12 +36,6 @@ interface Piece {
   readonly end: number;
 }
 
-export interface EncodeOptions {
-  readonly compression: Codec;
-  /** Gives the bytes that hold each chunk. */
-  readonly allocate: (size: number) => Uint8Array;
-}
-
 /**
  * Resolves once the batches are no longer needed, which is before the group is compressed. Each
  * batch has a column for each of the layout's fields.
@@ -49,7 +43,7 @@ export interface EncodeOptions {
 export async function encodeGroup(
   batches: readonly Batch[],
   layout: FileLayout,
-  { compression, allocate }: EncodeOptions,
+  compression: Codec,
 ): Promise<{ compressed: Promise<EncodedGroup> }> {
   const { fields, stored, summarized } = layout;
   for (const batch of batches) checkFit({ ...batch, fields });
@@ -72,7 +66,7 @@ export async function encodeGroup(
       addPage(field, page, own);
       await shareEventLoop();
     }
-    for (const writer of own) chunks.push(handled(writer.finish(compression, allocate)));
+    for (const writer of own) chunks.push(handled(writer.finish(compression)));
   }
   const summaries = summarized.map(
     ({ leaf }, i): Partial<ColumnSummary> =>
@@ -80,7 +74,7 @@ export async function encodeGroup(
   );
   const group = Promise.all(chunks).then((encoded) => ({
     rowCount,
-    pages: encoded.map(({ bytes }) => bytes),
+    pages: encoded.map(({ parts }) => parts),
     chunks: encoded.map(({ chunk }) => chunk),
     indexes: encoded.map(({ index }) => index),
     summaries,

@@ -15,8 +15,8 @@ import { encodeStatistics } from "./summarize.js";
 const CREATED_BY = "varve version 2 (build typescript)";
 
 export interface EncodedGroup extends RowGroup {
-  /** The chunks side by side, in their order. */
-  readonly pages: readonly Uint8Array[];
+  /** The chunks in order, in parts that may be borrowed. A new group has a list for each chunk. */
+  readonly pages: readonly (readonly Uint8Array[])[];
   /** One for each chunk. */
   readonly indexes: readonly (PageIndex | undefined)[];
   /** One for each field that is not a struct, through structs, depth first. */
@@ -50,7 +50,7 @@ export class FileLayout {
       return { ...chunk, start, statistics: statistics[index] };
     });
     this.#groups.push({ ...group, chunks });
-    return [...opening, ...pages];
+    return [...opening, ...pages.flat()];
   }
 
   finish(): { parts: Uint8Array[]; written: WrittenParquet } {

@@ -4,11 +4,13 @@ import { allocateBytes, borrowBytes, concatBytes, giveBack } from "../bytes.js";
 import { sumOf } from "../footer/footer.js";
 
 const LARGEST_SINGLE_PUT = 4 * 2 ** 20;
+const LARGEST_JOINED_PART = 2 ** 20;
+const JOINED_BYTES = 16 * 2 ** 20;
 
 /** Stores a small file with one put, and streams a large one. Calls must not overlap. */
 export class Upload {
-  /** Gives bytes to fill and pass to `write`. Only the local store is known not to keep them. */
-  readonly allocate: (size: number) => Uint8Array;
+  /** Only the local store is known to be done with each part when it asks for the next. */
+  readonly #isLocal: boolean;
   #held: Uint8Array[] = [];
   #stream: { chunks: PassThrough; stored: Promise<void> } | undefined;
 
@@ -17,15 +19,18 @@ export class Upload {
     private readonly path: string,
     private readonly options: RequestOptions,
   ) {
-    this.allocate = store.localPath?.(path) === undefined ? allocateBytes : borrowBytes;
+    this.#isLocal = store.localPath?.(path) !== undefined;
   }
 
-  /** Adds bytes to the file. It waits while the store falls behind, which bounds memory. */
+  /** Adds bytes to the file, and gives back those that were borrowed. It waits while the store falls behind, which bounds memory. */
   async write(parts: readonly Uint8Array[]): Promise<void> {
-    this.#held.push(...parts);
+    this.#held = this.#held.concat(parts);
     if (!this.#stream && sumOf(this.#held, (part) => part.length) <= LARGEST_SINGLE_PUT) return;
     const { chunks, stored } = (this.#stream ??= this.#start());
-    for (const part of this.#held.splice(0)) {
+    for (const part of joinSmall(
+      this.#held.splice(0),
+      this.#isLocal ? borrowBytes : allocateBytes,
+    )) {
       await Promise.race([stored, new Promise((taken) => chunks.write(part, taken))]);
     }
   }
@@ -34,7 +39,7 @@ export class Upload {
     if (!this.#stream) {
       return this.store.put(
         this.path,
-        concatBytes([...this.#held.splice(0), ...parts]),
+        join([...this.#held.splice(0), ...parts], allocateBytes),
         this.options,
       );
     }
@@ -52,11 +57,33 @@ export class Upload {
 
   #start() {
     const chunks = new PassThrough({ objectMode: true, highWaterMark: 2 });
-    const stored = this.store.putStream(this.path, recycled(chunks), this.options);
+    const stored = this.store.putStream(
+      this.path,
+      this.#isLocal ? recycled(chunks) : chunks,
+      this.options,
+    );
     // A failure surfaces at the next call.
     chunks.on("error", () => undefined);
     stored.catch(() => undefined);
     return { chunks, stored };
+  }
+}
+
+function join(parts: readonly Uint8Array[], allocate: typeof allocateBytes): Uint8Array {
+  const bytes = concatBytes(parts, allocate);
+  parts.forEach(giveBack);
+  return bytes;
+}
+
+/** Each write waits for a turn of the event loop, so a row group's pages go out in few of them. */
+function* joinSmall(parts: readonly Uint8Array[], allocate: typeof allocateBytes) {
+  let [first, size] = [0, 0];
+  for (const [i, part] of parts.entries()) {
+    const next = parts.at(i + 1)?.length ?? Infinity;
+    size += part.length;
+    if (Math.max(part.length, next) <= LARGEST_JOINED_PART && size < JOINED_BYTES) continue;
+    yield first === i ? part : join(parts.slice(first, i + 1), allocate);
+    [first, size] = [i + 1, 0];
   }
 }
 
