@@ -1,15 +1,12 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { Readable } from "node:stream";
-import { afterAll, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
 import { tableFromIPC, tableToIPC } from "apache-arrow";
-import { readArrowStream, readParquetFile } from "../../src/input/columnar-files.js";
+import { readArrowStream } from "../../src/input/columnar-files.js";
 import { encodeArrowStream, encodeParquetStream } from "../../src/output/binary.js";
 import { rowsToBatch } from "../../src/columns/from-rows.js";
 import { batchToRows } from "../../src/columns/to-rows.js";
 import { collect } from "../../src/runtime/concurrency.js";
-import { fieldsOf } from "./support.js";
+import { fieldsOf, openBytes, readRows } from "./support.js";
 
 const fields = fieldsOf("id long, tags array<string>").map((f) => ({
   ...f,
@@ -23,18 +20,14 @@ const batches = (count) => Readable.from(Array(count).fill(rowsToBatch(rows, fie
 const bytesOf = async (chunks) => Buffer.concat(await collect(chunks));
 const rowsOf = async (inputs) =>
   (await collect(inputs)).flatMap(({ batch }) => batchToRows(batch, {}));
-const fromArrow = (bytes) => rowsOf(readArrowStream(Readable.from([bytes])));
-
-const folder = await mkdtemp(join(tmpdir(), "varve-codecs-"));
-afterAll(() => rm(folder, { recursive: true }));
+const fromArrow = (bytes) => rowsOf(readArrowStream(Readable.from([bytes]), []));
 
 test.each([0, 2])(
   "%d batches go through Parquet and Arrow under their own names",
   async (count) => {
     const expected = Array(count).fill(rows).flat();
-    const path = join(folder, `a b%20${count}.parquet`);
-    await writeFile(path, await bytesOf(encodeParquetStream(fields, batches(count))));
-    expect(await rowsOf(readParquetFile(path))).toEqual(expected);
+    const parquet = await bytesOf(encodeParquetStream(fields, batches(count)));
+    expect(await readRows(await openBytes(parquet))).toEqual(expected);
 
     const stream = await bytesOf(encodeArrowStream(fields, batches(count)));
     expect(tableFromIPC(stream).schema.names).toEqual(["id", "tags"]);

@@ -41,6 +41,13 @@ test("a look-up reads a page of each column, and nothing when it is repeated", a
   expect(await read("id = 123456")).toEqual({ rows: first.rows, bytes: 0 });
 });
 
+test("a row group too small to have a page index is cached too", async () => {
+  const { table, read } = await sortedTable(20);
+  await table.optimize();
+  expect((await read("id = 123456")).bytes).toBeGreaterThan(0);
+  expect(await read("id = 123456")).toEqual({ rows: rowsOf(123_456), bytes: 0 });
+});
+
 test("skipping pages loses no row", async () => {
   const { read } = await sortedTable();
   expect((await read("id in (0, 15384, 15385, 199999)")).rows).toEqual(

@@ -1,5 +1,6 @@
 /** A checkpoint's `add` actions, left in their columns: a member is decoded when it is asked for. */
 import type { BytesColumn, Column, StructColumn } from "../../columns/column.js";
+import { KeyIndex } from "../../columns/key-index.js";
 import { scalarReader } from "../../columns/scalars.js";
 import type { StructType } from "../../schema/types.js";
 import { structStatisticsToJson } from "../files/struct-statistics.js";
@@ -59,6 +60,7 @@ export function collectAdds(column: StructColumn, path: string, adds: AddAction[
     [...columns].map(([name, child]) => [name, jsonReader(child)]),
   ) as Readers;
   const parsed = columns.get("stats_parsed");
+  readers.partitionValues = sharingEqual(readers.partitionValues, columns.get("partitionValues")!);
   if (parsed) readers.stats = withStructFallback(readers.stats, parsed);
 
   const paths = columns.get("path") as BytesColumn;
@@ -80,6 +82,16 @@ export function collectAdds(column: StructColumn, path: string, adds: AddAction[
 export function lacksStatistics({ type, children, valid }: StructColumn): boolean {
   const stats = children[(type as StructType).fields.findIndex(({ name }) => name === "stats")];
   return stats.valid?.some((isSet, row) => isSet === 0 && valid?.[row] !== 0) ?? false;
+}
+
+/** The files of one partition get one frozen object, by which planning knows them without a look. */
+function sharingEqual(read: JsonReader, column: Column): JsonReader {
+  const shared: unknown[] = [];
+  let ids: Int32Array | undefined;
+  return (row) => {
+    ids ??= new KeyIndex().add([column]);
+    return (shared[ids[row]] ??= Object.freeze(read(row)));
+  };
 }
 
 function withStructFallback(readText: JsonReader, parsed: Column): JsonReader {

@@ -92,6 +92,8 @@ export class DataFiles {
     maxSize: MOST_PARTITIONS_KEPT,
     sizeCalculation: () => 1,
   });
+  /** By the partition values that a checkpoint's files share. */
+  readonly #sharedPartitions = new WeakMap<object, DeltaPartition>();
   readonly #columns = new WeakMap<FieldPath, StatisticsColumn>();
   readonly #columnsByName = new Map<string, StatisticsColumn>();
 
@@ -146,6 +148,8 @@ export class DataFiles {
   #partitionOf(action: AddAction): DeltaPartition {
     const fields = this.#partitionFields;
     const values = fields.length > 0 ? action.partitionValues : undefined;
+    const known = values && this.#sharedPartitions.get(values);
+    if (known) return known;
     let spelling = "";
     for (const field of fields) {
       const text = partitionText(values, field) ?? "";
@@ -156,6 +160,7 @@ export class DataFiles {
       partition = new DeltaPartition(fields, partitionScalars(fields, action));
       this.#partitions.set(spelling, partition);
     }
+    if (values && Object.isFrozen(values)) this.#sharedPartitions.set(values, partition);
     return partition;
   }
 

@@ -35,6 +35,8 @@ export interface GroupSource {
   readonly group: RowGroup;
   /** Every row that may be asked for. */
   readonly ranges: readonly RowRange[];
+  /** Whether the filter names the values that it wants. */
+  readonly seeksKeys: boolean;
   readonly signal: AbortSignal | undefined;
 }
 
@@ -167,8 +169,11 @@ export class ColumnsReader {
 async function* chunkPages(source: GroupSource, chunkSource: Omit<ChunkSource, "fetch">) {
   const { bytes, signal } = source;
   const spans = await pageSpans(source, chunkSource.chunk);
-  const isLookUp = spans !== undefined && spans.length <= MOST_CACHED_PAGES;
-  const isBrief = chunkSource.chunk.codec !== CODEC.uncompressed;
+  const { chunk } = chunkSource;
+  // A chunk of one page has no index.
+  const isSinglePage = source.seeksKeys && !chunk.offsetIndex && chunk.size <= MIB;
+  const isLookUp = spans ? spans.length <= MOST_CACHED_PAGES : isSinglePage;
+  const isBrief = chunk.codec !== CODEC.uncompressed;
   const options = { signal, isSparse: spans !== undefined, keep: isLookUp, isBrief };
   const fetching = { ...chunkSource, fetch: (range: ByteRange) => bytes.fetch(range, options) };
   yield* spans ? somePages(fetching, spans) : allPages(fetching);

@@ -74,6 +74,11 @@ export async function matchingRanges(
   return ranges;
 }
 
+export function namesValues(condition: ColumnCondition | undefined): boolean {
+  if (condition?.kind === "test") return condition.operator === "in";
+  return condition?.kind === "and" && condition.operands.some(namesValues);
+}
+
 function testedPaths(condition: ColumnCondition): FieldPath[] {
   if (condition.kind === "test") return [condition.path];
   return condition.kind === "opaque" ? [] : condition.operands.flatMap(testedPaths);

@@ -14,7 +14,7 @@ import { ENCODING } from "../pages/page-header.js";
 import { leavesRead } from "./assemble.js";
 import type { ColumnPlan } from "./column-plan.js";
 import type { FileBytes } from "./file-bytes.js";
-import { matchingRanges, rangesAround } from "./page-filter.js";
+import { matchingRanges, namesValues, rangesAround } from "./page-filter.js";
 import type { GroupStatistics, TestedColumn } from "./page-filter.js";
 import { readGroup } from "./read-group.js";
 import type { RowRange } from "./stored-pages.js";
@@ -52,7 +52,8 @@ export class Projection implements FileProjection {
     const fields = options.output ? output.map((field) => this.fields[field]) : this.fields;
     const ranges = await this.#wantedRanges(index, options);
     const firstRow = this.firstRows[index];
-    const read = { bytes, group, ranges, signal, firstRow, plans, selection };
+    const seeksKeys = filter !== undefined && namesValues(options.pruning?.condition);
+    const read = { bytes, group, ranges, seeksKeys, signal, firstRow, plans, selection };
     for await (const { columns, length, positions } of readGroup(read)) {
       yield { batch: { fields, columns, length }, ...(positions && { positions }) };
     }
