@@ -15,7 +15,7 @@
  *
  * `namespace` makes a namespace of a simple name, for a catalog whose namespaces have fixed levels.
  * `renames` is false for a catalog that cannot rename, and "in place" for one that cannot move a table
- * to another namespace. `manages` says that it keeps maintenance to itself, and deletes what is dropped.
+ * to another namespace. `manages` says that it deletes the files of a table that is dropped.
  */
 import { randomUUID } from "node:crypto";
 import { afterEach, beforeEach, describe, expect, test } from "@jest/globals";
@@ -111,10 +111,8 @@ export function testCatalogContract(kind) {
       await table.alter({ addColumns: "more int" });
       await table.delete({ where: "id = 1" });
       await table.upsert([{ id: 2, name: "b", more: 3 }], { on: ["id"] });
-      for (const maintain of [() => table.optimize(), () => table.vacuum()]) {
-        if (manages) expect(await codeOf(maintain())).toBe("UNSUPPORTED_FEATURE");
-        else await maintain();
-      }
+      await table.optimize();
+      await table.vacuum();
       expect(await rowsOf(other)).toEqual([{ id: 2, name: "b", more: 3 }]);
       expect(await idsOf(await other.snapshot({ version: first.version }))).toEqual([1, 2]);
       expect(await other.describe()).toMatchObject({ format, properties: { team: "sales" } });

@@ -3,11 +3,12 @@
  * counts once the catalog has ratified that file. Publishing then copies it into `_delta_log`.
  */
 import { randomUUID } from "node:crypto";
+import { mkdir } from "node:fs/promises";
 import { isVarveError, VarveError } from "#errors";
 import type { Folder, RequestOptions } from "#storage";
 import type { CatalogWriteResult } from "../../format/catalog-write.js";
 import { compareCommitFile, putCommitFile } from "../../format/put-commit.js";
-import { commitPath, stagedCommitPath } from "../log/log-paths.js";
+import { commitPath, STAGED_FOLDER, stagedCommitPath } from "../log/log-paths.js";
 import type { DeltaCommitter, LogTail, ProposedCommit, TailCommit } from "./committer.js";
 import { PutIfAbsentCommitter } from "./put-if-absent-committer.js";
 import type { CommitRatifier, CommitSummary, InlineCommit, StagedCommit } from "./ratifier.js";
@@ -116,7 +117,12 @@ export class StagingCommitter implements DeltaCommitter {
 export function firstVersionCommitter(folder: Folder): DeltaCommitter {
   const committer = new PutIfAbsentCommitter(folder, () => undefined);
   return {
-    commit: (proposed) => committer.commit(proposed),
+    async commit(proposed) {
+      // On a local disk, Delta Kernel stages its commits only into a folder that exists.
+      const staging = folder.localPath(STAGED_FOLDER);
+      if (staging) await mkdir(staging, { recursive: true }).catch(() => undefined);
+      return committer.commit(proposed);
+    },
     async logTail(options) {
       return { latestVersion: (await folder.head(commitPath(0), options)) ? 0 : -1, commits: [] };
     },
