@@ -26,14 +26,16 @@ describe.each([2, 4])("Hive %i", (version) => {
 
   describe("the contract", () => testCatalogContract({ formats: ["iceberg", "delta"], start }));
 
-  test("a lock whose reply is lost is released, and a table may turn locks off", async () => {
+  test("a lock whose reply is lost is released, and either guard works alone", async () => {
     const fixture = await start();
     const catalog = fixture.connect();
     await catalog.createNamespace("locks");
     const table = await catalog.createTable("locks", "t", { schema: "id int" });
     fixture.loseReplyTo = "lock";
     await expect(table.append([{ id: 0 }])).rejects.toMatchObject({ code: "CATALOG_UNAVAILABLE" });
+    fixture.cannotCompare = true;
     await table.append([{ id: 1 }]);
+    fixture.cannotCompare = false;
 
     await table.alter({ properties: { "engine.hive.lock-enabled": "false" } });
     fixture.loseReplyTo = "lock";

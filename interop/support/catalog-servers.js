@@ -49,7 +49,13 @@ export async function startMetastore(version) {
     "-cp",
     jars.map((each) => join(each, "*")).join(delimiter),
   ];
-  const command = [...java, METASTORE, "9083", `file://${folder}/warehouse`];
+  const command = [
+    ...java,
+    `-Djava.io.tmpdir=${folder}`,
+    METASTORE,
+    "9083",
+    `file://${folder}/warehouse`,
+  ];
   const server = await spawnIsolated(`Hive ${version}`, command, { folder, innerPort: 9083 });
   await server.waitUntil(() => staysOpen(server.port), START_MS);
   return { url: `thrift://127.0.0.1:${server.port}`, ...withFolder(server, folder) };

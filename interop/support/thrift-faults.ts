@@ -16,7 +16,8 @@ async function readMessage(socket) {
 /**
  * Stands before a Hive Metastore, and gives its calls to a contract fixture's `intercept`. The lock
  * of an intercepted commit is taken away, as if it had expired, so that other writers can get in.
- * `fixture.loseReplyTo` names a method whose next reply is dropped.
+ * `fixture.loseReplyTo` names a method whose next reply is dropped, and `fixture.cannotCompare`
+ * answers a conditional alter as a metastore with direct SQL turned off does.
  */
 export async function startThriftFaults(port, fixture) {
   let lock;
@@ -34,6 +35,10 @@ export async function startThriftFaults(port, fixture) {
     if (verdict === "no-reply") return socket.destroy();
     // A reply differs from a call only in a byte that the client reads for exceptions of Thrift's own.
     const denial = encodeCall(method, { 2: { 1: "AccessControlException: Permission denied" } });
+    if (fixture.cannotCompare && bytes.includes("expected_parameter_key")) {
+      const message = "Cannot update parameter with JDO, make sure direct SQL is enabled";
+      return socket.end(encodeCall(method, { 2: { 1: message } }));
+    }
     const reply = verdict === "denied" ? denial : await send(bytes);
     if (fixture.loseReplyTo !== method) return socket.end(reply);
     fixture.loseReplyTo = undefined;

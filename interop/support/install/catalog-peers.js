@@ -14,7 +14,11 @@ export function installCatalogPython() {
 
 /** Returns the folder of what the metastore among Spark's jars lacks to run as a server. */
 export function installHive2Extras() {
-  return mavenJars("hive2-extras", ["com.lmax:disruptor:3.4.4"]);
+  return mavenJars(
+    "hive2-extras",
+    ["com.lmax:disruptor:3.4.4", "com.jolbox:bonecp:0.8.0.RELEASE"],
+    ["*:*"],
+  );
 }
 
 /** Returns the folder of the jars of Hive's standalone metastore, version 4. */

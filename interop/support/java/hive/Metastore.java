@@ -26,9 +26,9 @@ public class Metastore {
       for (String statement : LOCK_TABLES) connection.createStatement().execute(statement);
     }
     System.setProperty("javax.jdo.option.ConnectionURL", DATABASE);
+    System.setProperty("datanucleus.connectionPoolingType", "HikariCP");
     System.setProperty("datanucleus.schema.autoCreateAll", "true");
     System.setProperty("hive.metastore.schema.verification", "false");
-    System.setProperty("hive.metastore.try.direct.sql", "false");
     System.setProperty("hive.metastore.warehouse.dir", args[1] + "/managed");
     System.setProperty("hive.metastore.warehouse.external.dir", args[1]);
     System.setProperty("metastore.expression.proxy",

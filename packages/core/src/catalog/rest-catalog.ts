@@ -81,6 +81,7 @@ export class RestCatalog extends BaseCatalog {
     location: string,
     options: RequestOptions,
   ): Promise<boolean> {
+    if (isSuccess(await this.#client.call("GET", tablePath(table), options))) return false;
     const json = {
       name: table.name,
       "metadata-location": await this.#metadataFile(location, options),

@@ -95,3 +95,8 @@ export interface TableCatalog {
    */
   commit(base: LoadedMetadata | undefined, commit: MetadataCommit): Promise<CatalogOutcome>;
 }
+
+/** Whether `now` is another table than `known`. A catalog may give it the same name and folder. */
+export function isAnotherTable(known: TableMetadata, now: TableMetadata): boolean {
+  return known["table-uuid"] !== undefined && known["table-uuid"] !== now["table-uuid"];
+}

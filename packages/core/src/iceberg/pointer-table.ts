@@ -15,6 +15,7 @@ import type { CatalogWriteResult } from "../format/catalog-write.js";
 import { deleteFiles, placeOf } from "../format/outside-files.js";
 import type { TableDefinition } from "../format/table-state.js";
 import type { CatalogOutcome, LoadedMetadata, MetadataCommit, TableCatalog } from "./catalog.js";
+import { isAnotherTable } from "./catalog.js";
 import { definitionOf } from "./definition/definition.js";
 import { IcebergFormat } from "./iceberg-format.js";
 import { applyUpdates, meetsRequirement, NO_METADATA } from "./metadata/apply-updates.js";
@@ -82,10 +83,11 @@ class PointerTable implements TableCatalog {
     const file = await this.#pointer.read(options);
     if (file === this.#current.file) return this.#current;
     const loaded = await readCurrent(this.#pointer, file, options, this.#paths);
-    if (new TablePaths(this.#paths.folder, loaded.metadata.location).moved) {
+    const { moved } = new TablePaths(this.#paths.folder, loaded.metadata.location);
+    if (moved || isAnotherTable(this.#current.metadata, loaded.metadata)) {
       throw new VarveError(
         "TABLE_REPLACED",
-        `The table now lies at ${loaded.metadata.location}, as it was moved or created again. Open it again.`,
+        `The table was moved or created again, and now lies at ${loaded.metadata.location}. Open it again.`,
       );
     }
     return (this.#current = loaded);

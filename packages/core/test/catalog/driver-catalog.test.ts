@@ -117,6 +117,16 @@ describe("a metadata pointer", () => {
     await expect(Table.open(table.url, { storage })).rejects.toThrow(/belongs to a catalog/);
   });
 
+  test("is not followed to a table that was created again in the same folder", async () => {
+    const { catalog, create, files, storage } = await setUp();
+    const dropped = await create({ location: "memory:///t" });
+    await catalog.dropTable("db", "t");
+    await storage.delete(await files());
+    const created = await create({ location: "memory:///t" });
+    expect(await codeOf(dropped.append(withIds(1)))).toBe("TABLE_REPLACED");
+    expect(await idsOf(created)).toEqual([]);
+  });
+
   test("carries branches, and is an error if its file is missing", async () => {
     const { create, open, files, storage } = await setUp();
     const table = await create();

@@ -52,6 +52,7 @@ export interface HiveCatalogOptions extends DriverCatalogOptions {
 const LOCK_ENABLED = "engine.hive.lock-enabled";
 const POINTER_MOVED = /The table has been modified/;
 const COLUMNS_REFUSED = /types incompatible with the existing columns/;
+const CANNOT_COMPARE = /make sure direct SQL is enabled/;
 const DENIED = /AccessControlException|Permission denied/;
 
 export class HiveDriver implements CatalogDriver {
@@ -97,6 +98,8 @@ export class HiveDriver implements CatalogDriver {
   }
 
   async dropNamespace(namespace: readonly string[], options: RequestOptions) {
+    // Hive 2 fails with a NullPointerException if it is asked to drop a database that it lacks.
+    if (!(await this.#findDatabase(namespace, options))) return false;
     // The last two arguments are deleteData and cascade.
     const args = { 1: databaseOf(namespace), 2: false, 3: false };
     try {
@@ -158,7 +161,7 @@ export class HiveDriver implements CatalogDriver {
         [TABLE.database]: databaseOf(to.namespace),
       };
       await lock?.confirm();
-      await this.#alter(from, renamed, parameters[METADATA_LOCATION]);
+      await this.#alter(from, renamed, { pointer: parameters[METADATA_LOCATION], lock });
       return "renamed";
     } finally {
       await lock?.release();
@@ -210,12 +213,13 @@ export class HiveDriver implements CatalogDriver {
       const next = { ...swappedParameters(parameters, swap), ...lockParameter(swap.properties) };
       const swapped = { ...found, [TABLE.parameters]: dictionary(next) };
       await lock?.confirm();
+      const guards = { pointer: swap.expected, lock };
       sent = true;
-      await this.#alter(table, withColumns(swapped, swap.schema), swap.expected).catch(
+      await this.#alter(table, withColumns(swapped, swap.schema), guards).catch(
         (error: unknown) => {
           // Hive compares columns by position, so it can take a dropped one for a change of type.
           if (!COLUMNS_REFUSED.test(messageOf(error))) throw error;
-          return this.#alter(table, swapped, swap.expected);
+          return this.#alter(table, swapped, guards);
         },
       );
       return COMMITTED;
@@ -243,7 +247,11 @@ export class HiveDriver implements CatalogDriver {
     }
   }
 
-  #alter({ namespace, name }: TableIdentifier, table: Struct, pointer: string | undefined) {
+  async #alter(
+    name: TableIdentifier,
+    table: Struct,
+    { pointer, lock }: { pointer?: string; lock?: TableLock },
+  ): Promise<void> {
     const context = dictionary({
       // The metastore would otherwise list the table's folder to count its files.
       DO_NOT_UPDATE_STATS: "true",
@@ -252,8 +260,14 @@ export class HiveDriver implements CatalogDriver {
         expected_parameter_value: pointer,
       }),
     });
-    const args = { 1: databaseOf(namespace), 2: name, 3: table, 4: { 1: context } };
-    return this.#client.call("alter_table_with_environment_context", args);
+    const args = { 1: databaseOf(name.namespace), 2: name.name, 3: table, 4: { 1: context } };
+    try {
+      await this.#client.call("alter_table_with_environment_context", args);
+    } catch (error) {
+      // A metastore with direct SQL turned off cannot compare, so all of its writers take the lock.
+      if (!pointer || !lock || !CANNOT_COMPARE.test(messageOf(error))) throw error;
+      await this.#alter(name, table, { lock });
+    }
   }
 
   #get(
@@ -265,10 +279,17 @@ export class HiveDriver implements CatalogDriver {
       .then((result) => result[1] as Struct, on("NoSuchObject", undefined));
   }
 
-  async #database(namespace: readonly string[], options: RequestOptions): Promise<Struct> {
-    const found = await this.#client
+  #findDatabase(
+    namespace: readonly string[],
+    options: RequestOptions,
+  ): Promise<Struct | undefined> {
+    return this.#client
       .call<Struct>("get_database", { 1: databaseOf(namespace) }, options)
       .catch(on("NoSuchObject", undefined));
+  }
+
+  async #database(namespace: readonly string[], options: RequestOptions): Promise<Struct> {
+    const found = await this.#findDatabase(namespace, options);
     if (found) return found;
     throw noNamespace(this.url, namespace);
   }

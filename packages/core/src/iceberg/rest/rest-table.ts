@@ -2,6 +2,7 @@ import { VarveError } from "#errors";
 import type { RequestOptions } from "#storage";
 import { type TableIdentifier, tableNotFound } from "../../format/table-identifier.js";
 import type { CatalogOutcome, LoadedMetadata, MetadataCommit, TableCatalog } from "../catalog.js";
+import { isAnotherTable } from "../catalog.js";
 import { metadataFromJson } from "../metadata/metadata-json.js";
 import { isRefusal, isSuccess, malformed, type Reply } from "../../runtime/http/http.js";
 import type { RestClient } from "./rest-client.js";
@@ -93,10 +94,11 @@ export class RestTable implements TableCatalog {
     const identity = [file, ...IDENTIFYING.map((key) => found[key])].join(" ");
     const same = known && this.#current?.identity === identity;
     const loaded = same ? known : { file, metadata: metadataFromJson(metadata, file) };
-    if (known && known.metadata.location !== loaded.metadata.location) {
+    const moved = known && known.metadata.location !== loaded.metadata.location;
+    if (moved || (known && isAnotherTable(known.metadata, loaded.metadata))) {
       throw new VarveError(
         "TABLE_REPLACED",
-        `The table now lies at ${loaded.metadata.location}, as it was moved or created again. Open it again.`,
+        `The table was moved or created again, and now lies at ${loaded.metadata.location}. Open it again.`,
       );
     }
     this.#current = { loaded, identity, etag: reply.headers.get("etag") };
