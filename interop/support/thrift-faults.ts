@@ -26,7 +26,8 @@ export async function startThriftFaults(port, fixture) {
     socket.write(bytes);
     return (await readMessage(socket).finally(() => socket.destroy())).bytes;
   }
-  const server = createServer(async (socket) => {
+  const server = createServer((socket) => relay(socket).catch(() => socket.destroy()));
+  async function relay(socket) {
     const { method, body, bytes } = await readMessage(socket.on("error", () => undefined));
     if (method === "heartbeat") lock = body;
     const intercept = KINDS[method] && fixture.intercept;
@@ -43,7 +44,7 @@ export async function startThriftFaults(port, fixture) {
     if (fixture.loseReplyTo !== method) return socket.end(reply);
     fixture.loseReplyTo = undefined;
     socket.destroy();
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
+  }
+  await once(server.listen(0, "127.0.0.1"), "listening");
   return { url: `thrift://127.0.0.1:${server.address().port}`, stop: () => void server.close() };
 }

@@ -28,6 +28,7 @@ export function installHive4() {
     [
       "org.apache.hive:hive-standalone-metastore-server:4.0.1",
       "org.apache.hadoop:hadoop-common:3.3.6",
+      "org.apache.hadoop:hadoop-hdfs:3.3.6",
       "org.apache.hadoop:hadoop-mapreduce-client-core:3.3.6",
     ],
     ["org.apache.hadoop:hadoop-client-api", "org.slf4j:slf4j-log4j12"],

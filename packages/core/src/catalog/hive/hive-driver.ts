@@ -213,21 +213,36 @@ export class HiveDriver implements CatalogDriver {
       const next = { ...swappedParameters(parameters, swap), ...lockParameter(swap.properties) };
       const swapped = { ...found, [TABLE.parameters]: dictionary(next) };
       await lock?.confirm();
-      const guards = { pointer: swap.expected, lock };
       sent = true;
-      await this.#alter(table, withColumns(swapped, swap.schema), guards).catch(
-        (error: unknown) => {
-          // Hive compares columns by position, so it can take a dropped one for a change of type.
-          if (!COLUMNS_REFUSED.test(messageOf(error))) throw error;
-          return this.#alter(table, swapped, guards);
-        },
-      );
+      await this.#swap(table, swapped, swap, lock);
       return COMMITTED;
     } catch (error) {
       if (!sent) return refused(error);
       return POINTER_MOVED.test(messageOf(error)) ? LOST : refusedIfCertain(error);
     } finally {
       await lock?.release();
+    }
+  }
+
+  /**
+   * Hive compares columns by position, so it can take a dropped one for a change of type. The commit
+   * then goes without columns, and they follow: old ones would make it refuse other engines' commits.
+   */
+  async #swap(
+    name: TableIdentifier,
+    table: Struct,
+    { expected, next, schema }: MetadataSwap,
+    lock: TableLock | undefined,
+  ): Promise<void> {
+    try {
+      await this.#alter(name, withColumns(table, schema), { pointer: expected, lock });
+    } catch (error) {
+      if (!COLUMNS_REFUSED.test(messageOf(error))) throw error;
+      await this.#alter(name, withColumns(table, []), { pointer: expected, lock });
+      // The commit has landed, and the next one records the columns if this fails.
+      await this.#alter(name, withColumns(table, schema), { pointer: next, lock }).catch(
+        () => undefined,
+      );
     }
   }
 
