@@ -60,13 +60,16 @@ export function upsert(input: unknown, spec: UpsertSpec, { isStream = false } = 
           whenMatched: [deletes, updates],
           whenNotMatched: { when: `NOT ${marker}`, insert: "*" as const },
         };
-  return merge(input, { on, ...clauses, ...options }, async (read, transaction) => {
+  async function prepare(read: MergeSource, transaction: Transaction): Promise<MergeSource> {
     const source = asChanges(read, transaction.state, spec, { isStream });
     if (sequenceBy === undefined && !isStream) return oneRowPerKey(source, spec);
     if (spec.mergeSchema) addSourceColumns(transaction, source);
     const marker = deleteWhen === undefined ? undefined : IS_MARKER;
     return netChanges(transaction, source, { on, sequenceBy, marker });
-  });
+  }
+  // With a sequence column, the merge reads that anyway, and it shows which rows change.
+  const assumesChanges = isStream && sequenceBy === undefined;
+  return merge(input, { on, ...clauses, ...options }, prepare, { assumesChanges });
 }
 
 const withNulls = (batch: Batch, column: Field): Batch =>

@@ -93,12 +93,10 @@ export function applyChanges(origin: Origin, changes: PendingChanges): Operation
     for (const name of key) marker[name] = row[name];
     return marker;
   });
-  const spec = {
-    on: key,
-    deleteWhen: netRows.some(({ deleted }) => deleted) ? DELETED : undefined,
-  };
+  const mergeOf = (source: Row[]) =>
+    upsert(source, { on: key, deleteWhen: DELETED }, { isStream: true });
   const inherits = netRows.some(({ inheritsFrom }) => inheritsFrom);
-  const merge = upsert(rows, spec);
+  const merge = mergeOf(rows);
   return {
     name: merge.name,
     parameters: merge.parameters,
@@ -106,7 +104,7 @@ export function applyChanges(origin: Origin, changes: PendingChanges): Operation
       if (changes.truncates) await deleteWhere(transaction, "true");
       if (!inherits) return merge.run(transaction);
       const whole = await withInherited(transaction, origin, netRows, rows);
-      return upsert(whole, spec).run(transaction);
+      return mergeOf(whole).run(transaction);
     },
   };
 }

@@ -22,6 +22,15 @@ describe.each(["delta", "iceberg"])("a keyed writer on %s", (format) => {
     expect(await rowsOf(table)).toEqual([row(1, "new", 1, 5n), row(2, "again")]);
   });
 
+  test("replaces and deletes whole rows", async () => {
+    const table = await newTable([1, 2, 3, 4].map((id) => row(id, "old")));
+    await table.delete({ where: "id = 1" });
+    const writer = table.writer({ on: ["id"], deleteWhen: "gone" });
+    await writer.write([row(4, "new"), { id: 2, gone: true }, row(1, "back")]);
+    await writer.close();
+    expect(await rowsOf(table)).toEqual([row(1, "back"), row(3, "old"), row(4, "new")]);
+  });
+
   test("orders by sequenceBy across commits, and skips the offsets that are stored", async () => {
     const table = await newTable();
     const options = { on: ["id"], sequenceBy: "seq", deleteWhen: "op = 'd'" };

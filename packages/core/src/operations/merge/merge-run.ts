@@ -21,7 +21,7 @@ import { PairsByFile, takePart, type PairedBatch } from "./file-pairs.js";
 import type { Join } from "./join.js";
 import { columnsRead, sideBySide } from "./sides.js";
 import type { MergeSource } from "./source.js";
-import { chooseProbeColumns } from "./probe-columns.js";
+import { chooseProbeColumns, replacesWholeRows } from "./probe-columns.js";
 
 const INSERTS_PER_BATCH = 65_536;
 
@@ -32,6 +32,8 @@ export interface BoundMerge {
   readonly matched: readonly BoundClause[];
   readonly notMatched: readonly BoundClause[];
   readonly notMatchedBySource: readonly BoundClause[];
+  /** Set where matched rows nearly always change, so that reading them to find out would not pay. */
+  readonly assumesChanges?: boolean;
 }
 
 interface Decision {
@@ -103,6 +105,10 @@ export class MergeRun {
         this.#editor.delete(file, this.#matches.positionsIn(file));
       return;
     }
+    if (this.#merge.assumesChanges && replacesWholeRows(this.#transaction, source, matched)) {
+      await this.#applyByProbe(undefined, this.#matches);
+      return;
+    }
     let open = this.#matches;
     for (const probe of await chooseProbeColumns(this.#transaction, source, matched, open)) {
       open = await this.#applyByProbe(probe, open);
@@ -114,13 +120,20 @@ export class MergeRun {
     }
   }
 
-  /** Updates the rows in which the probe column differs, and gives the pairs that are still undecided. */
-  async #applyByProbe(probe: Field, pairs: PairsByFile): Promise<PairsByFile> {
+  /**
+   * Updates the rows in which the probe column differs, or all if there is none. Gives the pairs that
+   * are still undecided.
+   */
+  async #applyByProbe(probe: Field | undefined, pairs: PairsByFile): Promise<PairsByFile> {
     const { view, signal } = this.#transaction;
     const { source, matched } = this.#merge;
     const { schema } = view.state.definition;
     const tested = columnsRead(matched.flatMap(expressionsOf), "target", schema);
-    const request = { fields: [...new Set([probe, ...tested])], positions: true, signal };
+    const request = {
+      fields: probe ? [...new Set([probe, ...tested])] : tested,
+      positions: true,
+      signal,
+    };
     const open = new PairsByFile();
     for await (const paired of pairs.read((files) => readFiles(view, files, request))) {
       const unsettled = new Set<number>();
@@ -136,11 +149,9 @@ export class MergeRun {
           batch.length,
           inputRow,
         );
-        const differs = differingRows(
-          [batch.columns[0]],
-          [columnNamed(after, probe.name)],
-          batch.length,
-        );
+        const differs = probe
+          ? differingRows([batch.columns[0]], [columnNamed(after, probe.name)], batch.length)
+          : new Uint8Array(batch.length).fill(1);
         const changed = positions.filter((_, row) => differs[row]);
         if (changed.length > 0)
           await this.#editor.replace(file, changed, filterBatch(after, differs));

@@ -37,6 +37,7 @@ export function merge(
   input: unknown,
   spec: MergeSpec,
   prepare?: (source: MergeSource, transaction: Transaction) => Promise<MergeSource>,
+  { assumesChanges = false } = {},
 ): Operation {
   const clauses = parseClauses(spec);
   const on = conditionOf(spec);
@@ -62,7 +63,7 @@ export function merge(
       for (const key of keysOf(spec)) requireField(schema, key);
       const bound = bindMerge(source, schema, on, clauses, spec);
       const search = await transaction.search(targetCondition(bound, schema));
-      await new MergeRun(transaction, bound, search).run(spec[ON_MATCH]);
+      await new MergeRun(transaction, { ...bound, assumesChanges }, search).run(spec[ON_MATCH]);
     },
   };
 }

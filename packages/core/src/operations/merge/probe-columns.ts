@@ -24,7 +24,7 @@ const SAMPLE_ROWS = 32;
 /** One undecided row costs the read of its whole row group, so a second column usually pays off. */
 const MAX_PROBE_COLUMNS = 2;
 
-function replacesWholeRows(
+export function replacesWholeRows(
   { state }: Transaction,
   source: MergeSource,
   clauses: readonly BoundClause[],
