@@ -34,6 +34,15 @@ const onlyOwnCode = {
     ),
 };
 
+/** Computing takes no virtual time, and the time slice would carry over from one seed to the next. */
+const noTimeSlices = {
+  name: "no-time-slices",
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /local[\\/]blocking\.ts$/ }, () => ({
+      contents: "export const INLINE_BYTES = Infinity; export function shareEventLoop() {}",
+    })),
+};
+
 const bundle = new URL(`../.scratch/simulator-${process.pid}.js`, import.meta.url);
 await build({
   entryPoints: [fileURLToPath(new URL("main.ts", import.meta.url))],
@@ -43,7 +52,7 @@ await build({
   format: "esm",
   target: "node20",
   sourcemap: options.trace && "inline",
-  plugins: [onlyOwnCode, ...(bug ? [putBack(bug)] : [])],
+  plugins: [onlyOwnCode, noTimeSlices, ...(bug ? [putBack(bug)] : [])],
 });
 process.setSourceMapsEnabled(Boolean(options.trace));
 const { simulate } = await import(bundle).finally(() => rmSync(bundle));

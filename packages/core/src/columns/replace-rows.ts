@@ -17,28 +17,18 @@ export function replaceRows(column: Column, rows: Uint32Array, values: Column): 
     (column.valid ?? values.valid) && scatter(validOf(column), rows, validOf(values), 1);
   const base = valid ? { type, length, valid } : { type, length };
   // The two columns have one type, and so one layout.
-  const like = <T extends Column>(_: T) => values as T;
   switch (column.layout) {
     case "number":
-      return {
-        layout: "number",
-        ...base,
-        values: scatter(column.values, rows, like(column).values, 1),
-      };
-    case "long":
-      return {
-        layout: "long",
-        ...base,
-        values: scatter(column.values, rows, like(column).values, 1),
-      };
-    case "decimal":
-      return {
-        layout: "decimal",
-        ...base,
-        words: scatter(column.words, rows, like(column).words, 2),
-      };
+    case "long": {
+      const replaced = scatter(column.values, rows, (values as typeof column).values, 1);
+      return { layout: column.layout, ...base, values: replaced } as Column;
+    }
+    case "decimal": {
+      const words = scatter(column.words, rows, (values as typeof column).words, 2);
+      return { layout: "decimal", ...base, words };
+    }
     case "bytes":
-      return { layout: "bytes", ...base, ...spliceBytes(column, rows, like(column)) };
+      return { layout: "bytes", ...base, ...spliceBytes(column, rows, values as BytesColumn) };
   }
 }
 

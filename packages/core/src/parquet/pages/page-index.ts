@@ -87,10 +87,10 @@ export function parseColumnIndex(bytes: Uint8Array): ChunkStatistics[] {
 
 function encode(struct: Thrift): Uint8Array {
   const writer = new ByteWriter();
-  serializeTCompactProtocol(writer, struct as never);
+  serializeTCompactProtocol(writer, struct);
   return writer.getBytes();
 }
 
 function parse(bytes: Uint8Array): Thrift {
-  return deserializeTCompactProtocol({ view: viewOf(bytes), offset: 0 }) as Thrift;
+  return deserializeTCompactProtocol({ view: viewOf(bytes), offset: 0 });
 }

@@ -59,7 +59,7 @@ export class FileBytes {
   readonly size: number;
   readonly tail: Uint8Array;
   readonly #localPath: string | undefined;
-  /** The ranges that were asked for in this tick, which go out together. */
+  /** The ranges that have been asked for since the last request, which go out together. */
   #gathering:
     { ranges: ByteRange[]; options: FetchOptions; read: Promise<Uint8Array[]> } | undefined;
 
@@ -102,11 +102,15 @@ export class FileBytes {
   /** One range. Those that are asked for together share requests where they lie close. */
   async fetch(range: ByteRange, options: FetchOptions): Promise<FetchedBytes> {
     const { version } = this.end;
-    const isInTail = range.start >= this.size - this.tail.length;
-    const key = version && options.keep && !isInTail && `${version} ${range.start}-${range.end}`;
+    const tailStart = this.size - this.tail.length;
+    if (range.start >= tailStart) {
+      const bytes = this.tail.subarray(range.start - tailStart, range.end - tailStart);
+      return { bytes, isOwned: false };
+    }
+    const key = version && options.keep && `${version} ${range.start}-${range.end}`;
     const known = key ? cached<Uint8Array>(key) : undefined;
     if (known) return { bytes: known, isOwned: false };
-    const localPath = isInTail ? undefined : this.#localPath;
+    const localPath = this.#localPath;
     if (localPath && options.isBrief && !key && range.end - range.start >= TAIL) {
       const borrowed = await readBorrowed(localPath, range);
       if (borrowed) return { bytes: borrowed, isOwned: false, isBorrowed: true };
@@ -129,7 +133,7 @@ export class FileBytes {
       gathering.options.isSparse !== isSparse
     ) {
       const ranges: ByteRange[] = [];
-      const read = new Promise((resolve) => process.nextTick(resolve)).then(() => {
+      const read = Promise.resolve().then(() => {
         if (this.#gathering?.ranges === ranges) this.#gathering = undefined;
         return this.read(ranges, { signal }, isSparse ? LARGEST_SPARSE_GAP : LARGEST_GAP);
       });
