@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { afterEach, describe, expect, jest, test } from "@jest/globals";
-import { Table } from "varve";
+import { DriverCatalog, MemoryStore, Table } from "varve";
+import { memoryDriver } from "../catalog/memory-driver.js";
 import { storedFiles } from "../support/tables.js";
 import { editMetadata, icebergTable, idsOf, withIds } from "./support.js";
 
@@ -80,6 +81,21 @@ test("vacuum leaves another table's files in a folder that they share, however o
   await table.vacuum(NOW);
   expect(await idsOf(await Table.open("memory:///other", { storage }))).toEqual([7]);
   expect(await storedFiles(table)).toContain(stray);
+});
+
+test("a catalog's metadata files go to write.metadata.path, and old ones leave it", async () => {
+  const storage = new MemoryStore();
+  const catalog = new DriverCatalog(memoryDriver(), { storage });
+  await catalog.createNamespace("db");
+  const properties = {
+    "write.metadata.path": "memory:///meta",
+    "write.metadata.previous-versions-max": "1",
+  };
+  const table = await catalog.createTable("db", "t", { schema: "id int", properties });
+  for (const id of [1, 2, 3]) await table.append(withIds(id));
+  const files = (await storedFiles({ storage })).filter((path) => path.endsWith(".metadata.json"));
+  expect(files).toEqual([expect.stringMatching(/^meta\//), expect.stringMatching(/^meta\//)]);
+  expect(await idsOf(await catalog.openTable("db", "t"))).toEqual([1, 2, 3]);
 });
 
 test("vacuum finds old orphans in a data folder inside the table", async () => {

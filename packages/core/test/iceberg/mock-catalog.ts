@@ -88,6 +88,11 @@ export async function startMockCatalog({ storage } = {}) {
       { action: "set-current-schema", "schema-id": -1 },
       { action: "add-spec", spec: json["partition-spec"] },
       { action: "set-default-spec", "spec-id": -1 },
+      {
+        action: "add-sort-order",
+        "sort-order": json["write-order"] ?? { "order-id": 0, fields: [] },
+      },
+      { action: "set-default-sort-order", "sort-order-id": -1 },
       { action: "set-properties", updates: properties },
     ]);
     if (!json["stage-create"]) return created;

@@ -1,10 +1,12 @@
 import { describe, expect, test } from "@jest/globals";
+import { MemoryStore, RestCatalog } from "varve";
 import { sql } from "varve/sql";
 import { columnOf, scalarsOf } from "../../src/columns/scalars.js";
 import { ExternalSort } from "../../src/engine/external-sort.js";
 import { field, INTEGER, STRING } from "../../src/schema/data-types.js";
 import { seededRandom } from "../support/random.js";
 import { memoryTable, temporaryFolder } from "../support/tables.js";
+import { startMockCatalog } from "./mock-catalog.js";
 import { COMMIT, icebergTable, manifestsOf, metadataOf, withIds } from "./support.js";
 
 const storedIds = async (table) => (await table.scan().toArray()).map(({ id }) => id);
@@ -102,22 +104,38 @@ describe("a sort order", () => {
   );
 
   test("and Delta's clustering are declared in SQL", async () => {
-const [t, d] = [await icebergTable(), `'${temporaryFolder()}'`];
-const run = (text) => sql(text, { tables: { t } });
-await run("ALTER TABLE t WRITE ORDERED BY name DESC NULLS FIRST, bucket(2, id)");
-expect((await t.snapshot()).sortBy).toEqual(["name desc nulls first", "bucket(2, id)"]);
-await run("ALTER TABLE t WRITE UNORDERED");
-expect((await t.snapshot()).sortBy).toEqual([]);
-const clustering = async () => (await (await run(`DESCRIBE DETAIL ${d}`)).toArray())[0].clusteringColumns;
-await run(`CREATE TABLE ${d} (a int, b int) CLUSTER BY (a)`);
-expect(await clustering()).toEqual(["a"]);
-await run(`ALTER TABLE ${d} CLUSTER BY (b, a)`);
-expect(await clustering()).toEqual(["b", "a"]);
-await run(`ALTER TABLE ${d} CLUSTER BY NONE`);
-expect(await clustering()).toEqual([]);
-});
+    const [t, d] = [await icebergTable(), `'${temporaryFolder()}'`];
+    const run = (text) => sql(text, { tables: { t } });
+    await run("ALTER TABLE t WRITE ORDERED BY name DESC NULLS FIRST, bucket(2, id)");
+    expect((await t.snapshot()).sortBy).toEqual(["name desc nulls first", "bucket(2, id)"]);
+    await run("ALTER TABLE t WRITE UNORDERED");
+    expect((await t.snapshot()).sortBy).toEqual([]);
+    const clustering = async () =>
+      (await (await run(`DESCRIBE DETAIL ${d}`)).toArray())[0].clusteringColumns;
+    await run(`CREATE TABLE ${d} (a int, b int) CLUSTER BY (a)`);
+    expect(await clustering()).toEqual(["a"]);
+    await run(`ALTER TABLE ${d} CLUSTER BY (b, a)`);
+    expect(await clustering()).toEqual(["b", "a"]);
+    await run(`ALTER TABLE ${d} CLUSTER BY NONE`);
+    expect(await clustering()).toEqual([]);
+  });
 
-test("is refused where it cannot hold", async () => {
+  test("reaches a REST catalog, with a new table and with a change", async () => {
+    const mock = await startMockCatalog();
+    try {
+      const catalog = new RestCatalog(mock.url, { storage: new MemoryStore() });
+      await catalog.createNamespace("db");
+      const table = await catalog.createTable("db", "t", { schema: "id int", sortBy: ["id"] });
+      expect((await table.snapshot()).sortBy).toEqual(["id"]);
+      await table.alter({ sortBy: ["id desc"] });
+      await (await catalog.openTable("db", "t")).append(withIds(1, 2));
+      expect(await storedIds(table)).toEqual([2, 1]);
+    } finally {
+      await mock.stop();
+    }
+  });
+
+  test("is refused where it cannot hold", async () => {
     await expect(icebergTable({ sortBy: ["id", "id desc"] })).rejects.toThrow(/twice/);
     await expect(icebergTable({ sortBy: ["day(id)"] })).rejects.toThrow(/Cannot sort by/);
     await expect(icebergTable({ clusterBy: ["id"] })).rejects.toThrow(/sortBy/);

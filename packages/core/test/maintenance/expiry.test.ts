@@ -27,7 +27,7 @@ describe("the Delta log", () => {
       if (id === 5) pass(31 * DAY);
     }
     await table.checkpoint();
-    expect(await table.vacuum()).toMatchObject({ versionsExpired: 5, logFilesDeleted: 5 });
+    expect(await table.vacuum()).toMatchObject({ versionsExpired: 5, logFilesDeleted: 10 });
     expect(await versionsOf(table)).toEqual([9, 8, 7, 6, 5]);
     expect(await idsOf(await table.reopen(), { version: 5 })).toEqual([1, 2, 3, 4, 5]);
     expect(JSON.parse(await textOf(table, "_delta_log/_last_checkpoint")).version).toBe(9);
@@ -35,22 +35,16 @@ describe("the Delta log", () => {
 
   test("goes one file at a time, oldest first, after the data files", async () => {
     const table = await replacedTable({ properties: { "delta.checkpointInterval": "2" } }, 5);
-    await putFile(table, logPath(1, "crc"));
     const calls = [];
     const isOfTable = ({ method, path }) => method === "delete" && !path.includes("leases");
     table.storage.before(isOfTable, ({ paths }) => calls.push(paths), { times: Infinity });
     await table.vacuum(ALL);
     expect(calls[0]).toHaveLength(4);
-    const names = [
-      "0 json",
-      "1 crc",
-      "1 json",
-      "2 checkpoint.parquet",
-      "2 json",
-      "3 json",
-      "4 checkpoint.parquet",
-      "4 json",
-    ];
+    const checkpointOf = (version) =>
+      version === 2 || version === 4 ? ["checkpoint.parquet"] : [];
+    const names = [0, 1, 2, 3, 4].flatMap((version) =>
+      [...checkpointOf(version), "crc", "json"].map((suffix) => `${version} ${suffix}`),
+    );
     expect(calls.slice(1)).toEqual(names.map((name) => [`table/${logPath(...name.split(" "))}`]));
   });
 
@@ -72,7 +66,7 @@ describe("the Delta log", () => {
   test("a tag holds the log from its version on", async () => {
     const table = await replacedTable({}, 4);
     await table.createTag("old", { version: 2 });
-    expect((await table.vacuum(ALL)).held).toMatchObject([{ name: "old", files: 3 }]);
+    expect((await table.vacuum(ALL)).held).toMatchObject([{ name: "old", files: 5 }]);
     expect(await versionsOf(table)).toEqual([4, 3, 2]);
   });
 
