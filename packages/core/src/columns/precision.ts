@@ -22,15 +22,18 @@ function typeInPrecision(type: DataType, known: () => DataType): DataType {
   if (t.isNested(type)) {
     return t.withChildFields(type, inTablePrecision(t.childFields(type), t.childFields(known())));
   }
-  const [micros, nanos] = [ZONED, LOCAL].find((pair) => pair.some(({ kind }) => kind === type.kind)) ?? [];
-  return !micros ? type : t.isNanos(known()) ? nanos! : micros;
+  const [micros, nanos] =
+    [ZONED, LOCAL].find((pair) => pair.some(({ kind }) => kind === type.kind)) ?? [];
+  return !micros ? type : t.isNanos(known()) ? nanos : micros;
 }
 
 /** @throws INVALID_VALUE if that would drop digits. */
 export function toTablePrecision(batch: Batch, table: Schema, firstRow?: number): Batch {
   if (!hasNanos(batch.fields)) return batch;
   const fields = inTablePrecision(batch.fields, table);
-  const columns = fields.map(({ name, type }, at) => convertColumn(batch.columns[at], type, { name, firstRow }));
+  const columns = fields.map(({ name, type }, at) =>
+    convertColumn(batch.columns[at], type, { name, firstRow }),
+  );
   return { ...batch, fields, columns };
 }
 

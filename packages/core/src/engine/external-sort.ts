@@ -47,7 +47,10 @@ export class ExternalSort {
 
   /** Gives all the rows that were added, in order. Call it once. */
   async *sorted(): AsyncGenerator<Batch> {
-    if (this.#runs.length === 0) return yield* this.#sortInMemory(this.#held.splice(0));
+    if (this.#runs.length === 0) {
+      yield* this.#sortInMemory(this.#held.splice(0));
+      return;
+    }
     await this.#spillRun();
     let cursors: Cursor[] = [];
     for (const run of this.#runs) cursors.push(...(await this.#nextChunk(run)));
