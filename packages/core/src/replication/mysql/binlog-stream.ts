@@ -113,6 +113,8 @@ export class BinlogStream implements ChangeStream {
 
   #commit(position: bigint, time?: number): void {
     this.#transaction = undefined;
+    // Each transaction describes its tables again.
+    this.#layouts.clear();
     if (position <= this.#boundary) return;
     this.#boundary = position;
     this.#queue.push({ kind: "commit", position, time }, 64);
@@ -169,7 +171,6 @@ export class BinlogStream implements ChangeStream {
       else columns.push({ name, type });
     });
     const layout = { table: request.name, fixes, hidden, columns: event.columnNames && columns };
-    if (this.#layouts.size > 10_000) this.#layouts.clear();
     this.#layouts.set(event.tableId, layout);
   }
 

@@ -92,7 +92,8 @@ export class MysqlSource implements Source {
   async snapshot(requests: readonly TableRequest[]): Promise<SourceSnapshot> {
     const described = await this.#describeAll(requests);
     const reader = await Connection.open(this.options);
-    let [position, tables] = [0n, described];
+    let position: bigint;
+    let tables: MysqlTable[];
     try {
       const lock = `LOCK TABLES ${described.map(({ sqlName }) => `${sqlName} READ`).join()}`;
       const schemas = new Set(described.map(({ schema }) => `\`${schema}\`.*`));
