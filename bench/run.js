@@ -11,6 +11,7 @@ import { azureWorkloads } from "./workloads/azure.js";
 import { contentionWorkloads } from "./workloads/contention.js";
 import { deltaWorkloads } from "./workloads/delta.js";
 import { icebergWorkloads } from "./workloads/iceberg.js";
+import { lakeWorkload } from "./workloads/lake.js";
 import { limitWorkloads } from "./workloads/limits.js";
 import { lookUpWorkload } from "./workloads/look-up.js";
 import { replicationWorkloads } from "./workloads/replication.js";
@@ -21,6 +22,7 @@ const WORKLOADS = [
   ...icebergWorkloads,
   ...limitWorkloads,
   lookUpWorkload,
+  lakeWorkload,
   ...contentionWorkloads,
   ...replicationWorkloads,
   ...sqlWorkloads,

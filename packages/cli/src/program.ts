@@ -72,7 +72,9 @@ function register(parent: Command, spec: CommandSpec | CommandGroup, io: Io): Co
   }
   return command.addHelpText("after", exampleHelp(spec.examples)).action(async () => {
     const { Session } = await import("./framework/session.js");
-    const session = new Session(io, command.opts<CommonFlags>());
+    const flags = command.opts<CommonFlags>();
+    // A command that prints no rows may have an `--output` of its own.
+    const session = new Session(io, spec.printsRows ? flags : { ...flags, output: undefined });
     let succeeded = false;
     try {
       await spec.run(session, command.args, command.opts<never>());

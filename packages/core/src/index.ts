@@ -66,6 +66,7 @@ export type {
 
 export type { FileOptions, FileSource, InputFormat } from "./input/options.js";
 export { encodeText, type EncodeOptions, type OutputFormat } from "./output/encode.js";
+export { shellWord } from "./output/shell-word.js";
 export type { TextBatch, TextColumn } from "./output/text-batch.js";
 export { stringifyExactJson } from "./runtime/exact-json.js";
 export { fromFiles, type FileInput } from "./table/file-input.js";
@@ -83,4 +84,5 @@ export type * from "./operations/maintenance/public.js";
 
 export * from "./catalog/public.js";
 export * from "./changes/public.js";
+export * from "./lake/public.js";
 export * from "./replication/public.js";

@@ -12,15 +12,18 @@ import { deleteRows } from "./delete.js";
 import { describe } from "./describe.js";
 import { files } from "./files.js";
 import { history } from "./history.js";
+import { maintain } from "./maintain.js";
 import { merge } from "./merge.js";
 import { optimize } from "./optimize.js";
 import { overwrite } from "./overwrite.js";
 import { publish } from "./publish.js";
 import { branch, tag } from "./refs.js";
 import { replicate } from "./replicate.js";
+import { report } from "./report.js";
 import { restore } from "./restore.js";
 import { scan } from "./scan.js";
 import { sql } from "./sql.js";
+import { tables } from "./tables.js";
 import { types } from "./types.js";
 import { update } from "./update.js";
 import { vacuum } from "./vacuum.js";
@@ -33,4 +36,5 @@ export const COMMANDS: Record<string, readonly (CommandSpec | CommandGroup)[]> =
   Define: [create, alter, constraint, convert, catalog],
   Versions: [restore, tag, branch],
   Maintain: [optimize, vacuum, checkpoint, verify, publish, consumers],
+  "Whole lake": [tables, maintain, report],
 };

@@ -81,16 +81,36 @@ export class Session {
     return renderRows(rows, { format, escapeFormulas, terminal: false });
   }
 
-  /** Prints a listing. `columns` limits the table and CSV formats, while JSON keeps every key. */
-  printRecords(records: Many<object>, columns?: readonly string[]): Promise<void> {
-    return this.#print(renderText(recordBatches(records, columns), this.#style));
+  /**
+   * Prints a listing. `columns` limits the table and CSV formats, while JSON keeps every key.
+   * `amounts` names the columns of text that a table aligns as numbers.
+   */
+  printRecords(
+    records: Many<object>,
+    columns?: readonly string[],
+    amounts?: readonly string[],
+  ): Promise<void> {
+    return this.#print(renderText(recordBatches(records, columns, amounts), this.#style));
   }
 
   /** Prints one result: as `text` for people, else as an object or a CSV row. */
   async printResult(result: object, text: string): Promise<void> {
     if (this.format === "parquet" || this.format === "arrow") return this.status.report({}, text);
     const { metrics, ...rest } = result as { metrics?: object };
-    const batch = recordBatch([this.format === "csv" ? { ...rest, ...metrics } : result]);
+    await this.printResults(
+      [this.format === "csv" ? { ...rest, ...metrics } : result],
+      undefined,
+      text,
+    );
+  }
+
+  /** Prints what a command did: as `text` for people, else as objects or CSV rows. */
+  async printResults(
+    results: readonly object[],
+    columns: readonly string[] | undefined,
+    text: string,
+  ): Promise<void> {
+    const batch = recordBatch(results, columns);
     const chunks =
       this.format === "table" ? [`${printableLines(text)}\n`] : renderText([batch], this.#style);
     // Work that was done is reported even after Ctrl-C.
@@ -136,16 +156,17 @@ function chosenFormat({ format, output }: CommonFlags, { env }: Io): OutputForma
 async function* recordBatches(
   records: Many<object>,
   columns: readonly string[] | undefined,
+  amounts?: readonly string[],
 ): AsyncGenerator<TextBatch> {
   let held: object[] = [];
   for await (const record of records) {
     if (held.length === RECORDS_PER_BATCH) {
-      const batch = recordBatch(held, columns);
+      const batch = recordBatch(held, columns, amounts);
       columns = batch.columns.map(({ name }) => name);
       held = [];
       yield batch;
     }
     held.push(record);
   }
-  yield recordBatch(held, columns);
+  yield recordBatch(held, columns, amounts);
 }

@@ -25,7 +25,8 @@ export class Tables {
 
   /** With a catalog, `sales.orders` is in it, and whatever has a slash or no dot is a location. */
   inCatalog(table: string): { namespace: string[]; name: string } | undefined {
-    if (!this.catalog || /[/\\:]/.test(table) || !/^[^.].*\../.test(table)) return undefined;
+    const unquoted = table.replace(/`[^`]*`/g, "_");
+    if (!this.catalog || /[/\\:]/.test(unquoted) || !/^[^.].*\../.test(table)) return undefined;
     const path = core.parsePath(table);
     return { namespace: path.slice(0, -1), name: path.at(-1)! };
   }
@@ -55,7 +56,7 @@ export class Tables {
   }
 }
 
-function catalogOf(flags: OpenFlags, env: Io["env"], storage: core.StorageOptions) {
+export function catalogOf(flags: OpenFlags, env: Io["env"], storage: core.StorageOptions) {
   const url = flags.catalog ?? env.VARVE_CATALOG_URL;
   if (!url) {
     if (flags.warehouse !== undefined) throw usageError("--warehouse needs --catalog.");

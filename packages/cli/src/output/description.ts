@@ -1,4 +1,4 @@
-import type { TableDescription } from "#core";
+import { shellWord, type TableDescription } from "#core";
 import { valueText } from "./records.js";
 import { section } from "./section.js";
 import { countOf, formatBytes, formatCount, formatDuration } from "./units.js";
@@ -7,9 +7,7 @@ const BAR_WIDTH = 30;
 
 /** `argument` is the table as the user named it, for the commands that it suggests. */
 export function descriptionText(table: TableDescription, argument: string): string {
-  const word = /^[\w@%+=:,./-]+$/.test(argument)
-    ? argument
-    : `'${argument.replaceAll("'", "'\\''")}'`;
+  const word = shellWord(argument);
   const columns = table.columns.map(({ name, type, nullable, comment = "" }) => [
     name,
     nullable ? type : `${type} not null`,

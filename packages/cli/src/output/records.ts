@@ -2,11 +2,17 @@ import { isDate } from "node:util/types";
 import { stringifyExactJson, type TextBatch } from "#core";
 
 /** Turns a report's records into text. `names` chooses the columns, but JSON keeps every key. */
-export function recordBatch(records: readonly object[], names?: readonly string[]): TextBatch {
+export function recordBatch(
+  records: readonly object[],
+  names?: readonly string[],
+  amounts?: readonly string[],
+): TextBatch {
   const rows = records as readonly Record<string, unknown>[];
   const columns = (names ?? [...new Set(rows.flatMap(Object.keys))]).map((name) => ({
     name,
-    numeric: rows.some((row) => typeof row[name] === "number" || typeof row[name] === "bigint"),
+    numeric:
+      amounts?.includes(name) ||
+      rows.some((row) => typeof row[name] === "number" || typeof row[name] === "bigint"),
     text: (row: number) => valueText(rows[row][name]),
   }));
   return { columns, length: rows.length, json: (row) => stringifyExactJson(rows[row]) };

@@ -90,7 +90,7 @@ export async function describe(
   };
 }
 
-function fileFacts(files: readonly DataFile[]) {
+export function fileFacts(files: readonly DataFile[]) {
   const stored = sumOf(files, ({ rowCount = NaN }) => rowCount);
   const deleted = sumOf(files, ({ deletedRowCount = NaN }) => deletedRowCount);
   const known = (value: number) => (Number.isNaN(value) ? null : value);
