@@ -22,7 +22,7 @@ export const sql: CommandSpec<Flags> = {
   name: "sql",
   summary: "Run a query, or a statement that changes a table",
   details:
-    "Queries are in DuckDB's dialect, and the other statements in Spark's. Name a table with " +
+    "Every statement is Spark SQL. Name a table with " +
     "--table, by its path in quotes, or as CATALOG.NAMESPACE.NAME.",
   arguments: { "<statement>": "one SQL statement, or - to read it from standard input" },
   printsRows: true,

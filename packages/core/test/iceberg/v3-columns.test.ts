@@ -177,7 +177,7 @@ describe("nanosecond timestamps", () => {
   test("are queried in SQL, beside the other new types", async () => {
     const table = await v3Table({ schema, rows });
     await table.alter({ addColumns: ["n int default 7", "g geometry", "u unknown"] });
-    const query = "SELECT local, n, g, u FROM t WHERE \"at\" > '2026-01-02 03:04:05.000000001'";
+    const query = "SELECT local, n, g, u FROM t WHERE at > '2026-01-02 03:04:05.000000001'";
     const result = await sql(query, { tables: { t: table } });
     expect(await result.toArray()).toEqual([{ local: rows[2].local, n: 7, g: null, u: null }]);
   });

@@ -21,6 +21,8 @@ test.each([
   ["SELECT DATE '2024-01-02' - DATE '2024-01-01' AS gap", "gap is an interval"],
   ["SELECT DISTINCT map(1, id) FROM range(3)", "cannot be grouped"],
   ["SELECT 1 UNION SELECT 1, 2", "One side has 1 columns"],
+  ["SELECT struct(id, id) FROM range(1)", "a different name for each"],
+  ["SELECT (SELECT max(a.id) FROM range(2) b) FROM range(2) a", "column of an outer query"],
   ["SELECT rand() AS r, r + 1", "r is random"],
 ])("%s is refused by name", async (text, message) => {
   expect(await failureOf(sql(text))).toMatchObject({
@@ -40,6 +42,41 @@ test.each([
 ])("a guard keeps rows from a cast that would fail: %s", async (text) => {
   const t = "(SELECT id, if(id % 2 = 1, string(id), 'x') AS s FROM range(20000))";
   expect(await one(text.replace(/\bFROM t\b/, `FROM ${t}`))).toBe(9998n);
+});
+
+test("a long UNION ALL runs, and an expression that doubles at each level is refused", async () => {
+  const selects = Array.from({ length: 400 }, (_, at) => `SELECT ${at}`);
+  expect(await one(`SELECT count(*) FROM (${selects.join(" UNION ALL ")})`)).toBe(400n);
+  const doubling = `SELECT ${"nullif(".repeat(17)}id${", 1)".repeat(17)} FROM range(1)`;
+  expect((await failureOf(sql(doubling))).code).toBe("LIMIT_EXCEEDED");
+});
+
+test("text that DuckDB would read differently is cast by Spark's rules", async () => {
+  const texts = [
+    "12",
+    "1.5",
+    "1_000",
+    "0x1f",
+    "3000000000",
+    "2024-02-30",
+    "2024-2-3",
+    "epoch",
+    "2024-02-29",
+    "2024-02-29 24:00:00",
+    "2024-02-29T23:59:59.5",
+  ];
+  const casts = (text) =>
+    ["int", "double", "date", "timestamp"].map((type) => `try_cast(${text} AS ${type}) AS ${type}`);
+  const constants = texts.map((text) => `SELECT ${casts(`'${text}'`)}`).join(" UNION ALL ");
+  expect(await rows(`SELECT ${casts("col")} FROM explode(?)`, { params: [texts] })).toEqual(
+    await rows(constants),
+  );
+});
+
+test("INSERT takes a query's columns by position, whatever their names", async () => {
+  const tables = { t: await memoryTable({ schema: "a string, b int, c int, d int" }) };
+  await sql("INSERT INTO t SELECT '', 1 AS x, 2 AS X, NULL", { tables });
+  expect(await rows("FROM t", { tables })).toEqual([{ a: "", b: 1, c: 2, d: null }]);
 });
 
 test("a sum of decimals past 18 digits is exact", async () => {

@@ -256,6 +256,8 @@ describe("pruning", () => {
   test.each([
     ["day = '2024-01-02'"],
     ["day = ?", "2024-01-02"],
+    ["dayofmonth(day) = 2"],
+    ["id > 0.5 AND id < 1.5 AND 1 / id > 0"],
     ["day > ? AND day < DATE '2024-01-01' + 2", new Date("2024-01-01")],
     ["day IN ?", ["2024-01-02", ...numbered(9).map(({ id }) => `2020-01-1${id}`)]],
     ["id = ? AND md5(day::string) <> ''", 1],

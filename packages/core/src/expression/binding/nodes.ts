@@ -17,13 +17,15 @@ const MAX_PARTS = 1_000_000;
 const MAX_ARGUMENTS = 10_000;
 const sizes = new WeakMap<BoundExpression, number>();
 
+export const partCount = (node: BoundExpression): number => sizes.get(node) ?? 1;
+
 /**
  * Folds a node whose operands are constants. If that fails, the node is kept, because a CASE or an
  * AND around it may mean that it is never evaluated.
  */
 export function folded(node: BoundExpression): BoundExpression {
   const operands = operandsOf(node);
-  const size = operands.reduce((sum, operand) => sum + (sizes.get(operand) ?? 1), 1);
+  const size = operands.reduce((sum, operand) => sum + partCount(operand), 1);
   if (size > MAX_PARTS) {
     throw new VarveError(
       "LIMIT_EXCEEDED",

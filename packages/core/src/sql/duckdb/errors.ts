@@ -10,6 +10,9 @@ const MISTAKES = [
   "parameter not allowed",
 ];
 
+/** The ends of messages that speak of settings and generated names, which a query cannot use. */
+const INTERNALS = /\s+(?:Use "SET |when casting from source column ).*/s;
+
 interface Report {
   readonly exception_type: string;
   readonly exception_message: string;
@@ -24,7 +27,7 @@ export function duckError(cause: unknown): VarveError {
   const isMistake = MISTAKES.includes(report.exception_type.toLowerCase());
   return new VarveError(
     isMistake ? "INVALID_EXPRESSION" : "QUERY_FAILED",
-    report.exception_message.replace(/\s*\n\s*/g, " "),
+    report.exception_message.replace(INTERNALS, "").replace(/\s*\n\s*/g, " "),
     { cause },
   );
 }

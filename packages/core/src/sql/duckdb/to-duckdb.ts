@@ -2,8 +2,9 @@
 import type { DuckDBType, DuckDBValue } from "@duckdb/node-api";
 import type { Scalar } from "../../columns/column.js";
 import { asBuffer } from "../../columns/text/bytes.js";
+import { invalid } from "../../expression/errors.js";
 import { childFields } from "../../schema/data-types.js";
-import type { DataType } from "../../schema/types.js";
+import type { DataType, Schema } from "../../schema/types.js";
 import type { DuckApi } from "./load.js";
 
 export interface TypedValue {
@@ -43,6 +44,12 @@ export function quoteString(text: string): string {
   return `concat(${quoted.replaceAll("\0", "', chr(0), '")})`;
 }
 
+function requireFieldNames(fields: Schema): void {
+  const names = new Set(fields.map(({ name }) => name.toLowerCase()));
+  if (names.size === 0 || names.size < fields.length || names.has(""))
+    throw invalid("In a query, a struct needs at least one field, and a different name for each.");
+}
+
 /** A variant is JSON. */
 export function typeSql(type: DataType): string {
   const children = childFields(type).map((child) => typeSql(child.type));
@@ -54,6 +61,7 @@ export function typeSql(type: DataType): string {
     case "map":
       return `MAP(${children.join(", ")})`;
     case "struct":
+      requireFieldNames(type.fields);
       return `STRUCT(${type.fields.map(({ name }, at) => `${quoteIdentifier(name)} ${children[at]}`).join(", ")})`;
     default:
       return type.kind === "variant" ? "JSON" : SIMPLE_TYPES[type.kind];

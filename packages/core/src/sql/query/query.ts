@@ -27,7 +27,7 @@ import { translate, type Translated } from "./translate/translate.js";
 const PLAN =
   "json_serialize_plan($1::VARCHAR, optimize := true, skip_null := true, skip_empty := true)";
 
-const NARROW_OVERFLOW = /Overflow in \w+ of DECIMAL\(18\)/;
+const NARROW_OVERFLOW = /DECIMAL\(\d/;
 
 export class Query implements Rows {
   readonly #schema: Schema;

@@ -16,6 +16,8 @@ export interface AggregateUse {
   readonly translation: Translation;
   readonly name: string;
   readonly args: readonly BoundExpression[];
+  /** Whether a sum of decimals may be computed in 64 bits. */
+  readonly isNarrow: boolean;
   readonly ignoreNulls: boolean;
   readonly withinGroup: readonly (readonly [BoundExpression, SortItem])[];
   readonly write: (value: BoundExpression) => string;
@@ -56,12 +58,12 @@ const count: Build = ({ args, write, emit }) => {
   return emit("count", `row(${args.map(write).join(", ")})`, LONG, present);
 };
 
-const sum: Build = ({ translation, name, args, write, emit }) => {
+const sum: Build = ({ translation, name, args, isNarrow, write, emit }) => {
   const value = number(args[0]);
   const { type } = value;
   if (t.isFloating(type)) return emit("sum", write(real(value)), DOUBLE);
   const result = type.kind === "decimal" ? widened(type, 10) : intervalUnit(type) ? type : LONG;
-  const sql = translation.narrowSums ? translation.writer.narrow(value) : write(value);
+  const sql = isNarrow ? translation.writer.narrow(value) : write(value);
   if (name !== "try_sum" || intervalUnit(type)) return emit("sum", sql, result);
   const widest = type.kind === "decimal" ? widened(type, 38) : t.decimalType(38, 0);
   return cast(emit("sum", sql, widest), result, "try");

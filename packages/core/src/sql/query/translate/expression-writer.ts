@@ -5,6 +5,8 @@
  *
  * The SQL of a node always has exactly the node's type, so DuckDB never coerces an operand.
  */
+import { VarveError } from "#errors";
+import { partCount } from "../../../expression/binding/nodes.js";
 import { operandsOf, type BoundExpression, type Call } from "../../../expression/bound.js";
 import { definitionOf } from "../../../expression/functions/registry.js";
 import { conjuncts } from "../../../expression/references.js";
@@ -13,11 +15,14 @@ import type { DataType, Field } from "../../../schema/types.js";
 import { newCallback, type Callback } from "../../duckdb/callbacks.js";
 import { quoteString, typeSql } from "../../duckdb/to-duckdb.js";
 import { literalSql } from "./literals.js";
-import { isExactDecimal, NATIVE_FUNCTIONS, nativeCast, nativeMayFail } from "./native.js";
+import { nativeCast, type NativeOperands } from "./native-casts.js";
+import { isExactDecimal, NATIVE_FUNCTIONS, nativeMayFail } from "./native.js";
 
 /** Repeating SQL at each level of an expression would double its length each time. */
 const LONGEST_REPEATED = 4000;
 const MOST_GUARDS = 30;
+/** DuckDB takes minutes to plan an expression that is much larger. */
+const MAX_PARTS = 20_000;
 
 export const typed = (sql: string, type: DataType): string => `CAST(${sql} AS ${typeSql(type)})`;
 
@@ -57,6 +62,11 @@ export class ExpressionWriter {
   readonly #native = new WeakMap<BoundExpression, string | undefined>();
 
   write(node: BoundExpression): string {
+    if (partCount(node) > MAX_PARTS)
+      throw new VarveError(
+        "LIMIT_EXCEEDED",
+        `An expression in a query has more than ${MAX_PARTS} parts. Simplify it.`,
+      );
     return this.native(node) ?? this.evaluated(node);
   }
 
@@ -140,9 +150,8 @@ export class ExpressionWriter {
             this.#inlined.get(node.id!)?.sql ?? node.id!,
           );
       case "cast": {
-        if (node.mode === "try") return undefined;
-        const sql = nativeCast(args()[0], node.operands[0].type, type);
-        return sql && typed(sql, type);
+        const sql = nativeCast(this.nativeOperands(node), node.mode);
+        return sql ? typed(sql, type) : undefined;
       }
       case "compare": {
         // Inside an array or a struct, DuckDB sorts nulls last.
@@ -180,13 +189,19 @@ export class ExpressionWriter {
   }
 
   private call(node: Call): string | undefined {
-    const sql = NATIVE_FUNCTIONS.get(node.name)?.({
-      ...node,
-      args: node.operands.map((operand) => this.write(operand)),
-      mayRepeat: this.mayRepeat(node.operands),
-      evaluated: () => this.evaluated(node),
-    });
+    const sql = NATIVE_FUNCTIONS.get(node.name)?.({ ...node, ...this.nativeOperands(node) });
     return sql ? typed(sql, node.type) : undefined;
+  }
+
+  private nativeOperands(node: BoundExpression): NativeOperands {
+    const operands = operandsOf(node);
+    return {
+      type: node.type,
+      operands,
+      args: operands.map((operand) => this.write(operand)),
+      mayRepeat: this.mayRepeat(operands),
+      evaluated: () => this.evaluated(node),
+    };
   }
 
   /** DuckDB computes every operand for every row, so those that can fail go inside a CASE. */

@@ -1,6 +1,7 @@
 /** Finds columns by name, expands stars, and names the columns that have no alias. */
 import { subscript } from "../../../expression/binding/names.js";
-import { literal, type BoundExpression } from "../../../expression/bound.js";
+import { literal, type BoundExpression, type Literal } from "../../../expression/bound.js";
+import { isNumber } from "../../../expression/casts/cast.js";
 import { textFormatter } from "../../../expression/casts/to-text.js";
 import { invalid } from "../../../expression/errors.js";
 import { isList, type Syntax } from "../../../expression/syntax/tree.js";
@@ -92,7 +93,9 @@ export function nameOf({ value, aliases, written }: Item): string {
 function printed(syntax: Syntax): string | undefined {
   if (syntax.kind === "name") return syntax.parts.at(-1);
   if (syntax.kind === "value") {
-    if (isList(syntax.value)) return undefined;
+    const isBare = ({ type }: Literal) =>
+      isNumber(type) || ["string", "boolean", "void"].includes(type.kind);
+    if (isList(syntax.value) || !isBare(syntax.value)) return undefined;
     return syntax.value.value === null
       ? "NULL"
       : textFormatter(syntax.value.type)(syntax.value.value);

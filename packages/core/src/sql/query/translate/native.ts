@@ -1,57 +1,34 @@
 /**
- * The casts and functions that DuckDB computes itself, because they are known to mean what they mean
+ * The functions that DuckDB computes itself, because they are known to mean what they mean
  * in Spark. A rule gives undefined for the types and arguments for which that is not so.
  */
 import { constantOf, type BoundExpression, type Call } from "../../../expression/bound.js";
-import { castKeepsOrder } from "../../../expression/binding/comparisons.js";
 import { isDateOrTimestamp, isNumber, isTimestamp } from "../../../expression/casts/cast.js";
 import { intervalUnit, kindOf } from "../../../expression/intervals.js";
 import { scaleOf } from "../../../expression/numbers.js";
 import * as t from "../../../schema/data-types.js";
-import type { DataType, DecimalType } from "../../../schema/types.js";
+import type { DecimalType } from "../../../schema/types.js";
 import { quoteIdentifier, quoteString, typeSql } from "../../duckdb/to-duckdb.js";
+import { castMayFail, fromLocal, inUsualYears, isWhole, localSql } from "./native-casts.js";
+import type { NativeOperands } from "./native-casts.js";
 
-export interface NativeCall extends Call {
-  /** The SQL of each operand. */
-  readonly args: readonly string[];
-  /** Whether the operands are short and deterministic, so that the SQL may hold them twice. */
-  readonly mayRepeat: boolean;
-  /** Returns SQL in which Varve computes the call. */
-  readonly evaluated: () => string;
-}
-
+type NativeCall = Call & NativeOperands;
 type Rule = (call: NativeCall) => string | false | undefined;
 
-/** The widest decimal that DuckDB keeps in 64 bits, and the widest that a double holds exactly. */
-const [NARROW_DIGITS, DOUBLE_DIGITS] = [18, 15];
+/** The widest decimal that DuckDB keeps in 64 bits. */
+const NARROW_DIGITS = 18;
 const MOST_JOINED = 100;
 const TRUNCATED_UNITS = /^(?:year|quarter|month|week|day|hour|minute|second)$/i;
 
-const isWhole = (type: DataType) => t.isIntegral(type) && !intervalUnit(type);
+/** The runs of pattern letters that `strftime` has too. */
+const STRFTIME: Readonly<Record<string, string>> = {
+  ...{ yyyy: "%Y", MM: "%m", MMM: "%b", MMMM: "%B", dd: "%d", EEE: "%a", EEEE: "%A" },
+  ...{ HH: "%H", mm: "%M", ss: "%S" },
+};
+
 const isText = ({ type }: BoundExpression) => type.kind === "string";
 /** A constant's value as a number, or NaN, which fails every test. */
 const numberOf = (node: BoundExpression) => Number(constantOf(node) ?? NaN);
-
-/** DuckDB's own functions of an instant go through ICU, which is slow, and these avoid it. */
-export const localSql = (sql: string, type: DataType): string =>
-  type.kind === "timestamp" ? `make_timestamp(epoch_us(${sql}))` : `CAST(${sql} AS TIMESTAMP)`;
-const fromLocal = (sql: string, type: DataType) =>
-  type.kind === "timestamp" ? `make_timestamptz(epoch_us(${sql}))` : sql;
-
-/** Returns SQL that still has to be cast to `to`. */
-export function nativeCast(sql: string, from: DataType, to: DataType): string | undefined {
-  // The operand still has to be computed, since it may be a `raise_error`.
-  if (from.kind === "void") return `CASE WHEN ${sql} IS NULL THEN NULL END`;
-  if (intervalUnit(from) || intervalUnit(to)) return kindOf(from) === kindOf(to) ? sql : undefined;
-  if (isDateOrTimestamp(from) && isDateOrTimestamp(to)) return fromLocal(localSql(sql, from), to);
-  if (to.kind === "string") return isWhole(from) || from.kind === "boolean" ? sql : undefined;
-  if (from.kind === "boolean") return isWhole(to) ? sql : undefined;
-  if (!isNumber(from) || !isNumber(to)) return undefined;
-  if (isWhole(from)) return from.kind === "long" && to.kind === "float" ? undefined : sql;
-  if (from.kind === "decimal" && to.kind === "double")
-    return from.precision <= DOUBLE_DIGITS ? sql : undefined;
-  return castKeepsOrder(from, to) ? sql : undefined;
-}
 
 /** Whether the call is a sum, difference or product of decimals that Spark does not round. */
 export function isExactDecimal({ name, type, operands }: Call): boolean {
@@ -145,6 +122,45 @@ const truncateInstant: Rule = ({ type, operands, args }) => {
   return isKnown && fromLocal(`date_trunc('${unit}', ${localSql(args[1], type)})`, type);
 };
 
+const truncateDate: Rule = ({ operands, args }) => {
+  const written = constantOf(operands[1]);
+  const unit = typeof written === "string" ? written.toLowerCase().replace(/^mm$/, "month") : "";
+  return /^(?:year|quarter|month|week)$/.test(unit) && `date_trunc('${unit}', ${args[0]})`;
+};
+
+const formatInstant: Rule = (call) => {
+  const pattern = constantOf(call.operands[1]);
+  const tokens = typeof pattern === "string" ? pattern.match(/([a-z])\1*|[^]/gi) : null;
+  const parts = tokens?.map((token) => (/^[-/:., _]$/.test(token) ? token : STRFTIME[token]));
+  if (!parts?.every((part) => part !== undefined)) return undefined;
+  const time = localSql(call.args[0], call.operands[0].type);
+  return inUsualYears(call, time, `strftime(${time}, '${parts.join("")}')`);
+};
+
+/** The cast to the result's type rounds a half away from zero. */
+const roundDecimal: Rule = ({ type, operands, args }) =>
+  type.kind === "decimal" &&
+  type.precision < t.MAX_DECIMAL_PRECISION &&
+  (!operands[1] || numberOf(operands[1]) >= 0) &&
+  args[0];
+
+const subscript: Rule = (call) => {
+  const { operands, args, mayRepeat, evaluated } = call;
+  if (operands[0].type.kind === "map") return lookUp(call);
+  const index = numberOf(operands[1]);
+  const element = `list_extract(${args[0]}, ${index + 1})`;
+  return (
+    index >= 0 &&
+    mayRepeat &&
+    `CASE WHEN len(${args[0]}) <= ${index} THEN ${evaluated()} ELSE ${element} END`
+  );
+};
+
+const arrayContains: Rule = ({ operands: [, sought], args: [list, value], mayRepeat }) =>
+  mayRepeat &&
+  (isText(sought) || isWhole(sought.type)) &&
+  `list_contains(${list}, ${value}) OR CASE WHEN list_count(${list}) = len(${list}) THEN false END`;
+
 const makeStruct: Rule = ({ type, args }) => {
   const fields = t
     .childFields(type)
@@ -169,6 +185,7 @@ const RULES: Readonly<Record<string, Rule>> = {
   "^": same("xor"),
   negative: ({ args }) => `-${args[0]}`,
   abs: same("abs"),
+  round: roundDecimal,
   "greatest, least": ofFlatValues((call) => same(call.name)(call)),
   "rand, random": same("random"),
   uuid: same("uuid"),
@@ -177,6 +194,7 @@ const RULES: Readonly<Record<string, Rule>> = {
   "upper, ucase": changeCase("upper"),
   "lower, lcase": changeCase("lower"),
   substring,
+  left: when(({ operands }) => numberOf(operands[1]) >= 0, same("left")),
   concat: ofText(({ args }) => args.length > 0 && args.length <= MOST_JOINED && args.join(" || ")),
   btrim: ({ args }) => args.length === 1 && `trim(${args[0]}, ' ')`,
   replace: when(({ args }) => args.length === 3, same("replace")),
@@ -191,12 +209,18 @@ const RULES: Readonly<Record<string, Rule>> = {
   "date_add, dateadd": operator("+"),
   "date_sub, datediff, date_diff": operator("-"),
   date_trunc: truncateInstant,
+  trunc: truncateDate,
+  date_format: formatInstant,
   unix_micros: same("epoch_us"),
   array: ({ args }) => `[${args.join(", ")}]`,
   "size, cardinality, array_size": ({ operands, args }) =>
     `${operands[0].type.kind === "map" ? "cardinality" : "len"}(${args[0]})`,
   "map_keys, map_values, map_entries": (call) => same(call.name)(call),
-  "[], element_at, try_element_at": lookUp,
+  "element_at, try_element_at": lookUp,
+  "[]": subscript,
+  get: ({ operands, args }) =>
+    numberOf(operands[1]) >= 0 && `list_extract(${args[0]}, ${numberOf(operands[1]) + 1})`,
+  array_contains: arrayContains,
   named_struct: makeStruct,
   "pick field": pickField,
 };
@@ -209,10 +233,9 @@ const FAILING = ["+", "-", "*", "/", "negative", "abs", "date_add", "dateadd", "
 
 /** Whether a cast or a call that DuckDB computes can fail for some row. */
 export function nativeMayFail(node: BoundExpression): boolean {
-  if (node.kind === "cast") {
-    const from = node.operands[0].type;
-    return isNumber(from) && isNumber(node.type) && !castKeepsOrder(from, node.type);
-  }
+  if (node.kind === "cast")
+    return node.mode !== "try" && castMayFail(node.operands[0].type, node.type);
+  if (node.kind === "call" && node.name === "[]") return node.operands[0].type.kind === "array";
   if (node.kind !== "call" || !FAILING.includes(node.name)) return false;
   if (node.type.kind === "decimal") return node.type.precision === t.MAX_DECIMAL_PRECISION;
   return node.name === "/" || !t.isFloating(node.type);

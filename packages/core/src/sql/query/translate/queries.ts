@@ -62,10 +62,19 @@ function setOperation(node: SetOperation, context: Context): Relation {
   const pairs = left.columns.map((column, at) =>
     inCommonType([column, right.columns[at]].map(referenceTo)),
   );
-  const columns = translation.newColumns(
-    left.columns.map(({ name }, at) => ({ name, type: pairs[at][0].type })),
-  );
+  // A long chain of UNION ALL stays flat, since DuckDB limits how deep queries nest.
+  const isChained =
+    keepsAll &&
+    node.left.kind === "set" &&
+    node.left.operator === "UNION" &&
+    pairs.every(([value]) => value.kind === "column");
+  const columns = isChained
+    ? left.columns
+    : translation.newColumns(
+        left.columns.map(({ name }, at) => ({ name, type: pairs[at][0].type })),
+      );
   const written = sides.map(({ sql }, side) => {
+    if (isChained && side === 0) return sql;
     const items = pairs.map((pair, at) => {
       const value = translation.writer.write(pair[side]);
       return `${keepsAll ? value : groupKey(value, columns[at].type)} AS ${columns[at].id}`;

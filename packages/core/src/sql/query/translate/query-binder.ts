@@ -36,7 +36,7 @@ export interface Clause {
   readonly aliases?: readonly Output[];
   /** When an alias wins over a column of the same name. By default it never does. */
   readonly aliasWins?: "always" | "over ungrouped";
-  /** Told of each column that an aggregate reads. */
+  /** Told of each column that is read, also inside an aggregate. */
   readonly onColumn?: (column: BoundExpression) => void;
 }
 
@@ -142,6 +142,8 @@ export class QueryBinder extends Binder {
       translation,
       name: node.name,
       args: node.args.map(bind),
+      // A window can fail after its first rows, when it is too late to start again.
+      isNarrow: translation.narrowSums && !node.over,
       ignoreNulls: node.ignoreNulls ?? false,
       withinGroup: (node.withinGroup ?? []).map((item) => [bind(item.value), item] as const),
       write: (value: BoundExpression) => translation.writer.write(value),
@@ -156,7 +158,11 @@ export class QueryBinder extends Binder {
     if (!AGGREGATES.has(name)) throw invalid(`Varve has no aggregate function ${name}.`);
     if (!grouping)
       throw invalid(`${name} is an aggregate, which cannot stand here. Use HAVING or a subquery.`);
-    const rows = new QueryBinder(this.context, this.columns, { onColumn });
+    const outer = (parts: readonly string[]) => {
+      if (!this.context.outer?.(parts)) return undefined;
+      throw invalid(`${name} cannot take a column of an outer query.`);
+    };
+    const rows = new QueryBinder({ ...this.context, outer }, this.columns, { onColumn });
     const use = this.use(node, (syntax) => rows.bind(syntax));
     const tests = [only, filter && rows.condition(filter)].flatMap((test) => (test ? [test] : []));
     if (distinct) for (const { type } of use.args) requireOrderable(type, "told apart");

@@ -44,8 +44,17 @@ function translate(node: RelationSyntax, context: Context): Relation {
       return tableFunction(node.call, context);
     case "join":
       return join(node, context);
+    default:
+      return derived(node, translateRelation(node.input, context), context);
   }
-  const input = translateRelation(node.input, context);
+}
+
+function derived(
+  node: Extract<RelationSyntax, { input: RelationSyntax }>,
+  input: Relation,
+  context: Context,
+): Relation {
+  const { translation } = context;
   switch (node.kind) {
     case "aliased":
       return { ...input, columns: withAlias(input.columns, node.alias) };

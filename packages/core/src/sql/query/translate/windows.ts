@@ -10,7 +10,7 @@ import type { DataType } from "../../../schema/types.js";
 import type { WindowSpec } from "../syntax/tree.js";
 import { requireArguments, skipsNulls, type AggregateUse } from "./aggregates.js";
 import type { ExpressionWriter } from "./expression-writer.js";
-import { localSql } from "./native.js";
+import { localSql } from "./native-casts.js";
 import { direction, groupKey, sortSql } from "./ordering.js";
 
 type Use = Pick<AggregateUse, "name" | "args" | "ignoreNulls" | "write">;
