@@ -14,6 +14,7 @@ import { icebergWorkloads } from "./workloads/iceberg.js";
 import { lakeWorkload } from "./workloads/lake.js";
 import { limitWorkloads } from "./workloads/limits.js";
 import { lookUpWorkload } from "./workloads/look-up.js";
+import { backupWorkloads } from "./workloads/backup.js";
 import { replicationWorkloads } from "./workloads/replication.js";
 import { sqlWorkloads } from "./workloads/sql.js";
 
@@ -25,6 +26,7 @@ const WORKLOADS = [
   lakeWorkload,
   ...contentionWorkloads,
   ...replicationWorkloads,
+  ...backupWorkloads,
   ...sqlWorkloads,
   ...azureWorkloads,
 ];

@@ -12,6 +12,7 @@ import * as contention from "./contention.js";
 import * as fixtures from "./fixtures.js";
 import { lookUp } from "./look-up.js";
 import * as queries from "./queries.js";
+import * as backup from "./backup.js";
 import * as replication from "./replication.js";
 
 const { task, exportTo, repeats = 0, ...parameters } = JSON.parse(process.argv[2]);
@@ -21,6 +22,7 @@ const timed = await {
   ...contention,
   ...fixtures,
   ...queries,
+  ...backup,
   ...replication,
   lookUp,
 }[task](parameters);

@@ -80,6 +80,13 @@ export type {
   OptimizeOptions,
   OptimizeResult,
 } from "./operations/optimize/optimize.js";
+export type { SchemaChange } from "./changes/diff/compared-columns.js";
+export type { DiffSummary, TableDiff } from "./changes/diff/table-diff.js";
+export type { DiffOptions } from "./table/diff-versions.js";
+export type { CopyMetrics } from "./operations/copy/copy.js";
+export type { CopyOptions, CopyResult, CopyTarget } from "./table/copy-table.js";
+export type { EraseOptions, EraseResult } from "./operations/erase/erase.js";
+export type { Obstacle } from "./operations/erase/obstacles.js";
 export type * from "./operations/maintenance/public.js";
 
 export * from "./catalog/public.js";

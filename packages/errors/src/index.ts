@@ -27,6 +27,7 @@ const ERROR_KINDS = {
   TXN_MISMATCH: "refused",
   STAGED_FILES_EXPIRED: "refused",
   RETENTION_TOO_SHORT: "refused",
+  ERASURE_INCOMPLETE: "refused",
   CHANGE_FEED_DISABLED: "refused",
   CHANGES_EXPIRED: "refused",
   CHANGES_SCHEMA_CHANGED: "refused",

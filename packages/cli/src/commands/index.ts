@@ -7,9 +7,12 @@ import { checkpoint } from "./checkpoint.js";
 import { constraint } from "./constraint.js";
 import { consumers } from "./consumers.js";
 import { convert } from "./convert.js";
+import { copy } from "./copy.js";
 import { create } from "./create.js";
 import { deleteRows } from "./delete.js";
 import { describe } from "./describe.js";
+import { diff } from "./diff.js";
+import { erase } from "./erase.js";
 import { files } from "./files.js";
 import { history } from "./history.js";
 import { maintain } from "./maintain.js";
@@ -31,10 +34,10 @@ import { verify } from "./verify.js";
 
 /** The commands, grouped by the heading under which help lists them. */
 export const COMMANDS: Record<string, readonly (CommandSpec | CommandGroup)[]> = {
-  Read: [scan, sql, changes, files, history, describe, types],
+  Read: [scan, sql, changes, diff, files, history, describe, types],
   Write: [append, overwrite, merge, update, deleteRows, replicate],
   Define: [create, alter, constraint, convert, catalog],
-  Versions: [restore, tag, branch],
-  Maintain: [optimize, vacuum, checkpoint, verify, publish, consumers],
+  Versions: [restore, tag, branch, copy],
+  Maintain: [optimize, vacuum, checkpoint, verify, publish, erase, consumers],
   "Whole lake": [tables, maintain, report],
 };

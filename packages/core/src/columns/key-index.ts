@@ -147,6 +147,18 @@ function doubled(slots: Int32Array) {
   return grown;
 }
 
+/** A 32-bit hash of each row. Rows that a `KeyIndex` takes for equal have the same one. */
+export function hashRows(columns: readonly Column[]): Int32Array {
+  const encoder = new KeyEncoder();
+  const hashes = new Int32Array(columns[0].length);
+  for (let start = 0; start < hashes.length; start += CHUNK_ROWS) {
+    const end = start + CHUNK_ROWS;
+    const keys = encoder.encode(columns.map((column) => slice(column, start, end)));
+    hashKeys(keys, hashes.subarray(start, end));
+  }
+  return hashes;
+}
+
 /** A multiply and a shift for each word, then MurmurHash3's final mix. */
 function hashKeys({ words, starts }: EncodedKeys, hashes: Int32Array): void {
   for (let row = 0; row < hashes.length; row++) {

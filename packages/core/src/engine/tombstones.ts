@@ -14,7 +14,7 @@
  */
 import { randomInt, randomUUID } from "node:crypto";
 import { isVarveError, VarveError } from "#errors";
-import { readRequired } from "#storage";
+import { readRequired, type Folder, type RequestOptions } from "#storage";
 import type { Batch, Column, Scalar } from "../columns/column.js";
 import { scalarComparator } from "../columns/compare.js";
 import { concatBatches } from "../columns/concat.js";
@@ -25,14 +25,17 @@ import { readBatches } from "../data-files/file-reader.js";
 import { OWN_APP_PREFIX } from "../format/change-set.js";
 import { decodeRecord, encodeRecord, type RecordFormat } from "../format/own-records.js";
 import { OWN_FOLDER } from "../format/table-maintenance.js";
+import type { TableState } from "../format/table-state.js";
 import { openParquet } from "../parquet/parquet-file.js";
 import { ParquetWriter } from "../parquet/parquet-writer.js";
+import { collect } from "../runtime/concurrency.js";
 import { field, LONG, mapType, STRING } from "../schema/data-types.js";
 import { typeToString } from "../schema/type-text.js";
 import type { Field, Schema } from "../schema/types.js";
 import type { Transaction } from "./transaction.js";
 
 const FOLDER = `${OWN_FOLDER}tombstones/`;
+const APP_PREFIX = `${OWN_APP_PREFIX}tombstones(`;
 const RETENTION = "varve.tombstoneRetentionDays";
 const DEFAULT_DAYS = 7;
 const MAX_DAYS = 36_500;
@@ -87,10 +90,48 @@ export function isExpiredTombstoneFile(path: string, time: number): boolean {
   return path.startsWith(FOLDER) && expiryOf(path.slice(FOLDER.length)) * 1000 < time;
 }
 
+export async function tombstoneFiles(folder: Folder, options: RequestOptions): Promise<string[]> {
+  const files = await collect(folder.list(FOLDER, options)).catch((error: unknown) => {
+    if (!isVarveError(error, "STORAGE_DENIED")) throw error;
+  });
+  return files?.map(({ path }) => path) ?? [];
+}
+
+export interface TombstoneColumns {
+  readonly keys: Schema;
+  readonly sequence: Field;
+}
+
+/** The keys and sequence columns that a version keeps tombstones for, if it still has the columns. */
+export function keptTombstones({ definition: { schema }, txnVersions }: TableState) {
+  return [...txnVersions.keys()].flatMap((appId): TombstoneColumns[] => {
+    const sequence = schema.find((each) => appId.endsWith(`;${columnId(each)})`));
+    const keys = schema.filter((each) =>
+      `,${appId.slice(APP_PREFIX.length, appId.lastIndexOf(";"))},`.includes(`,${columnId(each)},`),
+    );
+    return sequence && appId === appIdOf({ keys, sequence }) ? [{ keys, sequence }] : [];
+  });
+}
+
+/** Drops the tombstones of every key and sequence column that the transaction has not written anew. */
+export async function dropOtherTombstones(transaction: Transaction): Promise<void> {
+  for (const [appId, stored] of transaction.base.txnVersions) {
+    if (!appId.startsWith(APP_PREFIX)) continue;
+    const isAsStored = (await transaction.txnVersion(appId)) === BigInt(stored);
+    // The version 0 names a manifest that has expired.
+    if (isAsStored) transaction.carry([{ appId, version: 0n }]);
+  }
+}
+
+function appIdOf({ keys, sequence }: TombstoneColumns): string {
+  return `${APP_PREFIX}${keys.map(columnId).sort().join()};${columnId(sequence)})`;
+}
+
 /** The tombstones of one key and sequence column, as one transaction sees them. */
 export class Tombstones {
   readonly #transaction: Transaction;
   readonly #appId: string;
+  readonly #keys: Schema;
   readonly #sequence: Field;
   /** For each stored key column, its index among the caller's, whose order may differ. */
   readonly #keyOrder: number[];
@@ -102,7 +143,8 @@ export class Tombstones {
     const ids = keys.map(columnId);
     const sorted = ids.toSorted();
     this.#transaction = transaction;
-    this.#appId = `${OWN_APP_PREFIX}tombstones(${sorted.join()};${columnId(sequence)})`;
+    this.#appId = appIdOf({ keys, sequence });
+    this.#keys = keys;
     this.#sequence = sequence;
     this.#keyOrder = sorted.map((id) => ids.indexOf(id));
     this.#fields = [
@@ -166,6 +208,28 @@ export class Tombstones {
     const merged = liveRows(concatBatches(newestFirst));
     segments.push(await this.#writeSegment(merged, lastExpiry).catch(explainDenial));
     await this.#writeManifest(segments);
+  }
+
+  /**
+   * Moves all tombstones to new files, less those whose keys `isErased` marks, so that the files
+   * before can be deleted after `dropOtherTombstones`. Resolves to how many were left out.
+   */
+  async rewriteWithout(isErased: (keys: Batch) => Uint8Array): Promise<number> {
+    const segments: Segment[] = [];
+    let erased = 0;
+    for (const segment of await this.#segments()) {
+      const all = concatBatches(await collect(this.#read(segment)));
+      const columns = this.#keys.map((_, key) => keysOf(all)[this.#keyOrder.indexOf(key)]);
+      const mask = isErased({ fields: this.#keys, columns, length: all.length });
+      const kept = filterBatch(
+        all,
+        mask.map((marked) => 1 - marked),
+      );
+      erased += all.length - kept.length;
+      if (kept.length > 0) segments.push(await this.#writeSegment(kept, expiryOf(segment.name)));
+    }
+    if (segments.length > 0) await this.#writeManifest(segments);
+    return erased;
   }
 
   #segments(): Promise<Segment[]> {

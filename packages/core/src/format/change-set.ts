@@ -22,6 +22,13 @@ export const NO_TXN_VERSION = -(2n ** 63n);
 /** Starts the app ids under which Varve commits state of its own. They never expire. */
 export const OWN_APP_PREFIX = "varve.";
 
+/**
+ * The app whose version is the time of the table's last erasure, in milliseconds. From the commit
+ * that sets it on, a format keeps no record of the files that were removed before, as their paths
+ * and partition values may be personal.
+ */
+export const ERASURE_APP = `${OWN_APP_PREFIX}erase`;
+
 /** What history shows of a commit. */
 export interface OperationInfo {
   /** In Delta's vocabulary: WRITE, DELETE, UPDATE, MERGE, OPTIMIZE, RESTORE, CREATE TABLE... */

@@ -31,6 +31,8 @@ export interface DataFile {
   readonly statistics: Statistics;
   /** How many deletion vectors or delete files apply. */
   readonly deleteFileCount: number;
+  /** Names those deletes. Two versions of a file with the same key have the same live rows. */
+  readonly deletesKey?: string;
   /** How many rows they delete, if that is known without reading them. */
   readonly deletedRowCount: number | undefined;
   /**

@@ -88,6 +88,8 @@ export interface VacuumPlan {
   readonly sharedWith: string | undefined;
   /** Expired log or metadata files. They must be deleted last, one at a time and in this order. */
   readonly expiredLog: readonly ObjectMeta[];
+  /** Log files that nothing uses, and that stay only because a writer may be about to. */
+  recentLog?(options?: RequestOptions): Promise<readonly ObjectMeta[]>;
   /** The part of `expiredLog` that can go without `expire`, for when the disk is too full to write. */
   logDeletableWithoutWriting(options?: RequestOptions): Promise<readonly ObjectMeta[]>;
   /** How many versions leave the table's history. */

@@ -3,6 +3,7 @@ import type { DeltaFormat } from "../delta/delta-format.js";
 import { invalidProperty } from "../delta/metadata/properties.js";
 import { PUBLISH_ON_COMMIT } from "../delta/metadata/publishing-rules.js";
 import type { TableState } from "../format/table-state.js";
+import { PUBLISHED_FOLDER } from "./published-folder.js";
 import type { PublishOptions, PublishResult } from "./publisher.js";
 
 export type { PublishOptions, PublishResult };
@@ -15,6 +16,14 @@ export async function publish(
 ): Promise<PublishResult> {
   const { publisherOf } = await import("./publisher.js");
   return publisherOf(delta).publish(state, options);
+}
+
+/** Publishes the latest version, if the table was published before. */
+export async function republish(delta: DeltaFormat, options: PublishOptions): Promise<void> {
+  const { isIcebergTable } = await import("../iceberg/metadata/metadata-files.js");
+  const request = { signal: options.signal };
+  if (!(await isIcebergTable(delta.folder.child(PUBLISHED_FOLDER), request))) return;
+  await publish(delta, await delta.latest(request), options);
 }
 
 /** Publishes if the table asks for that after each commit. */

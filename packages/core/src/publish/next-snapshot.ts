@@ -1,4 +1,5 @@
 import type { Folder } from "#storage";
+import { ERASURE_APP } from "../format/change-set.js";
 import type { DataFile } from "../format/data-file.js";
 import { openDataFile } from "../format/file-formats.js";
 import type { TableState } from "../format/table-state.js";
@@ -27,6 +28,8 @@ import { publishedMetrics } from "./published-metrics.js";
 /** Every metadata file lists all snapshots, and a table can be published thousands of times a day. */
 const KEPT_SNAPSHOTS = 100;
 const CONCURRENT_VECTORS = 4;
+/** The last erasure of the Delta table that the published manifests have followed. */
+const PUBLISHED_ERASURE = "varve.published.erasure";
 
 export interface PublishMetrics {
   filesAdded: number;
@@ -89,9 +92,11 @@ export async function nextSnapshot(
     const own = await writer.writeManifests(
       added.map((file) => ({ status: ADDED, snapshotId, file })),
     );
+    const erasure = state.txnVersions.get(ERASURE_APP);
     const kept = await removeFiles(writer, difference.manifests, {
       data: difference.removed,
       deletes: new Set(difference.replaced.map(({ path }) => path)),
+      forgets: erasure !== before?.properties[PUBLISHED_ERASURE],
     });
     const parent = base?.snapshot;
     const timestamp = nextTimestamp(before);
@@ -103,6 +108,7 @@ export async function nextSnapshot(
     const snapshot = await writer.writeSnapshot(manifests, { parent, summary, timestamp });
     const properties = {
       ...publicationProperties(state.tableId, state.version),
+      ...(erasure !== undefined && { [PUBLISHED_ERASURE]: erasure }),
       [NAME_MAPPING_PROPERTY]: mapping.toString(),
     };
     const all = [...updates, ...snapshotUpdates(shape.metadata.snapshots, snapshot, properties)];

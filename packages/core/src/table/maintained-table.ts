@@ -1,7 +1,9 @@
 import { VarveError } from "#errors";
 import type { RequestOptions } from "#storage";
+import type { TableDiff } from "../changes/diff/table-diff.js";
 import { consumerPins, type ConsumersOptions } from "../changes/index.js";
 import type { RefKind } from "../format/table-maintenance.js";
+import type { EraseOptions, EraseResult } from "../operations/erase/erase.js";
 import type {
   FastForwardResult,
   Ref,
@@ -14,8 +16,10 @@ import type {
   VerifyResult,
 } from "../operations/maintenance/public.js";
 import type { OptimizeOptions, OptimizeResult } from "../operations/optimize/optimize.js";
-import { publish, type PublishOptions, type PublishResult } from "../publish/index.js";
+import { publish, republish, type PublishOptions, type PublishResult } from "../publish/index.js";
 import { checkOptions } from "../runtime/options.js";
+import type { CopyOptions, CopyResult, CopyTarget } from "./copy-table.js";
+import type { DiffOptions } from "./diff-versions.js";
 import { requireDelta } from "./formats.js";
 import type { OpenTable } from "./open-table.js";
 import { splitPointInTime, type PointInTime } from "./point-in-time.js";
@@ -72,6 +76,63 @@ export abstract class MaintainedTable {
     const { positions, ...own } = options;
     const pins = () => consumerPins(context, { positions, signal: own.signal });
     return (await loadMaintenance()).vacuum(context, await context.maintenance(), own, pins);
+  }
+
+  /**
+   * Removes the rows that match from every file of the table, and checks that they are gone. This
+   * also removes the table's history, and cannot be undone.
+   *
+   * @throws ERASURE_INCOMPLETE, with `details.result`, if something keeps the rows in storage.
+   *
+   * @example
+   * ```ts
+   * await users.erase({ where: expr`email = ${"gone@example.org"}` });
+   * ```
+   */
+  async erase(options: EraseOptions & Pick<ConsumersOptions, "positions">): Promise<EraseResult> {
+    const { context } = this;
+    const { positions, ...own } = options ?? {};
+    const { signal } = own;
+    const { erase } = await import("../operations/erase/erase.js");
+    const table = {
+      context,
+      maintenance: await context.maintenance(),
+      consumerPins: () => consumerPins(context, { positions, signal }),
+      async republish() {
+        if (context.format.name !== "delta") return;
+        await republish(requireDelta(context.format, "publish"), { signal });
+      },
+    };
+    return erase(table, own);
+  }
+
+  /**
+   * Makes an independent, verified copy of a version, in any store and either format. Called again,
+   * it copies only what is new.
+   *
+   * @throws TABLE_EXISTS if the target holds a table that is no copy of this one.
+   *
+   * @example
+   * ```ts
+   * const { metrics } = await orders.copyTo("s3://backups/orders");
+   * ```
+   */
+  async copyTo(target: CopyTarget, options: CopyOptions = {}): Promise<CopyResult> {
+    return (await import("./copy-table.js")).copyTable(this.context, target, options);
+  }
+
+  /**
+   * Compares two versions: the rows that were added, removed and changed, and the columns. It reads
+   * only the files that differ, and needs no change feed.
+   *
+   * @example
+   * ```ts
+   * const diff = await orders.diff({ from: 3, key: ["id"] });
+   * console.log(diff.schemaChanges, await diff.toArray());
+   * ```
+   */
+  async diff(options: DiffOptions): Promise<TableDiff> {
+    return (await import("./diff-versions.js")).diffVersions(this.context.format, options);
   }
 
   /**

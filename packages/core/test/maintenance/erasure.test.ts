@@ -1,15 +1,15 @@
-/** Runs the recipe of docs/guides/erasure.md, and then searches all that is left. */
-import { readFileSync } from "node:fs";
+/** Erases a person, and then searches all that is left. */
+import { copyFileSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { inspect } from "node:util";
-import { inflateRawSync } from "node:zlib";
+import { gunzipSync, inflateRawSync } from "node:zlib";
 import { describe, expect, test } from "@jest/globals";
 import avro from "avsc";
-import { expr, LocalStore } from "varve";
+import { catalogFromUrl, expr, LocalStore } from "varve";
 import { batchToRows } from "../../src/columns/to-rows.js";
 import { openParquet } from "../../src/parquet/parquet-file.js";
-import { diskTable, rowsOf } from "../support/tables.js";
-import { ALL, drain, filesOnDisk, VECTORS } from "./support.js";
+import { diskTable, failureOf, rowsOf, temporaryFolder } from "../support/tables.js";
+import { drain, filesOnDisk, plant, VECTORS, WRITERS_NAME } from "./support.js";
 
 /** It sorts last, so that it is a maximum in the statistics, and needs no escaping in a path. */
 const PERSON = "zz-forget-me";
@@ -44,10 +44,11 @@ async function parquetRows(folder, path) {
 
 /** The files that hold the person in their name, their bytes or their decoded contents. */
 async function traces({ path: folder }) {
-  const found = [];
+  const found = readdirSync(folder, { recursive: true }).filter((path) => path.includes(PERSON));
   for (const path of filesOnDisk(folder)) {
     const bytes = readFileSync(join(folder, path));
-    const texts = [path, bytes.toString("latin1")];
+    const texts = [bytes.toString("latin1")];
+    if (path.endsWith(".gz")) texts.push(gunzipSync(bytes).toString());
     if (path.endsWith(".avro")) texts.push(avroBlocks(bytes));
     if (path.endsWith(".parquet")) texts.push(await parquetRows(folder, path));
     // A published maximum is the value with its last letter raised.
@@ -57,7 +58,10 @@ async function traces({ path: folder }) {
 }
 
 async function tableWithHistory(options, upsert = {}) {
-  const table = await diskTable({ schema: SCHEMA, ...options });
+  return withHistory(await diskTable({ schema: SCHEMA, ...options }), upsert);
+}
+
+async function withHistory(table, upsert) {
   const others = (first) =>
     Array.from({ length: 30 }, (_, at) => ({ id: first + at, person: `p${at % 2}`, note: "" }));
   await table.append([...others(0), { id: 100, person: PERSON, note: "first" }]);
@@ -71,24 +75,24 @@ async function tableWithHistory(options, upsert = {}) {
   return table;
 }
 
-async function erase(
-  table,
-  { where = expr`person = ${PERSON}`, optimize = { maxDeleteFiles: 0 } } = {},
-) {
-  await table.delete({ where });
-  await table.optimize(optimize);
-  await table.append([], { txn: { appId: "erasure", version: 1n } });
-  return table.vacuum(ALL);
+const where = expr`person = ${PERSON}`;
+
+async function expectErased(table, result, rows = 59) {
+  expect(result).toMatchObject({ erased: true, obstacles: [] });
+  expect(await traces(table)).toEqual([]);
+  expect(await rowsOf(await table.reopen())).toHaveLength(rows);
+  expect((await table.verify()).faults).toEqual([]);
 }
 
-async function expectErased(table, result) {
-  expect(result).toMatchObject({ held: [], recentOrphans: 0 });
-  expect(await traces(table)).toEqual([]);
-  expect(await rowsOf(await table.reopen())).toHaveLength(59);
+async function obstaclesOf(erasing) {
+  const { code, details } = await failureOf(erasing);
+  expect(code).toBe("ERASURE_INCOMPLETE");
+  return details.result.obstacles.map(({ kind, name }) => `${kind} ${name}`).sort();
 }
 
 const IN_DELTA = [/^part-/, /^_change_data/, /^_delta_log.*json$/, /checkpoint\.parquet$/];
 const IN_ICEBERG = [/^data\//, /\.avro$/];
+const ICEBERG = { format: "iceberg" };
 
 describe.each([
   ["Delta", { properties: { ...FEED, ...ZSTD } }, IN_DELTA],
@@ -98,41 +102,159 @@ describe.each([
     { properties: { ...VECTORS, "varve.publish.iceberg": "true" } },
     [/^_varve.*avro$/],
   ],
-  ["Iceberg V1", { format: "iceberg", formatVersion: 1 }, IN_ICEBERG],
-  ["Iceberg V2", { format: "iceberg" }, IN_ICEBERG],
+  ["Iceberg V1", { ...ICEBERG, formatVersion: 1 }, IN_ICEBERG],
+  ["Iceberg V2", ICEBERG, IN_ICEBERG],
+  ["Iceberg V3", { ...ICEBERG, formatVersion: 3 }, IN_ICEBERG],
 ])("on %s", (_, options, places) => {
-  test("the recipe leaves no trace, also of a predicate that names the person", async () => {
+  test("a dry run changes nothing, and an erasure leaves no trace, not of its predicate either", async () => {
     const table = await tableWithHistory(options);
-    const before = await traces(table);
+    const [files, before] = [filesOnDisk(table.path), await traces(table)];
     expect(before).toEqual(
       expect.arrayContaining(places.map((each) => expect.stringMatching(each))),
     );
-    await expectErased(table, await erase(table, { where: `person = '${PERSON}'` }));
+    const preview = await table.erase({ where, dryRun: true });
+    expect(preview).toMatchObject({ erased: false, rowsDeleted: 2, obstacles: [] });
+    expect(preview.filesWithRows).toEqual(
+      before.filter((path) => /^(?!_delta_log).*parquet$/.test(path)),
+    );
+    expect(filesOnDisk(table.path)).toEqual(files);
+    await expectErased(table, await table.erase({ where: `person = '${PERSON}'` }));
   });
 
-  test("nor where the person is a partition value", async () => {
+  test("nor where the person is a partition value, whatever an earlier writer still remembers", async () => {
     const table = await tableWithHistory({ ...options, partitionBy: ["person"] });
-    if (table.format === "delta") {
-      await table.alter({
-        properties: { "delta.deletedFileRetentionDuration": "interval 0 seconds" },
-      });
-    }
-    await expectErased(table, await erase(table, { optimize: { rewriteAll: true } }));
+    await expectErased(table, await (await table.reopen()).erase({ where }));
+    for (const id of [200, 201]) await table.append([{ id, person: "p0" }]);
+    expect(await traces(table)).toEqual([]);
   });
 });
 
-test("equality deletes, which hold keys, go with a full rewrite", async () => {
-  const table = await tableWithHistory({ format: "iceberg" }, { equalityDeletes: true });
-  await expectErased(table, await erase(table, { optimize: { rewriteAll: true } }));
+describe.each([
+  ["Delta", { properties: { ...FEED, ...VECTORS } }],
+  ["Iceberg", ICEBERG],
+])("on %s", (_, options) => {
+  test("a tag and a consumer are named, and the next run finishes", async () => {
+    const table = await tableWithHistory(options);
+    await table.createTag("audit");
+    await drain(table, "index");
+    expect((await table.erase({ where, dryRun: true })).obstacles).toHaveLength(2);
+    expect(await obstaclesOf(table.erase({ where }))).toEqual(["consumer index", "tag audit"]);
+    expect(await rowsOf(await table.snapshot({ ref: "audit" }))).toHaveLength(61);
+    await table.dropTag("audit");
+    expect(await drain(table, "index")).toEqual(
+      expect.arrayContaining(["delete 100", "delete 101"]),
+    );
+    await expectErased(table, await table.erase({ where }));
+    expect(await drain(table, "index")).toEqual([]);
+  });
+
+  test("it can wait for a running consumer", async () => {
+    const table = await tableWithHistory(options);
+    await drain(table, "index");
+    const stop = new AbortController();
+    const following = drain(await table.reopen(), "index", { follow: true, signal: stop.signal });
+    const result = await table.erase({ where, waitMs: 60_000 }).finally(() => stop.abort());
+    await following.catch((error) => expect(error.code).toBe("ABORTED"));
+    await expectErased(table, result);
+  });
+
+  test.each([
+    ["by the key", where, "d"],
+    ["by another column", "id = 100", "d"],
+    ["of a row that left columns out", where, "u"],
+  ])("tombstones go %s, and those of others stay", async (_, predicate, op) => {
+    const table = await diskTable({ schema: `${SCHEMA}, seq long`, ...options });
+    const ordered = { on: ["person"], sequenceBy: "seq", deleteWhen: "op = 'd'" };
+    const both = (change) =>
+      [PERSON, "other"].map((person, at) => ({ id: 100 + at, person, ...change }));
+    await table.upsert(both({ op: "u", seq: 1, note: "" }), ordered);
+    const writer = table.writer(ordered);
+    await writer.write(both({ op: "d", seq: 5 }).with(0, { person: PERSON, op, seq: 5 }));
+    await writer.close();
+    expect(await traces(table)).toContainEqual(expect.stringMatching(/^_varve.tombstones/));
+    await expectErased(table, await table.erase({ where: predicate }), 0);
+    await table.upsert([{ id: 101, person: "other", note: "late", op: "u", seq: 2 }], ordered);
+    expect(await rowsOf(table)).toEqual([]);
+  });
+
+  test("what a failed write left, and files that are not the table's, are named", async () => {
+    const table = await tableWithHistory(options);
+    const [holder] = (await table.erase({ where, dryRun: true })).filesWithRows.slice(-1);
+    const orphan = join(holder, "..", WRITERS_NAME);
+    copyFileSync(join(table.path, holder), join(table.path, orphan));
+    plant(join(table.path, "export.csv"), PERSON);
+    expect(await obstaclesOf(table.erase({ where }))).toEqual([
+      "file export.csv",
+      `uncommitted ${orphan}`,
+    ]);
+    for (const path of [orphan, "export.csv"]) rmSync(join(table.path, path));
+    await expectErased(table, await table.erase({ where }));
+  });
+
+  test("an erasure that is stopped in any phase is finished by the next", async () => {
+    const table = await tableWithHistory(options);
+    for (const phase of ["searching", "compacting", "listing"]) {
+      const stop = new AbortController();
+      const onProgress = (progress) => progress.phase === phase && stop.abort();
+      const error = await failureOf(table.erase({ where, signal: stop.signal, onProgress }));
+      expect(error.code).toBe("ABORTED");
+    }
+    await expectErased(table, await table.erase({ where }));
+  });
+
+  test("an older form of the row goes too, though it does not match", async () => {
+    const table = await tableWithHistory(options);
+    await table.update({ set: { person: "renamed" }, where });
+    await expectErased(table, await table.erase({ where: "person = 'renamed'" }));
+  });
 });
 
-test("vacuum names the tag and the consumer that keep the person from being erased", async () => {
-  const table = await tableWithHistory({ properties: FEED });
-  await table.createTag("audit");
-  await drain(table, "index");
-  const { held } = await erase(table);
-  expect(held.map(({ name }) => name).sort()).toEqual(["audit", "index"]);
-  await table.dropTag("audit");
-  expect(await drain(table, "index")).toEqual(expect.arrayContaining(["delete 100", "delete 101"]));
-  await expectErased(table, await table.vacuum(ALL));
+test.each([[[]], [["person"]]])("equality deletes go, partitioned by %j", async (partitionBy) => {
+  const table = await tableWithHistory({ ...ICEBERG, partitionBy }, { equalityDeletes: true });
+  await expectErased(table, await table.erase({ where }));
+});
+
+test("a table that was published by hand is published again", async () => {
+  const table = await tableWithHistory({ partitionBy: ["person"] });
+  await table.publish();
+  await expectErased(table, await table.erase({ where }));
+});
+
+test("archived snapshots go", async () => {
+  const properties = { "varve.snapshot-archive.after-ms": "0" };
+  const table = await tableWithHistory({ ...ICEBERG, properties });
+  for (let version = 1; version <= 200; version++) {
+    await table.append([], { txn: { appId: "clock", version } });
+  }
+  const archive = () => filesOnDisk(table.path).filter((path) => path.includes("snapshots"));
+  expect(archive()).not.toEqual([]);
+  await expectErased(table, await table.erase({ where }));
+  expect(archive()).toEqual([]);
+});
+
+test("a branch is named", async () => {
+  const table = await tableWithHistory(ICEBERG);
+  await table.createBranch("review");
+  expect(await obstaclesOf(table.erase({ where }))).toEqual(["branch review"]);
+});
+
+test("rewriteAll sheds a dropped column of rows that stay", async () => {
+  const table = await tableWithHistory(ICEBERG);
+  await table.alter({ dropColumns: ["person"] });
+  await expectErased(table, await table.erase({ where: "false", rewriteAll: true }), 61);
+});
+
+test("a table that cannot be vacuumed is refused before any row is deleted", async () => {
+  const table = await tableWithHistory({ ...ICEBERG, properties: { "gc.enabled": "false" } });
+  expect((await failureOf(table.erase({ where }))).code).toBe("READ_ONLY");
+  expect(await rowsOf(table)).toHaveLength(61);
+});
+
+test("a table in a catalog keeps no trace", async () => {
+  const path = temporaryFolder();
+  const catalog = catalogFromUrl(`sqlite:${temporaryFolder()}/catalog.db`, { warehouse: path });
+  await catalog.createNamespace("db");
+  const table = await withHistory(await catalog.createTable("db", "t", { schema: SCHEMA }));
+  Object.assign(table, { path, reopen: () => catalog.openTable("db", "t") });
+  await expectErased(table, await table.erase({ where }));
 });

@@ -7,7 +7,7 @@
  * digits of a binary counter, so groups stay few and each add is encoded only a few times.
  */
 import { MemoryStore, readRequired, type Folder, type RequestOptions } from "#storage";
-import { OWN_APP_PREFIX } from "../../format/change-set.js";
+import { ERASURE_APP, OWN_APP_PREFIX } from "../../format/change-set.js";
 import { openParquet, type ParquetFile } from "../../parquet/parquet-file.js";
 import { writeHint } from "../../format/hint-file.js";
 import { ParquetWriter } from "../../parquet/parquet-writer.js";
@@ -46,7 +46,8 @@ export class CheckpointWriter {
     config.assertWritable();
     const batches = new CheckpointBatches(config);
     const adds = await state.liveFiles(options);
-    const oldest = Date.now() - config.settings.tombstoneRetentionMs;
+    const erasedAt = Number((await state.txnVersion(ERASURE_APP)) ?? -Infinity);
+    const oldest = Math.max(Date.now() - config.settings.tombstoneRetentionMs, erasedAt + 1);
     const removes = (await state.tombstones(options)).filter(
       (remove) => (remove.deletionTimestamp ?? 0) >= oldest,
     );

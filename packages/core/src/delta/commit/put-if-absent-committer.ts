@@ -9,6 +9,7 @@
  */
 import { isVarveError, VarveError } from "#errors";
 import type { Folder, ObjectMeta } from "#storage";
+import { ERASURE_APP } from "../../format/change-set.js";
 import { type SendResult, unknownResult } from "../../format/commit-outcome.js";
 import { type FoundFile, putCommitFile } from "../../format/put-commit.js";
 import { readCheckpoint } from "../checkpoint/read-checkpoint.js";
@@ -110,7 +111,9 @@ export class PutIfAbsentCommitter implements DeltaCommitter {
         table.metadata.configuration?.[TOMBSTONE_RETENTION] ===
           configuration[TOMBSTONE_RETENTION] &&
         settings.tombstoneRetentionMs >= elapsedMs + CLOCK_MARGIN_MS;
-      if (keepsTombstones) return false;
+      const erasure = table.txns.find(({ appId }) => appId === ERASURE_APP)?.version;
+      const wasErased = erasure !== undefined && `${erasure}` !== base.txnVersions.get(ERASURE_APP);
+      if (keepsTombstones && !wasErased) return false;
     }
 
     // These times are all the store's own, so no two clocks are compared.

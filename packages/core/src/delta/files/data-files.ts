@@ -7,7 +7,7 @@ import type { ColumnBounds, Statistics, StatisticsFilter } from "../../expressio
 import type { DataFile, FileConstant, Partition } from "../../format/data-file.js";
 import type { FilePlan } from "../../format/table-state.js";
 import type { Field, FieldPath, Schema } from "../../schema/types.js";
-import type { AddAction } from "../log/actions.js";
+import { vectorId, type AddAction } from "../log/actions.js";
 import { CLUSTERING_PROVIDER } from "../metadata/domains.js";
 import type { TableConfig } from "../metadata/table-config.js";
 import { resolveLogPath } from "./file-paths.js";
@@ -175,6 +175,7 @@ export class DataFiles {
       statistics,
       format: "parquet",
       deleteFileCount: vector ? 1 : 0,
+      deletesKey: vectorId(action),
       deletedRowCount: vector?.cardinality ?? 0,
       tracking: this.#tracksRows ? trackingOf(action) : undefined,
       clusteredElsewhere:

@@ -147,6 +147,7 @@ async function planVacuum(
     },
     sharedWith: await sharedWith(folder, head, options),
     expiredLog: [...expired.map(({ file }) => file), ...sidecars],
+    recentLog: (request) => unusedSidecars(folder, logFrom, Infinity, request),
     async logDeletableWithoutWriting(request) {
       const { checkpoints } = await listLog(folder, 0, request);
       const start = checkpoints.findLast(({ version }) => version <= logFrom)?.version ?? 0;

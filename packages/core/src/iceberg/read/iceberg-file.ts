@@ -3,6 +3,7 @@ import type { DataFile, FileConstant, Partition } from "../../format/data-file.j
 import { fieldAt } from "../../schema/lookup.js";
 import type { FieldPath } from "../../schema/types.js";
 import type { ContentFile, FileMetrics, ManifestEntry } from "../manifests/manifest-entry.js";
+import { fileKey } from "../manifests/manifest-entry.js";
 import { columnBounds } from "../manifests/metrics.js";
 import { describePartition, partitionKey } from "../partitioning/partition-spec.js";
 import type { TablePaths } from "../table-paths.js";
@@ -73,6 +74,10 @@ export class IcebergFile implements DataFile {
 
   get deleteFileCount(): number {
     return this.deletes.length;
+  }
+
+  get deletesKey(): string {
+    return this.deletes.map(fileKey).sort().join("\n");
   }
 
   get deletedRowCount(): number | undefined {

@@ -7,7 +7,7 @@
  */
 import { isDeepStrictEqual } from "node:util";
 import { isVarveError, VarveError } from "#errors";
-import type { ChangeSet } from "../../format/change-set.js";
+import { ERASURE_APP, type ChangeSet } from "../../format/change-set.js";
 import type { CommitAttempt } from "../../format/commit-outcome.js";
 import type { Committed, PendingCommit } from "../../format/table-format.js";
 import type { TableState } from "../../format/table-state.js";
@@ -198,6 +198,7 @@ export class IcebergCommit implements PendingCommit {
       data: removed.map((file) => (file as IcebergFile).entry),
       deletes: replacedDeletes(merged),
       rewrittenTo: changes.dataChange ? undefined : added.data,
+      forgets: changes.txns.some(({ appId }) => appId === ERASURE_APP),
     });
     const counts = {
       added: [...added.data.map(({ file }) => file), ...added.deletes],

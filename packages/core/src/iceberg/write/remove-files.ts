@@ -30,6 +30,8 @@ export interface Removal {
   readonly deletes: ReadonlySet<string>;
   /** A compaction's new files. Equality deletes that apply to them must be kept. */
   readonly rewrittenTo?: readonly NewEntry[];
+  /** Leaves no entry for a removed file, neither of this commit nor of an earlier one. */
+  readonly forgets?: boolean;
 }
 
 /** Also removes the delete files that apply to none of the remaining data files. */
@@ -38,7 +40,11 @@ export async function removeFiles(
   manifests: readonly ManifestFile[],
   removal: Removal,
 ): Promise<{ manifests: NewManifest[]; removed: ContentFile[] }> {
-  if (removal.data.length + removal.deletes.size === 0 && !removal.rewrittenTo) {
+  if (
+    removal.data.length + removal.deletes.size === 0 &&
+    !removal.rewrittenTo &&
+    !removal.forgets
+  ) {
     return { manifests: [...manifests], removed: [] };
   }
   const { files, shape, options, snapshotId } = writer;
@@ -47,8 +53,11 @@ export async function removeFiles(
   const goneKeys = new Set(gone.map(({ file }) => fileKey(file)));
   const affected = new Set(gone.map((entry) => entry.manifestPath));
   const rewritten = await mapConcurrently(manifests, CONCURRENT_REQUESTS, async (manifest) => {
-    if (!affected.has(manifest.manifest_path)) return [manifest];
-    const entries = (await files.entriesOf(manifest, shape, options)).filter(isLive);
+    const hasRecords = removal.forgets && manifest.deleted_files_count !== 0;
+    if (!affected.has(manifest.manifest_path) && !hasRecords) return [manifest];
+    const entries = (await files.entriesOf(manifest, shape, options)).filter(
+      (entry) => isLive(entry) && !(removal.forgets && goneKeys.has(fileKey(entry.file))),
+    );
     return writer.writeManifests(
       entries.map((entry) =>
         goneKeys.has(fileKey(entry.file))

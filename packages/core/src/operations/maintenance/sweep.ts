@@ -31,6 +31,8 @@ export interface Sweep {
   readonly files: VacuumedFile[];
   readonly held: { pin: Pin; files: number; bytes: number }[];
   readonly recentOrphans: number;
+  /** Those orphans, and the temporary files that are too young to be deleted. */
+  readonly recent: readonly ObjectMeta[];
   readonly otherTables: string[];
   readonly otherFiles: string[];
 }
@@ -52,7 +54,7 @@ export async function sweep(
   for (const { paths } of plan.holdings) for (const path of paths) unseen.add(path);
   const nested = new Set<string>();
   const candidates: VacuumedFile[] = [];
-  const recent: string[] = [];
+  const recent: ObjectMeta[] = [];
   const unknown: ObjectMeta[] = [];
   const isKept = (path: string) =>
     plan.needed.has(path) || plan.holdings.some(({ paths }) => paths.has(path));
@@ -65,9 +67,10 @@ export async function sweep(
       candidates.push({ path, size, reason: "expired" });
     } else if (isTemporaryPath(path)) {
       if (lastModified < limits.temporary) candidates.push({ path, size, reason: "temporary" });
+      else recent.push(file);
     } else if (plan.sharedWith === undefined && plan.mayBeOrphan(subject)) {
       if (lastModified < limits.orphan) candidates.push({ path, size, reason: "orphan" });
-      else if (path === subject) recent.push(path);
+      else if (path === subject) recent.push(file);
     } else if (plan.sharedWith === undefined && !UNREMARKABLE.test(path)) unknown.push(file);
   }
 
@@ -108,7 +111,8 @@ export async function sweep(
   return {
     files: candidates.filter(({ path }) => isOurs(subjectOf(path))),
     held,
-    recentOrphans: recent.filter(isOurs).length,
+    recentOrphans: recent.filter(({ path }) => isOurs(path) && !isTemporaryPath(path)).length,
+    recent: recent.filter(({ path }) => isOurs(path)),
     otherTables: [...(plan.sharedWith === undefined ? [] : [plan.sharedWith]), ...outermost].sort(),
     otherFiles: others.flatMap(({ path }) => (named?.has(path) ? [] : [path])).sort(),
   };

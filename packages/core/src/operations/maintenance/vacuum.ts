@@ -55,11 +55,18 @@ export interface VacuumResult {
   files?: VacuumedFile[];
 }
 
+/** What a vacuum saw of the table, for a caller that must account for every file that stays. */
+export interface VacuumFindings {
+  readonly plan: VacuumPlan;
+  readonly found: Sweep;
+}
+
 export async function vacuum(
   context: TableContext,
   maintenance: TableMaintenance,
   options: VacuumOptions,
   consumerPins: () => Promise<Pin[]>,
+  onFindings?: (findings: VacuumFindings) => void,
 ): Promise<VacuumResult> {
   checkVacuumOptions(options);
   const { dryRun = false, signal } = options;
@@ -106,6 +113,7 @@ export async function vacuum(
       plan.holdings.map(({ pin }) => pin).filter(({ kind }) => kind !== "publish"),
     );
     const found = await findFiles(plan, floor);
+    onFindings?.({ plan, found });
     const log = plan.expiredLog.map(({ path, size }) => ({ path, size, reason: "log" as const }));
     const report = (files: readonly VacuumedFile[]): VacuumResult => ({
       version: plan.version,

@@ -54,10 +54,11 @@ export interface OptimizeResult {
   metrics: OptimizeMetrics;
 }
 
-/** An error after some commits has their result in `details.completed`. */
+/** Only files that pass `isEligible` are touched. An error after some commits has their result in `details.completed`. */
 export async function optimize(
   context: TableContext,
   options: OptimizeOptions = {},
+  isEligible: (file: DataFile) => boolean = () => true,
 ): Promise<OptimizeResult> {
   checkOptimizeOptions(options);
   if (!options.dryRun) {
@@ -65,7 +66,7 @@ export async function optimize(
     await context.format.assertPermitted?.("optimize", { signal: options.signal });
   }
   const state = await context.format.latest({ signal: options.signal });
-  const run = new OptimizeRun(context, options, state);
+  const run = new OptimizeRun(context, options, isEligible, state);
   try {
     await run.run(state);
     return run.result;
@@ -91,6 +92,7 @@ class OptimizeRun {
   constructor(
     readonly context: TableContext,
     readonly options: OptimizeOptions,
+    readonly isEligible: (file: DataFile) => boolean,
     { version, snapshotId }: TableState,
   ) {
     const removed = { filesRemoved: 0, bytesRemoved: 0 };
@@ -134,7 +136,7 @@ class OptimizeRun {
       where === undefined
         ? undefined
         : statisticsFilter(bindPredicate(where, schema), { generated: schema });
-    return (await state.planFiles(filter, { signal })).files;
+    return (await state.planFiles(filter, { signal })).files.filter(this.isEligible);
   }
 
   async #step(state: TableState, policy: Policy, bins: readonly Bin[]): Promise<void> {
