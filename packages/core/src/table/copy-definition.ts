@@ -13,8 +13,12 @@ import { newFormat, withFormatVersion, type FormatName } from "./formats.js";
 export const SOURCE_PROPERTY = "varve.copy.source";
 
 /** These speak of the source's own files, or of a position that is not copied. */
-const OF_THE_SOURCE =
-  /^(?:write\.[\w-]+\.path|schema\.name-mapping\.default|gc\.enabled|varve\.(?:copy|replicate)\..*|delta\.(?:columnMapping\.maxColumnId|inCommitTimestampEnablement.*|rowTracking.*|requireCheckpointProtection.*))$/;
+const OF_THE_SOURCE = [
+  /^write\.[\w-]+\.path$/,
+  /^(?:schema\.name-mapping\.default|gc\.enabled|io\.unitycatalog\.tableId)$/,
+  /^varve\.(?:copy|replicate)\./,
+  /^delta\.(?:columnMapping\.max|inCommitTimestampEnablement|rowTracking|requireCheckpoint)/,
+];
 const OF_A_FORMAT = /^(?:delta|write|read|commit|history|varve)\./;
 /** A later run must be able to take rows out of the copy. */
 const APPEND_ONLY = "delta.appendOnly";
@@ -61,7 +65,7 @@ export async function copyDefinition(
   }
 
   for (const [key, value] of Object.entries(own.properties)) {
-    if (OF_THE_SOURCE.test(key)) continue;
+    if (OF_THE_SOURCE.some((pattern) => pattern.test(key))) continue;
     const isWanted = key !== APPEND_ONLY && (isSameFormat || !OF_A_FORMAT.test(key));
     keep(
       `the property ${key}`,

@@ -44,6 +44,7 @@ describe.each([
     await expectEqual();
     expect(await (await open()).txnVersion("loader")).toBe(4n);
     await copy({ version: 1 });
+    expect(await (await open()).txnVersion("loader")).toBeUndefined();
     await source.storage.delete(await storedFiles(source));
     expect(await rowsOf(await open())).toEqual(rows(1, 2));
     expect((await (await open()).verify({ deep: true })).faults).toEqual([]);

@@ -75,11 +75,10 @@ function changeOf(
 
 /** The columns of `after`, each with a type that holds the values of both versions. */
 export function comparedColumns(before: Schema, after: Schema): ComparedColumn[] {
+  // Replacing a table gives every column a new id, and then only names can relate them.
+  const isReplaced = !after.some((now) => counterpart(before, now));
   return after.map((now) => {
-    // An overwrite can put a new column in the place of one with the same name.
-    const named = findField(before, now.name);
-    const old =
-      counterpart(before, now) ?? (named && !counterpart(after, named) ? named : undefined);
+    const old = isReplaced ? findField(before, now.name) : counterpart(before, now);
     const type = old ? commonType(old.type, now.type) : now.type;
     // The file reader maps the members of a nested column itself.
     const toRead = (own: Field) =>

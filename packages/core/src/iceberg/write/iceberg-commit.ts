@@ -7,7 +7,7 @@
  */
 import { isDeepStrictEqual } from "node:util";
 import { isVarveError, VarveError } from "#errors";
-import { ERASURE_APP, type ChangeSet } from "../../format/change-set.js";
+import { ERASURE_APP, NO_TXN_VERSION, type ChangeSet } from "../../format/change-set.js";
 import type { CommitAttempt } from "../../format/commit-outcome.js";
 import type { Committed, PendingCommit } from "../../format/table-format.js";
 import type { TableState } from "../../format/table-state.js";
@@ -130,7 +130,10 @@ export class IcebergCommit implements PendingCommit {
   #txnVersionsAfter(base: IcebergState): TxnVersions {
     const { restore, txns } = this.#changes;
     const versions = new Map((restore ?? base).txnVersions);
-    for (const { appId, version } of txns) versions.set(appId, String(version));
+    for (const { appId, version } of txns) {
+      if (version === NO_TXN_VERSION) versions.delete(appId);
+      else versions.set(appId, String(version));
+    }
     return versions;
   }
 

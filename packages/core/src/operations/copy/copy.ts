@@ -16,10 +16,10 @@ import { sumOf } from "../../engine/metrics.js";
 import type { Operation } from "../../engine/run-transaction.js";
 import { columnId } from "../../engine/tombstones.js";
 import type { Transaction } from "../../engine/transaction.js";
-import { OWN_APP_PREFIX } from "../../format/change-set.js";
+import { NO_TXN_VERSION, OWN_APP_PREFIX } from "../../format/change-set.js";
 import type { DataFile, WrittenFile } from "../../format/data-file.js";
 import type { TableFormat } from "../../format/table-format.js";
-import type { TableDefinition } from "../../format/table-state.js";
+import type { TableDefinition, TableState } from "../../format/table-state.js";
 import { mapConcurrently } from "../../runtime/concurrency.js";
 import { settings } from "../../runtime/settings.js";
 import { walkFields } from "../../schema/lookup.js";
@@ -129,13 +129,11 @@ export class Copy implements Operation {
       bytesCopied: sumOf(added, ({ size }) => size),
     });
 
-    // With the source's `txn` versions, its writers can go on from the copy without repeating a write.
-    const txns = [...source.state.txnVersions]
-      .filter(([appId]) => !appId.startsWith(OWN_APP_PREFIX))
-      .map(([appId, version]) => ({ appId, version: BigInt(version) }))
-      .concat({ appId: COLUMNS_APP, version: columns })
-      .concat({ appId: FINGERPRINT_APP, version: fingerprint([...kept, ...added]) });
-    transaction.carry(txns.filter((txn) => base.txnVersions.get(txn.appId) !== `${txn.version}`));
+    const own: [string, bigint][] = [
+      [COLUMNS_APP, columns],
+      [FINGERPRINT_APP, fingerprint([...kept, ...added])],
+    ];
+    transaction.carry(changedTxns(base, source.state, own));
   }
 
   async #copyFiles(
@@ -175,6 +173,18 @@ export class Copy implements Operation {
       `The copy at ${target.folder.url} was changed since it was made: ${cause}. Copy to another place, or undo those changes with discardChanges (--discard-changes).`,
     );
   }
+}
+
+/** With the source's `txn` versions, its writers go on from the copy and neither skip nor repeat a write. */
+function changedTxns(copy: TableState, source: TableState, own: [string, bigint][]) {
+  const appIds = new Set([...copy.txnVersions.keys(), ...source.txnVersions.keys()]);
+  const versionIn = ({ txnVersions }: TableState, appId: string) =>
+    BigInt(txnVersions.get(appId) ?? NO_TXN_VERSION);
+  return [...appIds]
+    .filter((appId) => !appId.startsWith(OWN_APP_PREFIX))
+    .map((appId) => ({ appId, version: versionIn(source, appId) }))
+    .concat(own.map(([appId, version]) => ({ appId, version })))
+    .filter(({ appId, version }) => version !== versionIn(copy, appId));
 }
 
 function columnsFingerprint({ state }: TableView): bigint {

@@ -190,17 +190,13 @@ class Erasure {
       vacuumed,
       found.filter(({ path }) => strays.has(path)),
     );
-    let versionsExpired = 0;
-    for await (const entry of context.format.history(head, { signal })) {
-      if (entry.version <= head.version) versionsExpired++;
-    }
     return {
       version: head.version,
       filesRewritten: sumOf(files, ({ path, deleteFileCount }) =>
         Number(rewriteAll === true || deleteFileCount > 0 || withRows.has(path)),
       ),
       filesDeleted: filesDeleted + logFilesDeleted,
-      versionsExpired,
+      versionsExpired: (await maintenance.logFacts(head, { signal })).logLength,
       obstacles: [...pins.map(({ kind, name }) => obstacle(kind, name)), ...leftOvers],
     };
   }
