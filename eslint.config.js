@@ -20,6 +20,8 @@ const LAYERS = [
   "engine",
   "output",
   "format",
+  "orc",
+  "avro",
   "parquet",
   "data-files",
   "expression",

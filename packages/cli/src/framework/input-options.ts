@@ -4,7 +4,16 @@ import type { FileOptions, InputFormat, InputOptions } from "#core";
 import { inGroup } from "./common-options.js";
 import { commaList, repeated, wholeNumber } from "./values.js";
 
-const INPUT_FORMATS: InputFormat[] = ["csv", "jsonl", "json", "parquet", "arrow", "xlsx"];
+const INPUT_FORMATS: InputFormat[] = [
+  "csv",
+  "jsonl",
+  "json",
+  "parquet",
+  "orc",
+  "avro",
+  "arrow",
+  "xlsx",
+];
 
 export interface InputFlags
   extends

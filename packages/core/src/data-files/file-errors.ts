@@ -1,5 +1,7 @@
 import { isVarveError, messageOf, VarveError } from "#errors";
 
+const FETCH_FAILURE = /^(?:STORAGE_\w+|ABORTED|FILE_NOT_FOUND|CORRUPT_FILE)$/;
+
 /** A data file as error messages name it. */
 export interface FileName {
   readonly path: string;
@@ -37,8 +39,19 @@ export function inFile<T>(file: FileName, step: () => T): T {
   try {
     return step();
   } catch (cause) {
-    if (!isVarveError(cause)) throw corruptFile(file, messageOf(cause), cause);
-    const details = { ...cause.details, path: file.path };
-    throw new VarveError(cause.code, `In ${file.url}: ${cause.message}`, { details });
+    throw asFileError(file, cause);
   }
+}
+
+/** A decoder's plain `Error` means damage. A failure to fetch the bytes is passed on as it is. */
+export function asFileError(file: FileName, cause: unknown): VarveError {
+  if (!isVarveError(cause)) return corruptFile(file, messageOf(cause), cause);
+  if (FETCH_FAILURE.test(cause.code)) return cause;
+  const details = { ...cause.details, path: file.path };
+  return new VarveError(cause.code, `In ${file.url}: ${cause.message}`, { details });
+}
+
+/** For decoders, whose errors `inFile` words. */
+export function check(holds: boolean, problem: string): asserts holds {
+  if (!holds) throw new Error(problem);
 }

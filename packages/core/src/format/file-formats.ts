@@ -6,7 +6,20 @@ import { PARQUET } from "../parquet/parquet-file.js";
 import type { DataFile } from "./data-file.js";
 
 /** Keyed by the lower-case name that table metadata records. A new format is added here. */
-const FILE_FORMATS: ReadonlyMap<string, FileFormat> = new Map([["parquet", PARQUET]]);
+const FILE_FORMATS: ReadonlyMap<string, FileFormat> = new Map<string, FileFormat>([
+  ["parquet", PARQUET],
+  [
+    "orc",
+    { name: "ORC", open: async (...file) => (await import("../orc/orc-file.js")).openOrc(...file) },
+  ],
+  [
+    "avro",
+    {
+      name: "Avro",
+      open: async (...file) => (await import("../avro/avro-file.js")).openAvro(...file),
+    },
+  ],
+]);
 
 /**
  * Opens a data or delete file with the reader of its format.

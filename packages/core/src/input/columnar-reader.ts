@@ -8,7 +8,7 @@ import { childFields, isNested, isNumeric } from "../schema/data-types.js";
 import { findField, walkFields } from "../schema/lookup.js";
 import type { DataType, Schema } from "../schema/types.js";
 import { isPaddedCode, paddedCodeProblem } from "./codes.js";
-import { readArrowStream, readParquetFile } from "./columnar-files.js";
+import { readArrowStream, readDataFile } from "./columnar-files.js";
 import { inputError } from "./locations.js";
 import { isDeclared, isSkipped, type RowBlock, type ReadContext, type Reader } from "./reader.js";
 import type { InferredType } from "./inferred-type.js";
@@ -16,11 +16,13 @@ import type { InferredType } from "./inferred-type.js";
 /** A new column may get another type than these, so a write that adds it must not see them. */
 const REPLACED_KINDS = ["void", "time", "uuid", "fixed"];
 
-/** Parquet and Arrow, which state their own types. */
+export type ColumnarFormat = "parquet" | "orc" | "avro" | "arrow";
+
+/** The formats that state their own types. */
 export class ColumnarReader implements Reader {
   constructor(
     private readonly context: ReadContext,
-    private readonly format: "parquet" | "arrow",
+    private readonly format: ColumnarFormat,
   ) {}
 
   async infer(known: Schema, inferred: InferredType): Promise<void> {
@@ -37,9 +39,9 @@ export class ColumnarReader implements Reader {
   async *read(schema: Schema, table = schema): AsyncGenerator<RowBlock & { data: ColumnInput }> {
     const { file, options } = this.context;
     const inputs =
-      this.format === "parquet"
-        ? readParquetFile(this.context, table)
-        : readArrowStream(file.bytes(), table);
+      this.format === "arrow"
+        ? readArrowStream(file.bytes(), table)
+        : readDataFile(this.context, this.format, table);
     try {
       for await (const { batch } of inputs) {
         const kept = batch.fields

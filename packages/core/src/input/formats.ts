@@ -1,5 +1,6 @@
 /** The formats that input files can have. A new one is a `Reader` and an entry here. */
 import { extname } from "node:path";
+import type { ColumnarFormat } from "./columnar-reader.js";
 import type { InputFile } from "./input-file.js";
 import { inputError } from "./locations.js";
 import type { InputFormat } from "./options.js";
@@ -21,7 +22,7 @@ interface FormatEntry {
 const openJson = async (context: ReadContext) =>
   new (await import("./json/json-reader.js")).JsonReader(context);
 
-const columnar = (format: "parquet" | "arrow") => async (context: ReadContext) =>
+const columnar = (format: ColumnarFormat) => async (context: ReadContext) =>
   new (await import("./columnar-reader.js")).ColumnarReader(context, format);
 
 export const INPUT_FORMATS: Readonly<Record<InputFormat, FormatEntry>> = {
@@ -42,6 +43,14 @@ export const INPUT_FORMATS: Readonly<Record<InputFormat, FormatEntry>> = {
     needsRandomAccess: true,
     open: columnar("parquet"),
   },
+  orc: {
+    extensions: [".orc"],
+    // Text can start with these letters too, but is not followed by control characters.
+    start: /^ORC[^]{0,24}[^\t-\r -\xff]/,
+    needsRandomAccess: true,
+    open: columnar("orc"),
+  },
+  avro: { extensions: [".avro"], needsRandomAccess: true, open: columnar("avro") },
   arrow: {
     extensions: [".arrow", ".arrows", ".feather"],
     start: /^\xff{4}/,

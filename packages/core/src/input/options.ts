@@ -10,7 +10,7 @@ import {
 } from "../runtime/options.js";
 import { INPUT_FORMATS } from "./formats.js";
 
-export type InputFormat = "csv" | "jsonl" | "json" | "parquet" | "arrow" | "xlsx";
+export type InputFormat = "csv" | "jsonl" | "json" | "parquet" | "orc" | "avro" | "arrow" | "xlsx";
 export type DecimalMark = "." | ",";
 export type DateOrder = "dmy" | "mdy" | "ymd";
 

@@ -1,7 +1,6 @@
-import { VarveError } from "#errors";
 import type { ObjectStore, RequestOptions } from "#storage";
 import type { Batch } from "../columns/column.js";
-import { inFile } from "../data-files/file-errors.js";
+import { corruptFile, inFile, unsupported, type FileName } from "../data-files/file-errors.js";
 import {
   readBatches,
   type DirectRead,
@@ -11,8 +10,9 @@ import {
   type RowGroupExtent,
 } from "../data-files/file-reader.js";
 import type { MatchOptions } from "../data-files/match-columns.js";
+import { placeRowGroups } from "../data-files/row-groups.js";
 import type { Schema } from "../schema/types.js";
-import { sumOf, type Footer } from "./footer/footer.js";
+import { MAGIC, sumOf, type Footer } from "./footer/footer.js";
 import { check, footerSize, parseFooter } from "./footer/parse-footer.js";
 import { storedFields, type StoredField } from "./footer/stored-fields.js";
 import { directRead } from "./read/direct-read.js";
@@ -24,9 +24,6 @@ import { hasSameLayout } from "./write/same-layout.js";
 import { schemaElements } from "./write/schema-elements.js";
 
 export type { Projection };
-
-/** Positions in a file are 32-bit numbers. */
-const MAX_ROWS = 2 ** 32 - 1;
 
 /** About how many times larger a footer is as objects. */
 const PARSED_FOOTER_GROWTH = 8;
@@ -43,16 +40,16 @@ export async function openParquet(
   path: string,
   options: OpenOptions = {},
 ): Promise<ParquetFile> {
-  const name = nameOf(store, path);
+  const name = nameOf(store, path, "a Parquet file");
   const known = options.cache ? cached<CachedFooter>(name.url) : undefined;
   if (known) {
     // The store is asked every time, so a file that is gone, changed or forbidden is seen to be.
     const meta = await store.head(path, { signal: options.signal });
     if (meta && versionOf(name, meta) === known.end.version) {
-      return new ParquetFile(new FileBytes(store, path, known.end), known.footer);
+      return new ParquetFile(new FileBytes(store, name, known.end), known.footer);
     }
   }
-  const bytes = await FileBytes.open(store, path, options);
+  const bytes = await FileBytes.open(store, name, options, (tail) => checkedFooterSize(name, tail));
   const file = inFile(name, () => new ParquetFile(bytes, parseFooter(bytes.tail, bytes.size)));
   const { end } = bytes;
   if (end.version) {
@@ -60,6 +57,15 @@ export async function openParquet(
     cache(name.url, { end, footer: file.footer } satisfies CachedFooter, size);
   }
   return file;
+}
+
+function checkedFooterSize(name: FileName, tail: Uint8Array): number {
+  const magic = String.fromCharCode(...tail.subarray(-MAGIC.length));
+  if (magic === "PARE") {
+    throw unsupported("encryption", `${name.url} is encrypted, which Varve cannot read.`);
+  }
+  if (magic !== "PAR1") throw corruptFile(name, "it does not end as one does");
+  return footerSize(tail);
 }
 
 export class ParquetFile implements FileReader {
@@ -78,20 +84,14 @@ export class ParquetFile implements FileReader {
     this.size = bytes.size;
     this.stored = storedFields(footer.elements);
     this.fields = this.stored.map(({ field }) => field);
-    let rows = 0;
-    this.rowGroups = footer.groups.map(({ rowCount, chunks }) => {
+    const groups = footer.groups.map(({ rowCount, chunks }) => {
       check(
         chunks.every(({ valueCount }) => valueCount >= rowCount),
         "a column has fewer rows than its row group",
       );
-      const firstRow = rows;
-      rows += rowCount;
-      return { firstRow, rowCount, compressedSize: sumOf(chunks, ({ size }) => size) };
+      return { rowCount, compressedSize: sumOf(chunks, ({ size }) => size) };
     });
-    this.rowCount = rows;
-    if (rows > MAX_ROWS) {
-      throw new VarveError("LIMIT_EXCEEDED", `A file can hold at most ${MAX_ROWS} rows.`);
-    }
+    ({ rowCount: this.rowCount, rowGroups: this.rowGroups } = placeRowGroups(groups));
   }
 
   project(fields: Schema, options: MatchOptions): Projection {

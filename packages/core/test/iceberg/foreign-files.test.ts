@@ -54,21 +54,21 @@ test.each([1, 10 ** 9])("a recorded size of %i does not matter", async (size) =>
   expect(await idsOf(table)).toEqual([1]);
 });
 
-test("an ORC file is refused by name", async () => {
+test("a data file of an unknown format is refused by name", async () => {
   const table = await icebergTable();
-  await commitFiles(table, { columns: [[1], ["a"]], format: "ORC" });
+  await commitFiles(table, { columns: [[1], ["a"]], format: "LANCE" });
   expect(await failureOf(idsOf(table))).toMatchObject({
     code: "UNSUPPORTED_FEATURE",
-    details: { feature: "orc" },
+    details: { feature: "lance" },
   });
 });
 
-test("an Avro delete file is refused by name", async () => {
+test("a delete file of an unknown format is refused by name", async () => {
   const table = await icebergTable({ rows: [{ id: 1, name: "a" }] });
-  await commitFiles(table, { ...(await firstRowsDeleted(table)), format: "AVRO" });
+  await commitFiles(table, { ...(await firstRowsDeleted(table)), format: "LANCE" });
   expect(await failureOf(idsOf(table))).toMatchObject({
     code: "UNSUPPORTED_FEATURE",
-    details: { feature: "avro" },
+    details: { feature: "lance" },
   });
 });
 

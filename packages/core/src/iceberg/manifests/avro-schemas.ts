@@ -6,7 +6,8 @@ import {
   NEWEST_FORMAT_VERSION,
 } from "../metadata/format-versions.js";
 import type { PartitionSpec } from "../partitioning/partition-spec.js";
-import type { AvroField, AvroSchema, RecordLayout } from "./avro.js";
+import type { AvroField, AvroSchema } from "../../avro/library.js";
+import type { RecordLayout } from "./avro.js";
 
 function required(id: number, name: string, type: AvroSchema): AvroField {
   return { name, type, "field-id": id };

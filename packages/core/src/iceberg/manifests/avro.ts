@@ -10,28 +10,13 @@
  * engines only compare the markers, and a tool that rewrites the file chooses a new one.
  */
 import { crc32, deflateRawSync } from "node:zlib";
-import type { Schema as AvscSchema, Type } from "avsc";
+import type { Type } from "avsc";
 import { isVarveError, messageOf, VarveError } from "#errors";
 import { asBuffer } from "../metadata/single-value.js";
-import { compileSkip, type Skip, skipItem } from "./avro-bounds.js";
-import { decompressor } from "./avro-compression.js";
-
-export interface AvroField {
-  readonly name: string;
-  readonly type: AvroSchema;
-  readonly "field-id"?: number;
-  readonly default?: null;
-}
-
-export type AvroSchema =
-  | string
-  | AvroSchema[]
-  | {
-      readonly type: string;
-      readonly fields?: readonly AvroField[];
-      readonly items?: AvroSchema;
-      readonly [attribute: string]: unknown;
-    };
+import { compileSkip, type Skip, skipItem } from "../../avro/bounds.js";
+import { decompressor } from "../../avro/compression.js";
+import { EXACT_LONG, loadAvro, MAGIC, SYNC_BYTES } from "../../avro/library.js";
+import type { AvroField, AvroSchema } from "../../avro/library.js";
 
 /** How records look in memory. */
 export interface RecordLayout {
@@ -58,46 +43,14 @@ interface Codec {
   readonly resolver: ReturnType<Type["createResolver"]> | undefined;
 }
 
-const MAGIC = Buffer.from("Obj\x01");
-const SYNC_BYTES = 16;
 /** How our sync markers start. The CRC-32 fills their last four bytes. */
 const SYNC_PREFIX = Buffer.from("varve.crc32:");
-const EXACT_LONG = "varve.bigint";
 const MAX_CODECS = 64;
 const RECORDS_PER_BLOCK = 1024;
 const codecs = new WeakMap<RecordLayout, Map<string, Codec>>();
-let loading: ReturnType<typeof importAvro> | undefined;
-
-async function importAvro() {
-  const { default: avsc } = await import("avsc");
-  const exactLong = avsc.types.LongType.__with({
-    fromBuffer: (bytes: Buffer) => bytes.readBigInt64LE(),
-    toBuffer: (value: bigint) => {
-      const bytes = Buffer.allocUnsafe(8);
-      bytes.writeBigInt64LE(value);
-      return bytes;
-    },
-    fromJSON: BigInt,
-    toJSON: Number,
-    isValid: (value: unknown) => typeof value === "bigint",
-    compare: (a: bigint, b: bigint) => Math.sign(Number(a - b)),
-  });
-  const compile = (schema: AvroSchema) =>
-    avsc.Type.forSchema(schema as AvscSchema, { registry: { [EXACT_LONG]: exactLong } });
-  const header = compile({ type: "map", values: "string" });
-  const block = compile({
-    type: "record",
-    name: "block",
-    fields: [
-      { name: "count", type: "long" },
-      { name: "data", type: "bytes" },
-    ],
-  });
-  return { compile, header, block, skipHeader: compileSkip(header), skipBlock: compileSkip(block) };
-}
 
 async function codecFor(schemaText: string, layout: RecordLayout): Promise<Codec> {
-  const { compile } = await (loading ??= importAvro());
+  const { compile } = await loadAvro();
   let known = codecs.get(layout);
   if (!known || known.size > MAX_CODECS) codecs.set(layout, (known = new Map<string, Codec>()));
   let codec = known.get(schemaText);
@@ -153,16 +106,16 @@ export function corruptAvro(name: string, reason: string, cause?: unknown): Varv
 }
 
 async function decodeContainer<T>(file: Buffer, layout: RecordLayout, name: string) {
-  const types = await (loading ??= importAvro());
+  const types = await loadAvro();
   const [head, ...blocks] = splitAtMarkers(file, types.skipHeader, types.skipBlock);
   const header = new Map(Object.entries(types.header.fromBuffer(head) as Record<string, string>));
   const { whole, brief, resolver, skip } = await codecFor(header.get("avro.schema") ?? "", layout);
-  const decompress = await decompressor(header.get("avro.codec") ?? "null", name);
+  const decompress = decompressor(header.get("avro.codec") ?? "null", name);
   const records: { record: T; whole: () => T }[] = [];
   let decodedSize = 0;
   for (const stored of blocks) {
     const block = types.block.fromBuffer(stored) as { count: number; data: Buffer };
-    const data = asBuffer(decompress(block.data));
+    const data = asBuffer(await decompress(block.data));
     const cursor = { bytes: data, offset: 0 };
     for (let index = 0; index < block.count; index++) {
       const { offset } = cursor;
@@ -213,7 +166,7 @@ export async function encodeAvro(
   header: Readonly<Record<string, string>>,
   records: Iterable<object>,
 ): Promise<Uint8Array> {
-  const types = await (loading ??= importAvro());
+  const types = await loadAvro();
   // The header gets our own text: avsc would leave the field ids out of it.
   const schemaText = JSON.stringify(schema);
   const { whole } = await codecFor(schemaText, layout);

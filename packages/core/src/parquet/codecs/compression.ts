@@ -22,10 +22,10 @@ const MAX_SNAPPY_RATIO = 22;
 const ZSTD_BLOCK = 128 * 1024;
 const ZSTD_MAGIC = 0xfd2fb528;
 /** How far the room in a page's Zstandard blocks may exceed the page, since blocks need not be full. */
-const ZSTD_SLACK = 256 * 2 ** 20;
+export const ZSTD_SLACK = 256 * 2 ** 20;
 const WRONG_SIZE = "a page is not of the size that it claims";
 
-function isInline(size: number): boolean {
+export function isInline(size: number): boolean {
   return size < SMALLEST_FOR_THREAD || settings().workers === 0;
 }
 
@@ -77,24 +77,13 @@ async function expand(codec: number, bytes: Uint8Array, size: number): Promise<U
   else check(zstdRoom(bytes) <= 2 * size + ZSTD_SLACK, WRONG_SIZE);
   const native = nativeCodec(isSnappy ? "snappy" : "zstd");
   if (native) return inline ? native.uncompressSync(bytes) : native.uncompress(bytes);
-  if (isSnappy) return (await loadSnappy())(bytes);
-  return (await import("fzstd")).decompress(bytes, new Uint8Array(size));
+  const plain = new Uint8Array(size);
+  if (!isSnappy) return (await import("fzstd")).decompress(bytes, plain);
+  (await import("hyparquet/src/snappy.js")).snappyUncompress(bytes, plain);
+  return plain;
 }
 
-/** Returns a function that decompresses a Snappy block on the calling thread. */
-export async function loadSnappy(): Promise<(bytes: Uint8Array) => Uint8Array> {
-  const { snappyUncompress } = await import("hyparquet/src/snappy.js");
-  return (bytes) => {
-    const size = snappySize(bytes);
-    const native = nativeCodec("snappy");
-    if (native) return native.uncompressSync(bytes);
-    const plain = new Uint8Array(size);
-    snappyUncompress(bytes, plain);
-    return plain;
-  };
-}
-
-function snappySize(bytes: Uint8Array): number {
+export function snappySize(bytes: Uint8Array): number {
   let size = 0;
   for (let at = 0; at < 5; at++) {
     size += (bytes[at] & 127) * 128 ** at;
@@ -105,7 +94,7 @@ function snappySize(bytes: Uint8Array): number {
 }
 
 /** The most that some Zstandard frames can expand to, by their block headers (RFC 8878, 3.1). */
-function zstdRoom(bytes: Uint8Array): number {
+export function zstdRoom(bytes: Uint8Array): number {
   const frames = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
   let room = 0;
   for (let at = 0; at < frames.length;) {

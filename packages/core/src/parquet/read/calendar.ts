@@ -19,15 +19,23 @@ const UTC = /^(?:(?:Etc\/)?(?:UTC|GMT)|Z|\+00:00)$/;
 export type LegacyCalendar = "utc" | "zoned";
 
 export function legacyCalendar({ metadata }: Footer, leaf: StoredLeaf): LegacyCalendar | undefined {
-  const version = metadata?.get("org.apache.spark.version");
-  if (version === undefined || !["date", "timestamp"].includes(leaf.type.kind)) return undefined;
+  if (!metadata || !["date", "timestamp"].includes(leaf.type.kind)) return undefined;
+  return sparkCalendar(metadata, leaf.physical === PHYSICAL.int96);
+}
+
+/** Spark marks its Parquet and Avro files alike. */
+export function sparkCalendar(
+  metadata: ReadonlyMap<string, string | undefined>,
+  isInt96 = false,
+): LegacyCalendar | undefined {
+  const version = metadata.get("org.apache.spark.version");
+  if (version === undefined) return undefined;
   const [major, minor] = version.split(".").map(Number);
-  const isLegacy =
-    leaf.physical === PHYSICAL.int96
-      ? major < 3 || (major === 3 && minor < 1) || metadata!.has("org.apache.spark.legacyINT96")
-      : major < 3 || metadata!.has("org.apache.spark.legacyDateTime");
+  const isLegacy = isInt96
+    ? major < 3 || (major === 3 && minor < 1) || metadata.has("org.apache.spark.legacyINT96")
+    : major < 3 || metadata.has("org.apache.spark.legacyDateTime");
   if (!isLegacy) return undefined;
-  return UTC.test(metadata!.get("org.apache.spark.timeZone") ?? "") ? "utc" : "zoned";
+  return UTC.test(metadata.get("org.apache.spark.timeZone") ?? "") ? "utc" : "zoned";
 }
 
 export function fromLegacyCalendar(column: Column, calendar: LegacyCalendar, name: string): Column {

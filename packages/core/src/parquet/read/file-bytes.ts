@@ -1,22 +1,18 @@
 /**
- * Ranged reads of one Parquet file. Its tail is read once and kept, and a small file is kept whole.
+ * Ranged reads of one data file. Its tail is read once and kept, and a small file is kept whole.
  */
 import type { ByteRange, Folder, ObjectMeta, ObjectStore, RequestOptions } from "#storage";
 import { mapConcurrently } from "../../runtime/concurrency.js";
-import {
-  corruptFile,
-  missingFile,
-  unsupported,
-  type FileName,
-} from "../../data-files/file-errors.js";
+import { corruptFile, missingFile, type FileName } from "../../data-files/file-errors.js";
 import type { OpenOptions } from "../../data-files/file-reader.js";
-import { MAGIC, TRAILER_BYTES } from "../footer/footer.js";
-import { footerSize } from "../footer/parse-footer.js";
 import { cache, cached } from "./file-cache.js";
 import { readBorrowed } from "./local-reads.js";
 
 const KIB = 1024;
 const SMALL_FILE = 512 * KIB;
+const SMALLEST_FILE = 12;
+/** Enough of a file's end to tell how long its footer is. */
+const TRAILER_BYTES = 256;
 const TAIL = 64 * KIB;
 const LARGEST_REQUEST = 32 * KIB * KIB;
 const CONCURRENT_REQUESTS = 8;
@@ -65,38 +61,39 @@ export class FileBytes {
 
   constructor(
     private readonly store: FileStore,
-    path: string,
+    name: FileName,
     readonly end: FileEnd,
   ) {
-    this.name = nameOf(store, path);
+    this.name = name;
     this.size = end.size;
     this.tail = end.tail;
-    this.#localPath = store.localPath?.(path);
+    this.#localPath = store.localPath?.(name.path);
   }
 
+  /** `footerSize` is given the last bytes of the file, and says how many of them the format needs. */
   static async open(
     store: FileStore,
-    path: string,
+    name: FileName,
     { size: recorded = 0, signal, cache: mayCache }: OpenOptions,
+    footerSize: (tail: Uint8Array) => number,
   ): Promise<FileBytes> {
-    const name = nameOf(store, path);
     const start = recorded > SMALL_FILE ? recorded - TAIL : 0;
     const range = { start, end: start + SMALL_FILE };
-    const first = await store.getRange(path, range, { signal });
+    const first = await store.getRange(name.path, range, { signal });
     if (!first) throw missingFile(name);
     const { size } = first.meta;
-    if (size < MAGIC.length + TRAILER_BYTES) throw corruptFile(name, `it has only ${size} bytes`);
+    if (size < SMALLEST_FILE) throw corruptFile(name, `it has only ${size} bytes`);
 
-    const reachedEnd = start + first.bytes.length === size && first.bytes.length >= TRAILER_BYTES;
+    const reachedEnd =
+      start + first.bytes.length === size && first.bytes.length >= Math.min(size, TRAILER_BYTES);
     const last = (length: number) =>
       readExactly(store, name, { start: Math.max(0, size - length), end: size }, { signal });
     const tail = reachedEnd ? first.bytes : await last(TAIL);
-    checkMagic(name, tail);
     const needed = footerSize(tail);
-    if (needed + MAGIC.length > size) throw corruptFile(name, "its footer is longer than it is");
+    if (needed >= size) throw corruptFile(name, "its footer is longer than it is");
     const withFooter = needed <= tail.length ? tail : await last(needed);
     const version = mayCache && size > SMALL_FILE ? versionOf(name, first.meta) : undefined;
-    return new FileBytes(store, path, { size, tail: withFooter, version });
+    return new FileBytes(store, name, { size, tail: withFooter, version });
   }
 
   /** One range. Those that are asked for together share requests where they lie close. */
@@ -168,20 +165,12 @@ export class FileBytes {
   }
 }
 
-export function nameOf(store: FileStore, path: string): FileName {
-  return { path, url: store.urlOf?.(path) ?? path, expected: "a Parquet file" };
+export function nameOf(store: FileStore, path: string, expected: string): FileName {
+  return { path, url: store.urlOf?.(path) ?? path, expected };
 }
 
 export function versionOf({ url }: FileName, { etag, size }: ObjectMeta): string {
   return `${url} ${size} ${etag}`;
-}
-
-function checkMagic(name: FileName, tail: Uint8Array): void {
-  const magic = String.fromCharCode(...tail.subarray(-MAGIC.length));
-  if (magic === "PARE") {
-    throw unsupported("encryption", `${name.url} is encrypted, which Varve cannot read.`);
-  }
-  if (magic !== "PAR1") throw corruptFile(name, "it does not end as one does");
 }
 
 async function readExactly(

@@ -94,7 +94,7 @@ function advance(cursor: Cursor, size: number): void {
 }
 
 /** Reads a zigzag varint. Past 2^53 the result is rounded. */
-function readLong(cursor: Cursor): number {
+export function readLong(cursor: Cursor): number {
   let byte = nextByte(cursor);
   const negative = byte & 1;
   let value = (byte & 0x7f) >> 1;
