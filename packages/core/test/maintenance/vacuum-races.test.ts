@@ -1,5 +1,5 @@
 /** Each test stops one side of a race at the point where the other could do harm. */
-import { describe, expect, test } from "@jest/globals";
+import { describe, expect, jest, test } from "@jest/globals";
 import { VarveError } from "varve";
 import { failureOf } from "../support/tables.js";
 import {
@@ -254,4 +254,14 @@ describe("a stale Delta writer's commit in the gap that log clean-up left", () =
     await finish();
     expect(await pathsOf(table, /part-00000-/)).toEqual([WRITERS_NAME]);
   });
+});
+
+test("a Delta handle that is catching up survives a clean-up of the commits it listed", async () => {
+  const table = await replacedTable({}, 1);
+  const other = await table.reopen({ storage: table.storage.inner });
+  for (const id of [2, 3, 4]) await other.overwrite([{ id }]);
+  // A handle that has been idle lists the log, where it would otherwise probe for the next commit.
+  const now = jest.spyOn(Date, "now").mockReturnValue(Date.now() + 2 * 86_400_000);
+  table.storage.before({ method: "get", path: /0002\.json$/ }, () => other.vacuum(ALL));
+  expect(await idsOf(table).finally(() => now.mockRestore())).toEqual([4]);
 });

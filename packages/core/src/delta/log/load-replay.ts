@@ -11,13 +11,14 @@ import type { ListedCompaction, LogListing } from "./listing.js";
 import { tableNotFound } from "./log-errors.js";
 import { ReplayBuilder, type Replay } from "./replay.js";
 
-/** Loads `version`, or the latest one. */
+/** Loads `version`, or the latest one. `known` saves a listing, unless it has become stale. */
 export async function loadReplay(
   folder: Folder,
   version: number | undefined,
   options?: RequestOptions,
+  known?: LogListing,
 ): Promise<Replay> {
-  let listing = await listForVersion(folder, version, options);
+  let listing = known ?? (await listForVersion(folder, version, options));
   for (;;) {
     try {
       return await replayListing(folder, listing, version ?? listing.latestVersion, options);

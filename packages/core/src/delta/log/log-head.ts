@@ -9,10 +9,10 @@
 import { VarveError } from "#errors";
 import type { Folder, RequestOptions } from "#storage";
 import type { LatestOptions } from "../../format/table-format.js";
-import { missingCommit, readCommit, readCommits, READ_CONCURRENCY } from "./commit-file.js";
+import { readCommit, readCommits, READ_CONCURRENCY } from "./commit-file.js";
 import { versionsBetween, type Commit } from "./commit-file.js";
 import { listLog } from "./listing.js";
-import { loadReplay, replayListing } from "./load-replay.js";
+import { loadReplay } from "./load-replay.js";
 import { overwriteError } from "./overwritten-commits.js";
 import { advance, type Replay } from "./replay.js";
 import { Mutex } from "../../runtime/mutex.js";
@@ -145,13 +145,13 @@ export class LogHead {
       checkpoint > from.version + MOST_PROBED / 2 ||
       (heavy && checkpoint > from.checkpointVersion)
     ) {
-      return this.#restart(await replayListing(folder, listing, latestVersion, options), from);
+      return this.#restart(await loadReplay(folder, undefined, options, listing), from);
     }
     const found: Commit[] = [];
     const versions = versionsBetween(from.version + 1, latestVersion);
     for await (const commit of readCommits(folder, versions, options)) {
       if (typeof commit !== "number") found.push(commit);
-      else if (commit > checkpoint) throw missingCommit(commit);
+      // Clean-up may have passed it since the listing. A load tells that from a true gap.
       else return this.#restart(await loadReplay(folder, undefined, options), from);
     }
     this.#extend(from, found);
