@@ -16,6 +16,7 @@ import { limitWorkloads } from "./workloads/limits.js";
 import { lookUpWorkload } from "./workloads/look-up.js";
 import { backupWorkloads } from "./workloads/backup.js";
 import { replicationWorkloads } from "./workloads/replication.js";
+import { orcWorkloads } from "./workloads/orc.js";
 import { sqlWorkloads } from "./workloads/sql.js";
 
 const WORKLOADS = [
@@ -27,6 +28,7 @@ const WORKLOADS = [
   ...contentionWorkloads,
   ...replicationWorkloads,
   ...backupWorkloads,
+  ...orcWorkloads,
   ...sqlWorkloads,
   ...azureWorkloads,
 ];

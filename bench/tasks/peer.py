@@ -50,6 +50,33 @@ def create(schema, table, format=None, properties=None, storage=None):
     return lambda rows: write_deltalake(target, rows, mode="append", writer_properties=SNAPPY)
 
 
+def orc_table(input, table):
+    """An Iceberg table of one ORC file, whose columns are found by a name mapping."""
+    from pyarrow import orc
+    from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
+    from pyiceberg.typedef import Record
+
+    events = read_input(input)
+    target = iceberg_catalog(table).create_table("db.events", events.schema)
+    path = f"{target.location().removeprefix('file://')}/events.orc"
+    orc.write_table(events, path, compression="snappy", dictionary_key_size_threshold=0.8)
+    file = DataFile.from_args(
+        content=DataFileContent.DATA,
+        file_path=f"file://{path}",
+        file_format=FileFormat.ORC,
+        partition=Record(),
+        record_count=len(events),
+        file_size_in_bytes=os.path.getsize(path),
+    )
+    with target.transaction() as transaction:
+        mapping = target.schema().name_mapping.model_dump_json()
+        transaction.set_properties({"schema.name-mapping.default": mapping})
+        with transaction.update_snapshot().fast_append() as append:
+            append.append_data_file(file)
+    os.link(target.metadata_location.removeprefix("file://"), f"{table}/db/events/metadata/v1.metadata.json")
+    return lambda: None
+
+
 def build(input, commits, **options):
     events = read_input(input)
     append = create(events.schema, **options)

@@ -24,7 +24,7 @@ export interface InputFlags
 }
 
 export const FILE_HELP =
-  "CSV, JSON, Parquet, Arrow or .xlsx: files, folders, globs or URLs; - is standard input";
+  "CSV, JSON, Parquet, ORC, Avro, Arrow or .xlsx: files, folders, globs or URLs; - is standard input";
 
 export const inputOptions = [
   ...inGroup("Input:", [

@@ -8,7 +8,7 @@ import { placeRowGroups } from "../data-files/row-groups.js";
 import { sequentialProjection, type DecodedRows } from "../data-files/sequential-projection.js";
 import { sparkCalendar } from "../parquet/read/calendar.js";
 import { batchLimit, ENOUGH_ROWS } from "../parquet/read/columns-reader.js";
-import { FileBytes, nameOf } from "../parquet/read/file-bytes.js";
+import { FileBytes, nameOf } from "../data-files/file-bytes.js";
 import { findBlocks, type Block } from "./blocks.js";
 import { compileSkip, skipItem } from "./bounds.js";
 import { membersOf, type TimeRules } from "./columns.js";

@@ -5,7 +5,7 @@
 import type { RequestOptions } from "#storage";
 import { asBuffer } from "../columns/text/bytes.js";
 import { check } from "../data-files/file-errors.js";
-import type { FileBytes } from "../parquet/read/file-bytes.js";
+import type { FileBytes } from "../data-files/file-bytes.js";
 import { readLong } from "./bounds.js";
 import { loadAvro, MAGIC, SYNC_BYTES } from "./library.js";
 

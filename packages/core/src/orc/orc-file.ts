@@ -19,7 +19,7 @@ import { sequentialProjection, type DecodedRows } from "../data-files/sequential
 import type { ColumnBounds } from "../expression/statistics.js";
 import type { BlockCodec } from "../parquet/codecs/unsized.js";
 import { batchLimit } from "../parquet/read/columns-reader.js";
-import { FileBytes, nameOf } from "../parquet/read/file-bytes.js";
+import { FileBytes, nameOf } from "../data-files/file-bytes.js";
 import type { Schema } from "../schema/types.js";
 import { columnReader, columnsUsed, readAll, type Match } from "./column-reader.js";
 import * as messages from "./messages.js";

@@ -7,7 +7,7 @@
  */
 import type { ByteRange } from "#storage";
 import { check } from "../data-files/file-errors.js";
-import { concatBytes } from "../parquet/bytes.js";
+import { concatBytes } from "../data-files/byte-pool.js";
 import { decompressBlock, type BlockCodec } from "../parquet/codecs/unsized.js";
 
 export interface StreamSource {

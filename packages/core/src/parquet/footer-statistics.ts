@@ -10,7 +10,7 @@ import { scalarComparator } from "../columns/compare.js";
 import { scalarReader } from "../columns/scalars.js";
 import { isFloating } from "../schema/data-types.js";
 import type { DataType, FieldPath, Schema } from "../schema/types.js";
-import { concatBytes } from "./bytes.js";
+import { concatBytes } from "../data-files/byte-pool.js";
 import { sumOf, PHYSICAL, type Footer, type ChunkStatistics } from "./footer/footer.js";
 import type { StoredField, StoredLeaf } from "./footer/stored-fields.js";
 import { widthOf } from "./pages/plain.js";

@@ -1,6 +1,12 @@
 import type { ObjectStore, RequestOptions } from "#storage";
 import type { Batch } from "../columns/column.js";
-import { corruptFile, inFile, unsupported, type FileName } from "../data-files/file-errors.js";
+import {
+  check,
+  corruptFile,
+  inFile,
+  unsupported,
+  type FileName,
+} from "../data-files/file-errors.js";
 import {
   readBatches,
   type DirectRead,
@@ -13,11 +19,11 @@ import type { MatchOptions } from "../data-files/match-columns.js";
 import { placeRowGroups } from "../data-files/row-groups.js";
 import type { Schema } from "../schema/types.js";
 import { MAGIC, sumOf, type Footer } from "./footer/footer.js";
-import { check, footerSize, parseFooter } from "./footer/parse-footer.js";
+import { footerSize, parseFooter } from "./footer/parse-footer.js";
 import { storedFields, type StoredField } from "./footer/stored-fields.js";
 import { directRead } from "./read/direct-read.js";
-import { FileBytes, nameOf, versionOf, type FileEnd } from "./read/file-bytes.js";
-import { cache, cached } from "./read/file-cache.js";
+import { FileBytes, nameOf, versionOf, type FileEnd } from "../data-files/file-bytes.js";
+import { cache, cached } from "../data-files/file-cache.js";
 import { Projection } from "./read/projection.js";
 import { planColumns } from "./read/column-plan.js";
 import { hasSameLayout } from "./write/same-layout.js";

@@ -9,7 +9,7 @@ import type { Batch } from "../columns/column.js";
 import type { FileReader } from "../data-files/file-reader.js";
 import { mapOrdered, type AnyIterable } from "../runtime/concurrency.js";
 import type { Schema } from "../schema/types.js";
-import { concatBytes, giveBack } from "./bytes.js";
+import { concatBytes, giveBack } from "../data-files/byte-pool.js";
 import type { Codec } from "./codecs/compression.js";
 import { sumOf } from "./footer/footer.js";
 import { ParquetFile } from "./parquet-file.js";

@@ -7,7 +7,7 @@ import { rowsToBatch } from "../../src/columns/from-rows.js";
 import { columnOf } from "../../src/columns/scalars.js";
 import { batchToRows } from "../../src/columns/to-rows.js";
 import { configure } from "../../src/index.js";
-import { viewOf } from "../../src/parquet/bytes.js";
+import { viewOf } from "../../src/data-files/byte-pool.js";
 import { bitWidth, decodeRuns, encodeRuns, runsRoom } from "../../src/parquet/pages/rle.js";
 import { withWasm } from "../../src/parquet/wasm.js";
 import { ChunkWriter } from "../../src/parquet/write/chunk-writer.js";

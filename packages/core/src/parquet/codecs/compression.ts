@@ -7,7 +7,7 @@ import { promisify } from "node:util";
 import zlib from "node:zlib";
 import { bytesOf } from "../../columns/arrow/values.js";
 import { settings } from "../../runtime/settings.js";
-import { check } from "../footer/parse-footer.js";
+import { check } from "../../data-files/file-errors.js";
 import { nativeCodec } from "./native.js";
 
 export const CODEC = { uncompressed: 0, snappy: 1, gzip: 2, lzo: 3, brotli: 4, zstd: 6, lz4Raw: 7 };

@@ -5,7 +5,7 @@
  * parquet-wasm reads and writes only whole files. So the bytes are wrapped as the one page of a file
  * with one required column, and it rewrites that file in the plain encoding.
  */
-import { concatBytes } from "../bytes.js";
+import { concatBytes } from "../../data-files/byte-pool.js";
 import { encodeFooter } from "../footer/encode-footer.js";
 import { MAGIC, PHYSICAL, REPETITION } from "../footer/footer.js";
 import { parseFooter } from "../footer/parse-footer.js";

@@ -3,7 +3,7 @@ import { UNSIGNED_LONG, type TimeUnit } from "../../columns/arrow/values.js";
 import * as types from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
 import { CONVERTED, LOGICAL, PHYSICAL, type SchemaElement, type Thrift } from "./footer.js";
-import { check } from "./parse-footer.js";
+import { check } from "../../data-files/file-errors.js";
 
 export interface LeafType {
   readonly type: DataType;

@@ -2,6 +2,7 @@
  * Parses a Parquet footer. Damage is thrown as a plain Error, which `inFile` turns into
  * CORRUPT_FILE.
  */
+import { check } from "../../data-files/file-errors.js";
 import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
 import { fromUtf8, type ByteRange } from "#storage";
 import { unsupported } from "../../data-files/file-errors.js";
@@ -60,10 +61,6 @@ function withWholeChunks(groups: readonly RowGroup[], end: number): RowGroup[] {
 
 export function isLeaf({ physical, childCount }: SchemaElement): boolean {
   return physical !== undefined && !childCount;
-}
-
-export function check(holds: boolean, problem: string): asserts holds {
-  if (!holds) throw new Error(problem);
 }
 
 function schemaElement(element: Thrift): SchemaElement {

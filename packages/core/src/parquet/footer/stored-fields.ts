@@ -8,7 +8,8 @@ import { MAX_NESTING, structType, VARIANT } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
 import { CONVERTED, PHYSICAL, REPETITION, type SchemaElement } from "./footer.js";
 import { isAnnotated, leafType, type LeafType } from "./leaf-types.js";
-import { check, isLeaf } from "./parse-footer.js";
+import { check } from "../../data-files/file-errors.js";
+import { isLeaf } from "./parse-footer.js";
 
 const INT96_BYTES = 12;
 /** A list or a map takes two levels of a Parquet schema. */

@@ -1,9 +1,9 @@
 /** The header before each page. It holds the page's CRC-32, but no checksum covers the header. */
 import { crc32 } from "node:zlib";
 import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
-import { viewOf } from "../bytes.js";
+import { viewOf } from "../../data-files/byte-pool.js";
 import type { Thrift } from "../footer/footer.js";
-import { check } from "../footer/parse-footer.js";
+import { check } from "../../data-files/file-errors.js";
 
 export const PAGE = { data: 0, index: 1, dictionary: 2, dataV2: 3 } as const;
 

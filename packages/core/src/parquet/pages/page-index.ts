@@ -5,9 +5,9 @@
 import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
 import { ByteWriter } from "hyparquet-writer/src/bytewriter.js";
 import { serializeTCompactProtocol } from "hyparquet-writer/src/thrift.js";
-import { viewOf } from "../bytes.js";
+import { viewOf } from "../../data-files/byte-pool.js";
 import type { Chunk, ChunkStatistics, Thrift } from "../footer/footer.js";
-import { check } from "../footer/parse-footer.js";
+import { check } from "../../data-files/file-errors.js";
 
 const UNORDERED = 0;
 const THRIFT_FALSE = 2;

@@ -1,7 +1,7 @@
 /** The plain encoding of values whose lengths vary: each is its length in four bytes, then its bytes. */
-import { viewOf } from "../bytes.js";
+import { viewOf } from "../../data-files/byte-pool.js";
 import { PHYSICAL } from "../footer/footer.js";
-import { check } from "../footer/parse-footer.js";
+import { check } from "../../data-files/file-errors.js";
 
 /** Values side by side: little-endian numbers, booleans as a byte each, or strings of bytes. */
 export interface PhysicalValues {

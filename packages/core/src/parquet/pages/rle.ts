@@ -4,8 +4,8 @@
  * Each run starts with a varint. If its lowest bit is 0, the rest counts the repeats of one value.
  * If it is 1, the rest counts groups of eight values, packed from the lowest bit of each byte up.
  */
-import { viewOf } from "../bytes.js";
-import { check } from "../footer/parse-footer.js";
+import { viewOf } from "../../data-files/byte-pool.js";
+import { check } from "../../data-files/file-errors.js";
 
 export type SmallIntegers = Uint8Array | Int32Array;
 

@@ -10,7 +10,7 @@ import type { Rows } from "../../columns/arrow/values.js";
 import { maskChildren } from "../../columns/batch.js";
 import type { Column } from "../../columns/column.js";
 import { constantColumn } from "../../columns/scalars.js";
-import { check } from "../footer/parse-footer.js";
+import { check } from "../../data-files/file-errors.js";
 import { widthOf } from "../pages/plain.js";
 import { isStored, storedParts, type ColumnPlan } from "./column-plan.js";
 import { gatherValues } from "./gather-values.js";

@@ -16,7 +16,7 @@ import { CODEC } from "../codecs/compression.js";
 import { sumOf, type RowGroup } from "../footer/footer.js";
 import { assemble, leavesRead, type StoredPlan } from "./assemble.js";
 import type { ColumnPlan } from "./column-plan.js";
-import type { FileBytes } from "./file-bytes.js";
+import type { FileBytes } from "../../data-files/file-bytes.js";
 import { LeafReader, openPages, type PlacedPage } from "./leaf-reader.js";
 import { pageSpans } from "./page-filter.js";
 import { allPages, somePages, type ChunkSource, type RowRange } from "./stored-pages.js";

@@ -3,9 +3,9 @@
  * stretches, and leaves a gap for each null. A single stretch of plain values is not copied.
  */
 import { checkOffset, copyBytes } from "../../columns/buffers.js";
-import { allocateBytes, viewOf, wordsIn } from "../bytes.js";
+import { allocateBytes, viewOf, wordsIn } from "../../data-files/byte-pool.js";
 import { sumOf } from "../footer/footer.js";
-import { check } from "../footer/parse-footer.js";
+import { check } from "../../data-files/file-errors.js";
 import { LONG_VALUE, type PhysicalValues } from "../pages/plain.js";
 
 /** Short values are copied this many bytes at a time, whatever their length. */

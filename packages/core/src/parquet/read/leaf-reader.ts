@@ -5,10 +5,9 @@
  * do, and a row may go on into the next page. So such a page is opened as soon as it is reached, and
  * a row is whole only once the next row has started, unless the page index says where pages begin.
  */
-import { inFile, type FileName } from "../../data-files/file-errors.js";
-import { concatBytes } from "../bytes.js";
+import { check, inFile, type FileName } from "../../data-files/file-errors.js";
+import { concatBytes } from "../../data-files/byte-pool.js";
 import { sumOf } from "../footer/footer.js";
-import { check } from "../footer/parse-footer.js";
 import { PAGE } from "../pages/page-header.js";
 import { widthOf } from "../pages/plain.js";
 import { varyingSize, type Stretch } from "./gather-values.js";

@@ -1,15 +1,14 @@
 /** Uses a file's page indexes to find the rows that a read may want, and the pages that hold them. */
 import type { ByteRange, RequestOptions } from "#storage";
-import { inFile } from "../../data-files/file-errors.js";
+import { check, inFile } from "../../data-files/file-errors.js";
 import type { ColumnBounds, ColumnCondition } from "../../expression/statistics.js";
 import type { Statistics, StatisticsFilter } from "../../expression/statistics.js";
 import type { FieldPath } from "../../schema/types.js";
 import { sumOf, type Chunk, type ChunkStatistics } from "../footer/footer.js";
 import type { Footer, RowGroup } from "../footer/footer.js";
-import { check } from "../footer/parse-footer.js";
 import { parseColumnIndex, parseOffsetIndex, type PageIndex } from "../pages/page-index.js";
 import type { GroupSource } from "./columns-reader.js";
-import type { FileBytes } from "./file-bytes.js";
+import type { FileBytes } from "../../data-files/file-bytes.js";
 import type { PageSpan, RowRange } from "./stored-pages.js";
 
 /** Wanted rows this close together are decoded as one range. */

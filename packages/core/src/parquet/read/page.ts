@@ -3,10 +3,10 @@
  * and values are decoded when they are first used, and in the page's own bytes where they can be.
  */
 import { unpackBits } from "../../columns/arrow/bitmaps.js";
-import { borrowBytes, concatBytes, giveBack, viewOf, wordsIn } from "../bytes.js";
+import { borrowBytes, concatBytes, giveBack, viewOf, wordsIn } from "../../data-files/byte-pool.js";
 import { CODEC, decompress } from "../codecs/compression.js";
 import { PHYSICAL, type Chunk } from "../footer/footer.js";
-import { check } from "../footer/parse-footer.js";
+import { check } from "../../data-files/file-errors.js";
 import type { StoredLeaf } from "../footer/stored-fields.js";
 import { ENCODING, PAGE, verifyChecksum, type PageHeader } from "../pages/page-header.js";
 import { decodeByteArrays, widthOf, type PhysicalValues } from "../pages/plain.js";

@@ -13,7 +13,7 @@ import type { ChunkStatistics, Footer } from "../footer/footer.js";
 import { ENCODING } from "../pages/page-header.js";
 import { leavesRead } from "./assemble.js";
 import type { ColumnPlan } from "./column-plan.js";
-import type { FileBytes } from "./file-bytes.js";
+import type { FileBytes } from "../../data-files/file-bytes.js";
 import { matchingRanges, namesValues, rangesAround } from "./page-filter.js";
 import type { GroupStatistics, TestedColumn } from "./page-filter.js";
 import { readGroup } from "./read-group.js";

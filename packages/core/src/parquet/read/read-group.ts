@@ -10,7 +10,7 @@ import { slice } from "../../columns/slice.js";
 import { take } from "../../columns/take.js";
 import { chooseRows, selectRows } from "../../data-files/select-rows.js";
 import type { RowSelection, SelectedRows } from "../../data-files/select-rows.js";
-import { concatBytes } from "../bytes.js";
+import { concatBytes } from "../../data-files/byte-pool.js";
 import { bytesOf } from "../../columns/arrow/values.js";
 import { sumOf } from "../footer/footer.js";
 import type { ColumnPlan } from "./column-plan.js";

@@ -1,11 +1,10 @@
 /** Fetches the pages of a column chunk in order, a window of bytes at a time. */
 import type { ByteRange } from "#storage";
-import { inFile, type FileName } from "../../data-files/file-errors.js";
-import { giveBack } from "../bytes.js";
+import { check, inFile, type FileName } from "../../data-files/file-errors.js";
+import { giveBack } from "../../data-files/byte-pool.js";
 import type { Chunk } from "../footer/footer.js";
-import { check } from "../footer/parse-footer.js";
 import { PAGE, parsePageHeader, type PageHeader } from "../pages/page-header.js";
-import type { FetchedBytes } from "./file-bytes.js";
+import type { FetchedBytes } from "../../data-files/file-bytes.js";
 
 /** A header can hold the page's bounds, which some writers do not shorten. */
 const LARGEST_HEADER = 16 * 2 ** 20;

@@ -9,7 +9,7 @@ import { BASIC, PRIMITIVE } from "../../columns/variant/encoding.js";
 import { container, DECIMAL_TYPES, primitive, signed, sized } from "../../columns/variant/write.js";
 import { childFields, VARIANT } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
-import { check } from "../footer/parse-footer.js";
+import { check } from "../../data-files/file-errors.js";
 
 /** A row's encoded value, or undefined where it is missing. */
 type Encoder = (row: number, keys: Keys) => Uint8Array | undefined;

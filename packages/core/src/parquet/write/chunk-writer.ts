@@ -8,7 +8,7 @@ import { take } from "../../columns/take.js";
 import { mapConcurrently } from "../../runtime/concurrency.js";
 import { isFloating } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
-import { borrowBytes, discard, giveBack, viewOf } from "../bytes.js";
+import { borrowBytes, discard, giveBack, viewOf } from "../../data-files/byte-pool.js";
 import { CODEC, compress, usesThreads, type Codec } from "../codecs/compression.js";
 import { nativeCodec } from "../codecs/native.js";
 import { mergeSummary } from "../footer-statistics.js";

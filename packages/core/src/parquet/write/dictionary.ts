@@ -6,7 +6,7 @@
  */
 import { copyBytes } from "../../columns/buffers.js";
 import { evenOffsets } from "../../columns/arrow/values.js";
-import { borrowBytes, giveBack, viewOf, wordsIn } from "../bytes.js";
+import { borrowBytes, giveBack, viewOf, wordsIn } from "../../data-files/byte-pool.js";
 import type { PhysicalValues } from "../pages/plain.js";
 
 const MOST_ENTRIES = 2 ** 15;

@@ -1,7 +1,7 @@
 /** Places row groups one after another, and ends the file with its page indexes and its footer. */
 import type { ByteRange } from "#storage";
 import type { Schema } from "../../schema/types.js";
-import { concatBytes } from "../bytes.js";
+import { concatBytes } from "../../data-files/byte-pool.js";
 import { mergeSummaries, summarizedFields, type SummarizedField } from "../footer-statistics.js";
 import { encodeFooter } from "../footer/encode-footer.js";
 import { MAGIC, sumOf, type ChunkStatistics, type RowGroup } from "../footer/footer.js";

@@ -7,7 +7,7 @@ import { rowComparator } from "../../columns/compare.js";
 import { columnOf, scalarReader } from "../../columns/scalars.js";
 import { isFloating } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
-import { viewOf } from "../bytes.js";
+import { viewOf } from "../../data-files/byte-pool.js";
 import type { ChunkStatistics } from "../footer/footer.js";
 import type { ColumnSummary } from "../written-statistics.js";
 import { physicalValues } from "./physical-values.js";

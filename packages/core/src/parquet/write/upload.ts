@@ -1,6 +1,6 @@
 import { PassThrough } from "node:stream";
 import type { Folder, ObjectStore, RequestOptions } from "#storage";
-import { allocateBytes, borrowBytes, concatBytes, giveBack } from "../bytes.js";
+import { allocateBytes, borrowBytes, concatBytes, giveBack } from "../../data-files/byte-pool.js";
 import { sumOf } from "../footer/footer.js";
 
 const LARGEST_SINGLE_PUT = 4 * 2 ** 20;

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { promisify } from "node:util";
 import type { ByteRange } from "#storage";
-import { borrowBytes } from "../bytes.js";
+import { borrowBytes } from "./byte-pool.js";
 
 const read = promisify(fs.read);
 

@@ -2,9 +2,9 @@
  * Ranged reads of one data file. Its tail is read once and kept, and a small file is kept whole.
  */
 import type { ByteRange, Folder, ObjectMeta, ObjectStore, RequestOptions } from "#storage";
-import { mapConcurrently } from "../../runtime/concurrency.js";
-import { corruptFile, missingFile, type FileName } from "../../data-files/file-errors.js";
-import type { OpenOptions } from "../../data-files/file-reader.js";
+import { mapConcurrently } from "../runtime/concurrency.js";
+import { corruptFile, missingFile, type FileName } from "./file-errors.js";
+import type { OpenOptions } from "./file-reader.js";
 import { cache, cached } from "./file-cache.js";
 import { readBorrowed } from "./local-reads.js";
 

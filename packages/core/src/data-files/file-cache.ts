@@ -4,7 +4,7 @@
  * which is asked of the store whenever the file is opened, so nothing stale is ever served.
  */
 import { LRUCache } from "lru-cache";
-import { settings } from "../../runtime/settings.js";
+import { settings } from "../runtime/settings.js";
 
 const MOST_BYTES = 128 * 2 ** 20;
 const ENTRY_OVERHEAD = 512;

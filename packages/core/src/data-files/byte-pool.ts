@@ -1,6 +1,5 @@
 import { MessageChannel, type MessagePort } from "node:worker_threads";
 import { settings } from "../runtime/settings.js";
-import { sumOf } from "./footer/footer.js";
 
 const SMALLEST_POOLED = 16 * 1024;
 const MOST_POOLED = 128 * 2 ** 20;
@@ -61,7 +60,7 @@ function emptyPool(): void {
 }
 
 export function concatBytes(parts: readonly Uint8Array[], allocate = allocateBytes): Uint8Array {
-  const bytes = allocate(sumOf(parts, (part) => part.length));
+  const bytes = allocate(parts.reduce((sum, part) => sum + part.length, 0));
   let at = 0;
   for (const part of parts) {
     bytes.set(part, at);
