@@ -21,7 +21,10 @@ async function readMessage(socket) {
  */
 export async function startThriftFaults(port, fixture) {
   let lock;
-  async function send(bytes) {
+  // Hive 4 on Derby can deadlock on simultaneous lock calls, so the writers' calls go one at a time.
+  let last = Promise.resolve();
+  const send = (bytes) => (last = last.catch(() => undefined).then(() => exchange(bytes)));
+  async function exchange(bytes) {
     const socket = connect({ host: "127.0.0.1", port });
     socket.write(bytes);
     return (await readMessage(socket).finally(() => socket.destroy())).bytes;

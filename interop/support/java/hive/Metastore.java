@@ -22,6 +22,7 @@ public class Metastore {
   };
 
   public static void main(String[] args) throws Throwable {
+    System.setProperty("derby.locks.waitTimeout", "2");
     try (var connection = DriverManager.getConnection(DATABASE, "APP", "mine")) {
       for (String statement : LOCK_TABLES) connection.createStatement().execute(statement);
     }

@@ -187,7 +187,7 @@ export class SqlDriver implements CatalogDriver {
     } catch (error) {
       return refused(error);
     }
-    const [column, value] = layout!.hasTypes ? [", iceberg_type", ", 'TABLE'"] : ["", ""];
+    const [column, value] = layout?.hasTypes ? [", iceberg_type", ", 'TABLE'"] : ["", ""];
     const text = `INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location${column})
       VALUES ($1, $2, $3, $4${value})`;
     const { metadataLocation } = entry as Extract<NewCatalogEntry, { format: "iceberg" }>;
