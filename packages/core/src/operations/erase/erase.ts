@@ -133,8 +133,7 @@ class Erasure {
       policy,
       (file) => rewriteAll === true || file.deleteFileCount > 0,
     );
-    const staleTombstones = await tombstoneFiles(context.format.folder, { signal });
-    const since = await this.#commitErasure(keys);
+    const { since, staleTombstones } = await this.#commitErasure(keys);
     await this.table.republish();
     await clearJournal(context.format.folder, { signal });
     await this.#waitForConsumers(since);
@@ -174,7 +173,7 @@ class Erasure {
   }
 
   async #preview(head: TableState, found: readonly SearchedFile[]) {
-    const { context, maintenance } = this.table;
+    const { maintenance } = this.table;
     const { rewriteAll, signal } = this.options;
     const vacuumed = await this.#vacuum(true);
     const { filesDeleted, logFilesDeleted } = vacuumed.result;
@@ -201,11 +200,12 @@ class Erasure {
     };
   }
 
-  /** Resolves to the version from which on the table's history holds no trace. */
-  async #commitErasure(keys: ErasedKeys): Promise<number> {
+  /** `since` is the version from which on the table's history holds no trace. */
+  async #commitErasure(keys: ErasedKeys): Promise<{ since: number; staleTombstones: string[] }> {
     const { context } = this.table;
     const { where, signal } = this.options;
     let removedTombstones = 0;
+    let staleTombstones: string[] = [];
     const { version } = await runTransaction(
       context,
       {
@@ -216,6 +216,8 @@ class Erasure {
           const now = BigInt(Date.now());
           transaction.dataChange = false;
           transaction.carry([{ appId: ERASURE_APP, version: now > last ? now : last + 1n }]);
+          // Listed on each run, because the winner of a race may have written more of them.
+          staleTombstones = await tombstoneFiles(context.format.folder, { signal });
           removedTombstones = await keys.removeIn(transaction);
         },
       },
@@ -223,13 +225,13 @@ class Erasure {
     );
     // A consumer that has read an earlier run's commit need not read this one, if nothing lies between.
     let since = version;
-    if (removedTombstones > 0) return since;
+    if (removedTombstones > 0) return { since, staleTombstones };
     const state = await context.format.stateAt({ version }, { signal });
     for await (const entry of context.format.history(state, { signal })) {
       if (entry.operation !== OPERATION) break;
       since = entry.version;
     }
-    return since;
+    return { since, staleTombstones };
   }
 
   async #waitForConsumers(since: number): Promise<void> {
