@@ -2,6 +2,8 @@ import type { DuckDBConnection, DuckDBPreparedStatement } from "@duckdb/node-api
 import { throwIfAborted, VarveError } from "#errors";
 import { duckError } from "./errors.js";
 import { loadDuckDb, type DuckDb } from "./load.js";
+import { Streams } from "./streams.js";
+import { leavingAThread } from "./thread-pool.js";
 import type { TypedValue } from "./to-duckdb.js";
 
 /** DuckDB forgets an interrupt that comes between two of its steps, so it is repeated. */
@@ -12,6 +14,7 @@ const INTERRUPT_EVERY_MS = 50;
  */
 export class Connection {
   isStreaming = false;
+  readonly streams = new Streams();
   readonly #statements: DuckDBPreparedStatement[] = [];
   #variables = 0;
 
@@ -43,11 +46,18 @@ export class Connection {
       return await step();
     } catch (error) {
       throwIfAborted(signal);
+      this.streams.throwIfFailed();
       throw error instanceof VarveError ? error : duckError(error);
     } finally {
       signal?.removeEventListener("abort", interrupt);
       clearInterval(timer);
     }
+  }
+
+  /** Like `guard`, for a call that executes the query, and so may wait for its streams. */
+  execute<T>(step: () => Promise<T>): Promise<T> {
+    const guarded = () => this.guard(step);
+    return this.streams.isEmpty ? guarded() : leavingAThread(guarded, this.signal);
   }
 
   async prepare(sql: string, values: readonly TypedValue[] = []): Promise<DuckDBPreparedStatement> {
@@ -84,6 +94,7 @@ export class Connection {
    * hence the ROLLBACK.
    */
   async close(): Promise<void> {
+    await this.streams.close();
     if (this.isStreaming) await this.native.run("ROLLBACK").catch(() => undefined);
     for (const statement of this.#statements) statement.destroySync();
     this.native.closeSync();

@@ -1,12 +1,25 @@
 /** Copies columns into DuckDB's vectors. */
+import { isUtf8 } from "node:buffer";
 import type { Vector } from "@duckdb/node-bindings";
-import type { Column, ListColumn } from "../../columns/column.js";
+import { VarveError } from "#errors";
+import type { BytesColumn, Column, ListColumn } from "../../columns/column.js";
 import { scalarsOf } from "../../columns/scalars.js";
 import { asBuffer } from "../../columns/text/bytes.js";
 import { variantToJson } from "../../columns/variant/read.js";
 import { childFields } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
 import type { DuckDb } from "./load.js";
+
+const STRING_BYTES = 16;
+const LONGEST_INLINE_STRING = 12;
+const PREFIX_BYTES = 4;
+
+/** Holds a vector's bytes until they are copied, so that a chunk makes no garbage. */
+const reused = new Uint8Array(2048 * STRING_BYTES);
+
+function zeroedBytes(size: number): Uint8Array {
+  return size > reused.length ? new Uint8Array(size) : reused.subarray(0, size).fill(0);
+}
 
 export function writeVector(
   duckDb: DuckDb,
@@ -42,12 +55,7 @@ export function writeVector(
     case "decimal":
       return copy(decimalBytes(column.words, (type as { precision: number }).precision, length));
     case "bytes":
-      for (let row = 0; row < length; row++) {
-        if (valid?.[row] === 0) continue;
-        const bytes = column.bytes.subarray(column.offsets[row], column.offsets[row + 1]);
-        bindings.vector_assign_string_element_len(vector, row, bytes);
-      }
-      return;
+      return copy(stringEntries(duckDb, vector, type, column));
     case "struct":
       return writeFields(duckDb, vector, type, column.children, valid);
     case "list":
@@ -55,6 +63,45 @@ export function writeVector(
       return writeItems(duckDb, vector, type, column);
   }
 }
+
+/**
+ * Each string is its length, and then either its bytes or its first four and a pointer. A call into
+ * DuckDB for each is slow. So they are all stored as one string, and the pointers lead into that.
+ */
+function stringEntries(
+  { bindings }: DuckDb,
+  vector: Vector,
+  type: DataType,
+  { bytes, offsets, length }: BytesColumn,
+): Uint8Array {
+  const all = bytes.subarray(offsets[0], offsets[length]);
+  const isText = type.kind === "string";
+  if (isText && !isUtf8(all)) throw notText();
+  const entries = zeroedBytes(length * STRING_BYTES);
+  const words = new Uint32Array(entries.buffer, 0, length * 4);
+  let stored: Uint32Array | undefined;
+  for (let row = 0; row < length; row++) {
+    const start = offsets[row];
+    const size = (words[4 * row] = offsets[row + 1] - start);
+    if (isText && size > 0 && (bytes[start] & 0xc0) === 0x80) throw notText();
+    const inline = size > LONGEST_INLINE_STRING ? PREFIX_BYTES : size;
+    for (let at = 0; at < inline; at++) entries[row * STRING_BYTES + 4 + at] = bytes[start + at];
+    if (size <= LONGEST_INLINE_STRING) continue;
+    if (!stored) {
+      bindings.vector_assign_string_element_len(vector, 0, all);
+      stored = new Uint32Array(
+        new Uint8Array(bindings.vector_get_data(vector, STRING_BYTES)).buffer,
+      );
+    }
+    const low = stored[2] + (start - offsets[0]);
+    words[4 * row + 2] = low;
+    words[4 * row + 3] = stored[3] + Number(low >= 2 ** 32);
+  }
+  return entries;
+}
+
+const notText = () =>
+  new VarveError("QUERY_FAILED", "A string is not valid UTF-8, so a query cannot use it.");
 
 function writeValidity(
   { bindings }: DuckDb,
@@ -113,11 +160,18 @@ function listEntries({ offsets, length }: ListColumn): Uint32Array {
 /** DuckDB keeps a decimal in the fewest bytes that its precision needs, and those are the low ones. */
 function decimalBytes(words: BigInt64Array, precision: number, length: number): ArrayBufferView {
   if (precision > 18) return words.subarray(0, 2 * length);
-  const kept = precision > 9 ? 4 : precision > 4 ? 2 : 1;
-  const source = new Uint16Array(words.buffer, words.byteOffset, 8 * length);
-  const narrow = new Uint16Array(kept * length);
-  for (let at = 0; at < narrow.length; at++)
-    narrow[at] = source[8 * Math.floor(at / kept) + (at % kept)];
+  const source = new Int32Array(words.buffer, words.byteOffset, 4 * length);
+  const { buffer } = zeroedBytes(8 * length);
+  if (precision > 9) {
+    const halves = new Int32Array(buffer, 0, 2 * length);
+    for (let row = 0; row < length; row++) {
+      halves[2 * row] = source[4 * row];
+      halves[2 * row + 1] = source[4 * row + 1];
+    }
+    return halves;
+  }
+  const narrow = new (precision > 4 ? Int32Array : Int16Array)(buffer as ArrayBuffer, 0, length);
+  for (let row = 0; row < length; row++) narrow[row] = source[4 * row];
   return narrow;
 }
 

@@ -1,4 +1,4 @@
-/** Decides which data files DuckDB can read in place, without Varve decoding and staging their rows. */
+/** Decides which data files DuckDB can read in place, without Varve decoding their rows. */
 import { LRUCache } from "lru-cache";
 import type { ColumnOrigin } from "../../data-files/file-reader.js";
 import type { TableView } from "../../engine/deleted-rows.js";
@@ -11,7 +11,7 @@ import type { Schema } from "../../schema/types.js";
 export type TableFunction = (paths: string) => string;
 
 /** Without `can_have_nan`, DuckDB would skip row groups by bounds that leave NaN out. */
-export const readParquet: TableFunction = (paths) =>
+const readParquet: TableFunction = (paths) =>
   `read_parquet(${paths}, hive_partitioning = false, can_have_nan = true)`;
 
 /** The file formats that DuckDB reads without an extension to download. */
@@ -21,7 +21,7 @@ const TABLE_FUNCTIONS = new Map([["parquet", readParquet]]);
 const VIRTUAL_COLUMNS = ["file_index", "file_row_number"];
 
 /** The characters that make DuckDB take a path for a pattern. */
-export const GLOB = /[*?[]/g;
+const GLOB = /[*?[]/;
 const REMEMBERED_COLUMN_SETS = 4;
 
 export interface InPlace {
@@ -63,7 +63,7 @@ async function examine(
 ): Promise<InPlace | undefined> {
   const path = folder.localPath(file.path);
   const tableFunction = TABLE_FUNCTIONS.get(file.format);
-  if (!tableFunction || path === undefined || path.match(GLOB)) return undefined;
+  if (!tableFunction || path === undefined || GLOB.test(path)) return undefined;
   const reader = await openDataFile(folder, file, { signal });
   const names = reader.fields.map(({ name }) => name.toLowerCase()).concat(VIRTUAL_COLUMNS);
   if (new Set(names).size < names.length || reader.fields.length === 0) return undefined;

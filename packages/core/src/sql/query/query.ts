@@ -12,6 +12,7 @@ import type { Schema } from "../../schema/types.js";
 import { activate } from "../duckdb/callbacks.js";
 import { Connection } from "../duckdb/connection.js";
 import { loadDuckDb } from "../duckdb/load.js";
+import { registerStreams } from "../duckdb/streams.js";
 import { VectorReader } from "../duckdb/vectors.js";
 import type { Rows } from "../result.js";
 import type { Tables } from "../tables.js";
@@ -19,7 +20,6 @@ import { pushdownsOf, type Pushdown, type Operator } from "./pushdown.js";
 import { registerPlaceholders, withPlaceholders } from "./placeholders.js";
 import { QueryText } from "./query-text.js";
 import { resolveSources, type Resolved, type Source } from "./sources.js";
-import { Staging } from "./staging.js";
 import type { TableReference } from "./syntax/tree.js";
 import { ViewBuilder } from "./table-view.js";
 import { translate, type Translated } from "./translate/translate.js";
@@ -74,6 +74,19 @@ export class Query implements Rows {
     return this.#schema;
   }
 
+  /** Plans the query without running it, and gives what it needs of each of `sources`. */
+  async plan(): Promise<readonly (Pushdown | undefined)[]> {
+    const translated = translate(this.text, this.resolved, true);
+    const deactivate = await prepareFunctions(translated);
+    const connection = await (await Connection.open(this.options.signal)).begin();
+    try {
+      return await this.pushdowns(connection, translated.sql);
+    } finally {
+      await connection.close();
+      deactivate();
+    }
+  }
+
   async *columnBatches(): AsyncGenerator<Batch> {
     let hasRows = false;
     try {
@@ -88,9 +101,7 @@ export class Query implements Rows {
   }
 
   private async *run(translated: Translated): AsyncGenerator<Batch> {
-    const duckDb = await loadDuckDb();
-    await registerPlaceholders(duckDb);
-    const deactivate = await activate(duckDb, translated.callbacks);
+    const deactivate = await prepareFunctions(translated);
     try {
       if (yield* this.execute(translated.sql, this.#schema)) return;
       // DuckDB gives no error for a stream that fails midway. An aggregate of it does not stream.
@@ -109,22 +120,21 @@ export class Query implements Rows {
   private async *execute(sql: string, fields: Schema): AsyncGenerator<Batch, boolean> {
     const { signal } = this.options;
     const connection = await (await Connection.open(signal)).begin();
-    const staging = new Staging(signal);
     try {
       const pushdowns = (this.#pushdowns = await this.pushdowns(connection, sql));
-      const views = new ViewBuilder(connection, staging, this.options);
+      const views = new ViewBuilder(connection, this.options);
       for (const [at, source] of this.sources.entries()) await views.create(source, pushdowns[at]);
       const statement = await connection.prepare(sql);
-      const result = await connection.guard(() => statement.stream());
+      const result = await connection.execute(() => statement.stream());
       connection.isStreaming = true;
       if (fields.length === 0) return true;
       yield* batchesOf(connection, result, fields);
       connection.isStreaming = false;
       throwIfAborted(signal);
+      connection.streams.throwIfFailed();
       return result.returnType !== connection.duckDb.api.ResultReturnType.INVALID;
     } finally {
       await connection.close();
-      await staging.clear();
     }
   }
 
@@ -146,6 +156,14 @@ export class Query implements Rows {
   }
 }
 
+/** Makes Varve's functions known to DuckDB. Call the result when the query has ended. */
+async function prepareFunctions({ callbacks }: Translated): Promise<() => void> {
+  const duckDb = await loadDuckDb();
+  await registerPlaceholders(duckDb);
+  await registerStreams(duckDb);
+  return activate(duckDb, callbacks);
+}
+
 async function* batchesOf(
   connection: Connection,
   result: DuckDBResult,
@@ -155,7 +173,7 @@ async function* batchesOf(
   const types = result.columnTypes();
   const reader = new VectorReader(connection.duckDb);
   for (;;) {
-    const chunk = await connection.guard(() => result.fetchChunk());
+    const chunk = await connection.execute(() => result.fetchChunk());
     if (!chunk?.rowCount) return;
     const length = chunk.rowCount;
     const columns = fields.map(({ type }, at) =>

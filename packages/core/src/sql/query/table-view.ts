@@ -1,39 +1,74 @@
 /**
  * Builds the DuckDB view of one table. Varve plans which files to read. DuckDB reads local files in
- * place, without their deleted rows. Varve reads the other files, and stages the columns and rows
+ * place, without their deleted rows. Varve reads the other files, and streams the columns and rows
  * that the query needs.
  */
 import { selectColumns } from "../../columns/batch.js";
 import { wordsOf } from "../../columns/buffers.js";
 import type { Batch, Scalar } from "../../columns/column.js";
 import { deletedRows, type TableView } from "../../engine/deleted-rows.js";
-import { readFiles } from "../../engine/read-files.js";
+import { sumOf } from "../../engine/metrics.js";
+import { readFiles, type FileRows } from "../../engine/read-files.js";
 import { statisticsFilter } from "../../expression/pruning.js";
+import type { StatisticsFilter } from "../../expression/statistics.js";
 import type { DataFile } from "../../format/data-file.js";
+import type { FilePlan, TableState } from "../../format/table-state.js";
 import { mapOrdered, type AnyIterable } from "../../runtime/concurrency.js";
 import { withProgress, type LongCallOptions } from "../../runtime/progress.js";
 import { arrayType, field, LONG, STRING } from "../../schema/data-types.js";
 import type { DataType, Schema } from "../../schema/types.js";
 import type { Connection } from "../duckdb/connection.js";
+import type { StreamSource } from "../duckdb/streams.js";
 import { quoteIdentifier, typedValue, typeSql } from "../duckdb/to-duckdb.js";
 import type { Pushdown } from "./pushdown.js";
-import { fileExaminer, GLOB, readParquet, type InPlace } from "./in-place.js";
+import { fileExaminer, type InPlace } from "./in-place.js";
 import { plainFileSql } from "./plain-files.js";
 import type { Source } from "./sources.js";
-import type { Staging } from "./staging.js";
 
 const FILES_AT_ONCE = 16;
 /**
  * Up to this LIMIT, it is faster for Varve to read the first rows than for DuckDB to open every
  * file.
  */
-const SMALL_LIMIT = 100_000;
+export const SMALL_LIMIT = 100_000;
+const GUESSED_ROW_BYTES = 50;
 const POSITION = [field("position", LONG)];
+
+/** Gives the files in which a row can pass the filter. */
+export async function planScan(
+  state: TableState,
+  filter: Pushdown["filter"],
+  signal: AbortSignal | undefined,
+): Promise<FilePlan & { pruning?: StatisticsFilter }> {
+  const pruning = filter && statisticsFilter(filter, { generated: state.definition.schema });
+  const { files, skippedByPartition, skippedByStatistics } = await state.planFiles(pruning, {
+    signal,
+  });
+  return { files, skippedByPartition, skippedByStatistics, pruning };
+}
+
+/** Narrows a read with no filter to its first `limit` rows, as far as the table's counts tell. */
+export function firstRows(files: readonly FileRows[], limit: number): FileRows[] {
+  const needed: FileRows[] = [];
+  let left = limit;
+  for (const { file } of files) {
+    if (left <= 0) break;
+    const { rowCount, deletedRowCount } = file;
+    if (rowCount === undefined || deletedRowCount === undefined) {
+      needed.push({ file });
+      continue;
+    }
+    const length = left + deletedRowCount;
+    const isPart = length < rowCount && length <= 2 * SMALL_LIMIT;
+    needed.push({ file, keep: isPart ? Uint32Array.from({ length }, (_, row) => row) : undefined });
+    left -= rowCount - deletedRowCount;
+  }
+  return needed;
+}
 
 export class ViewBuilder {
   constructor(
     private readonly connection: Connection,
-    private readonly staging: Staging,
     private readonly options: LongCallOptions,
   ) {}
 
@@ -49,7 +84,7 @@ export class ViewBuilder {
     const parts = !pushdown
       ? []
       : "rows" in source
-        ? [await this.staged(fields, narrowed(source.rows.columnBatches(), fields))]
+        ? [this.streamed({ fields, batches: () => narrowed(source.rows.columnBatches(), fields) })]
         : await this.tableParts(
             { folder: source.snapshot.context.format.folder, state: source.snapshot.state },
             pushdown,
@@ -69,8 +104,7 @@ export class ViewBuilder {
     { fields, filter, limit = Infinity }: Pushdown,
   ): Promise<string[]> {
     const { signal, onProgress } = this.options;
-    const pruning = filter && statisticsFilter(filter, { generated: view.state.definition.schema });
-    const { files } = await view.state.planFiles(pruning, { signal });
+    const { files, pruning } = await planScan(view.state, filter, signal);
     const groups = new Map<string, InPlace[]>();
     const others: { file: DataFile }[] = [];
     const examiner = fileExaminer(view, fields, signal);
@@ -86,19 +120,14 @@ export class ViewBuilder {
     for (const group of groups.values()) parts.push(await this.inPlace(view, group, fields));
     if (others.length === 0) return parts;
 
-    async function* batches(): AsyncGenerator<Batch> {
-      let rows = 0;
-      for await (const { batch } of readFiles(view, withProgress(others, "scanning", onProgress), {
-        fields,
-        filter,
-        pruning,
-        signal,
-      })) {
-        yield batch;
-        if ((rows += batch.length) >= limit) return;
-      }
+    const needed = filter || limit > SMALL_LIMIT ? others : firstRows(others, limit);
+    async function* batches(stop: AbortSignal): AsyncGenerator<Batch> {
+      const request = { fields, filter, pruning, signal: stop };
+      const reported = withProgress(needed, "scanning", onProgress);
+      for await (const { batch } of readFiles(view, reported, request)) yield batch;
     }
-    return [...parts, await this.staged(fields, batches())];
+    const rowCount = sumOf(needed, ({ file }) => file.rowCount ?? file.size / GUESSED_ROW_BYTES);
+    return [...parts, this.streamed({ fields, rowCount: Math.ceil(rowCount), limit, batches })];
   }
 
   private async inPlace(
@@ -124,8 +153,12 @@ export class ViewBuilder {
     );
     const sql = `${select(fields, (at) => values[at])} FROM ${files[0].tableFunction(paths)}`;
     if (files[0].file.deleteFileCount === 0) return sql;
-    const deleted = await this.staging.write(POSITION, this.deletedPositions(view, files));
-    return `${sql} AS stored ANTI JOIN ${await this.stagedParquet(deleted)} AS deleted ON deleted.c0 = (stored.file_index::BIGINT << 32) + stored.file_row_number`;
+    const deleted = this.connection.streams.add({
+      fields: POSITION,
+      rowCount: sumOf(files, ({ file }) => file.deletedRowCount ?? file.deleteFileCount),
+      batches: (stop) => this.deletedPositions(view, files, stop),
+    });
+    return `${sql} AS stored ANTI JOIN ${deleted} AS deleted ON deleted.c0 = (stored.file_index::BIGINT << 32) + stored.file_row_number`;
   }
 
   /**
@@ -135,10 +168,11 @@ export class ViewBuilder {
   private async *deletedPositions(
     view: TableView,
     files: readonly InPlace[],
+    signal: AbortSignal,
   ): AsyncGenerator<Batch> {
     let index = 0;
     for await (const positions of mapOrdered(files, FILES_AT_ONCE, ({ file }) =>
-      deletedRows(view, file, { signal: this.options.signal }),
+      deletedRows(view, file, { signal }),
     )) {
       const { length } = positions;
       const values = new BigInt64Array(length);
@@ -148,12 +182,8 @@ export class ViewBuilder {
     }
   }
 
-  private async staged(fields: Schema, batches: AnyIterable<Batch>): Promise<string> {
-    return `${select(fields, (at) => `c${at}`)} FROM ${await this.stagedParquet(await this.staging.write(fields, batches))}`;
-  }
-
-  private async stagedParquet(path: string): Promise<string> {
-    return readParquet(await this.list(STRING, [path.replace(GLOB, "[$&]")]));
+  private streamed(source: StreamSource): string {
+    return `${select(source.fields, (at) => `c${at}`)} FROM ${this.connection.streams.add(source)}`;
   }
 
   private list(type: DataType, values: readonly Scalar[]): Promise<string> {
