@@ -8,6 +8,7 @@ import { describeEnvironment } from "./harness/environment.js";
 import { Workspace } from "./harness/workspace.js";
 import { describeResult } from "./report/format.js";
 import { azureWorkloads } from "./workloads/azure.js";
+import { boundWorkloads } from "./workloads/bounds.js";
 import { contentionWorkloads } from "./workloads/contention.js";
 import { deltaWorkloads } from "./workloads/delta.js";
 import { icebergWorkloads } from "./workloads/iceberg.js";
@@ -23,6 +24,7 @@ const WORKLOADS = [
   ...deltaWorkloads,
   ...icebergWorkloads,
   ...limitWorkloads,
+  ...boundWorkloads,
   lookUpWorkload,
   lakeWorkload,
   ...contentionWorkloads,

@@ -7,6 +7,7 @@ import { once } from "node:events";
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import * as alone from "./alone.js";
+import * as bounds from "./bounds.js";
 import * as compared from "./compared.js";
 import * as contention from "./contention.js";
 import * as fixtures from "./fixtures.js";
@@ -18,6 +19,7 @@ import * as replication from "./replication.js";
 const { task, exportTo, repeats = 0, ...parameters } = JSON.parse(process.argv[2]);
 const timed = await {
   ...alone,
+  ...bounds,
   ...compared,
   ...contention,
   ...fixtures,

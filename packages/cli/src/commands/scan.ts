@@ -15,6 +15,7 @@ import { countOf } from "../output/units.js";
 interface Flags extends WhenFlags {
   columns?: string[];
   where?: string;
+  orderBy?: string;
   limit?: number;
   lineage?: boolean;
   count?: boolean;
@@ -29,6 +30,7 @@ export const scan: CommandSpec<Flags> = {
   options: [
     columnsOption,
     whereOption("only the rows that match"),
+    new Option("--order-by <terms>", 'sort the rows, as in "amount desc, id"'),
     new Option("--limit <n>", "at most this many rows").argParser(wholeNumber),
     new Option("--count", "print only the number of rows").conflicts([
       "columns",
@@ -43,13 +45,14 @@ export const scan: CommandSpec<Flags> = {
   ],
   examples: [
     'varve scan orders --where "amount > 100" --columns id,amount --limit 10',
+    'varve scan orders --order-by "amount desc, id" --limit 10',
     "varve scan orders --at-version 3 --format jsonl",
     "varve scan orders --output orders.parquet",
   ],
   async run(session, [url], flags) {
-    const { columns, where, limit, lineage } = flags;
+    const { columns, where, orderBy, limit, lineage } = flags;
     const snapshot = await session.snapshot(url, flags);
-    const rows = snapshot.scan({ columns, where, limit, lineage, ...session.long });
+    const rows = snapshot.scan({ columns, where, orderBy, limit, lineage, ...session.long });
     if (flags.count) {
       const count = await rows.count();
       await session.printResult({ count }, String(count));

@@ -1,5 +1,6 @@
 /** Spark's order: nulls first, NaN above all and equal to itself, -0 equal to 0, text by UTF-8. */
 import { VarveError } from "#errors";
+import { runAtOnce, type Steps } from "../runtime/steps.js";
 import { isOrderable } from "../schema/data-types.js";
 import { typeToString } from "../schema/type-text.js";
 import type { DataType } from "../schema/types.js";
@@ -182,7 +183,7 @@ function listComparator(left: ListColumn, right: ListColumn): Comparator<number>
 export function sortedRows(columns: readonly Column[]): Uint32Array {
   for (const { type } of columns) requireOrderable(type);
   const keys = columns.flatMap((column) => sortKeysOf(column, rankLists));
-  return radixSort(keys, columns[0].length);
+  return runAtOnce(radixSort(keys, columns[0].length));
 }
 
 /** A column to sort by, in either direction. */
@@ -193,7 +194,7 @@ export interface SortColumn {
 }
 
 /** Like `sortedRows`, with a direction and a place for nulls for each column. */
-export function orderedRows(order: readonly SortColumn[]): Uint32Array {
+export function orderingSteps(order: readonly SortColumn[]): Steps<Uint32Array> {
   const keys = order.flatMap(({ column, descending, nullsFirst }) => {
     requireOrderable(column.type);
     return sortKeysOf(column, rankLists).map((key, index) => {
@@ -204,16 +205,17 @@ export function orderedRows(order: readonly SortColumn[]): Uint32Array {
   return radixSort(keys, order[0].column.length);
 }
 
-/** Compares row `i` of `left` with row `j` of `right`, in the order of `orderedRows`. */
+/** Compares row `i` of `left` with row `j` of `right`, in the order of `orderingSteps`. */
 export function orderComparator(
   left: readonly SortColumn[],
   right: readonly SortColumn[],
 ): Comparator<number> {
   const comparators = left.map(({ column }, index) => rowComparator(column, right[index].column));
   return (i, j) => {
-    for (const [index, { column, descending, nullsFirst }] of left.entries()) {
+    for (let index = 0; index < left.length; index++) {
       const order = comparators[index](i, j);
       if (order === 0) continue;
+      const { column, descending, nullsFirst } = left[index];
       const hasNull = column.valid?.[i] === 0 || right[index].column.valid?.[j] === 0;
       return (hasNull ? !nullsFirst : descending) ? -order : order;
     }

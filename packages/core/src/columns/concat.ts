@@ -1,4 +1,5 @@
 import { VarveError } from "#errors";
+import { runAtOnce, type Steps } from "../runtime/steps.js";
 import { sameType } from "../schema/data-types.js";
 import { typeToString } from "../schema/type-text.js";
 import { allocateLike, checkOffset } from "./buffers.js";
@@ -7,18 +8,29 @@ import type { LongColumn, NumberArray, NumberColumn, StructColumn } from "./colu
 import { newArray } from "./scratch.js";
 import { slice } from "./slice.js";
 
+/** Copying a smaller part is not worth a pause. */
+const SMALL_PART_BYTES = 16_384;
+
 /** Joins one or more columns of one type. */
 export function concat(columns: readonly Column[]): Column {
+  return columns.length === 1 ? columns[0] : runAtOnce(concatSteps(columns));
+}
+
+export function* concatSteps(columns: readonly Column[]): Steps<Column> {
   if (columns.length === 0) throw cannotJoin("no columns");
   if (columns.length === 1) return columns[0];
   const { type } = columns[0];
   const other = columns.find((column) => !sameType(column.type, type));
   if (other) throw cannotJoin(`${typeToString(type)} and ${typeToString(other.type)} columns`);
-  return join(columns);
+  return yield* join(columns);
 }
 
 /** Joins one or more batches that have the same columns in the same order. */
 export function concatBatches(batches: readonly Batch[]): Batch {
+  return runAtOnce(concatBatchSteps(batches));
+}
+
+export function* concatBatchSteps(batches: readonly Batch[]): Steps<Batch> {
   if (batches.length === 0) throw cannotJoin("no batches");
   if (batches.length === 1) return batches[0];
   const { fields } = batches[0];
@@ -26,7 +38,9 @@ export function concatBatches(batches: readonly Batch[]): Batch {
     batch.fields.length === fields.length &&
     batch.fields.every(({ name }, i) => name === fields[i].name);
   if (!batches.every(matches)) throw cannotJoin("batches with different columns");
-  const columns = fields.map((_, i) => concat(batches.map((batch) => batch.columns[i])));
+  const columns: Column[] = [];
+  for (const i of fields.keys())
+    columns.push(yield* concatSteps(batches.map((batch) => batch.columns[i])));
   return { fields, columns, length: totalLength(batches) };
 }
 
@@ -38,7 +52,7 @@ function totalLength(parts: readonly { length: number }[]): number {
   return parts.reduce((sum, part) => sum + part.length, 0);
 }
 
-function join(columns: readonly Column[]): Column {
+function* join(columns: readonly Column[]): Steps<Column> {
   const { type, layout } = columns[0];
   const length = totalLength(columns);
   const valid = joinValidity(columns, length);
@@ -46,32 +60,36 @@ function join(columns: readonly Column[]): Column {
   switch (layout) {
     case "number": {
       const parts = (columns as NumberColumn[]).map((c) => c.values.subarray(0, c.length));
-      return { layout, ...base, values: joinArrays(parts) };
+      return { layout, ...base, values: yield* joinArrays(parts) };
     }
     case "long": {
       const parts = (columns as LongColumn[]).map((c) => c.values.subarray(0, c.length));
-      return { layout, ...base, values: joinArrays(parts) };
+      return { layout, ...base, values: yield* joinArrays(parts) };
     }
     case "decimal": {
       const parts = (columns as DecimalColumn[]).map((c) => c.words.subarray(0, 2 * c.length));
-      return { layout, ...base, words: joinArrays(parts) };
+      return { layout, ...base, words: yield* joinArrays(parts) };
     }
     case "bytes": {
       const offsets = joinOffsets(columns as BytesColumn[], length);
       const parts = (columns as BytesColumn[]).map((c) => c.bytes.subarray(0, c.offsets[c.length]));
-      return { layout, ...base, offsets, bytes: joinArrays(parts) };
+      return { layout, ...base, offsets, bytes: yield* joinArrays(parts) };
     }
     case "struct": {
       const structs = columns as StructColumn[];
-      const children = structs[0].children.map((_, i) => join(structs.map((c) => c.children[i])));
+      const children: Column[] = [];
+      for (const i of structs[0].children.keys())
+        children.push(yield* join(structs.map((c) => c.children[i])));
       return { layout, ...base, children };
     }
     case "list": {
       const lists = columns as ListColumn[];
       const offsets = joinOffsets(lists, length);
-      const children = lists[0].children.map((_, i) =>
-        join(lists.map((list) => slice(list.children[i], 0, list.offsets[list.length]))),
-      );
+      const children: Column[] = [];
+      for (const i of lists[0].children.keys()) {
+        const items = lists.map((list) => slice(list.children[i], 0, list.offsets[list.length]));
+        children.push(yield* join(items));
+      }
       return { layout, ...base, offsets, children };
     }
   }
@@ -88,12 +106,13 @@ function joinValidity(columns: readonly Column[], length: number): Uint8Array | 
   return valid;
 }
 
-function joinArrays<T extends NumberArray | BigInt64Array>(parts: readonly T[]): T {
+function* joinArrays<T extends NumberArray | BigInt64Array>(parts: readonly T[]): Steps<T> {
   const joined = allocateLike(parts[0], totalLength(parts));
   let at = 0;
   for (const part of parts) {
     (joined as { set(part: T, at: number): void }).set(part, at);
     at += part.length;
+    if (part.byteLength > SMALL_PART_BYTES) yield;
   }
   return joined;
 }

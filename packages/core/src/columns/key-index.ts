@@ -7,6 +7,7 @@
  * stored alike, with their entries in the same order.
  */
 import { VarveError } from "#errors";
+import { inRanges } from "../runtime/steps.js";
 import { MAX_OFFSET, withCapacity } from "./buffers.js";
 import type { Column } from "./column.js";
 import { encodingSignature, fixedWordCount, KeyEncoder, type EncodedKeys } from "./key-encoder.js";
@@ -45,6 +46,15 @@ export class KeyIndex {
   /** Adds the keys and returns each row's id. New keys get the next ids, in order of appearance. */
   add(columns: readonly Column[]): Int32Array {
     return this.lookUp(columns, true);
+  }
+
+  /** Like `add`, with turns for the event loop. */
+  async addGradually(columns: readonly Column[]): Promise<Int32Array> {
+    const ids = new Int32Array(columns[0].length);
+    await inRanges(ids.length, (start, end) => {
+      ids.set(this.add(columns.map((column) => slice(column, start, end))), start);
+    });
+    return ids;
   }
 
   /** Each row's id, or -1 where its key was never added. */

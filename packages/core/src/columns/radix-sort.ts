@@ -7,6 +7,7 @@
  * One digit is sorted by counting passes from its low bits up, which skip the bits that all rows in
  * the range share.
  */
+import { ROWS_PER_STEP, type Steps } from "../runtime/steps.js";
 import { isFloating } from "../schema/data-types.js";
 import { canonicalDoubleWords, wordsOf } from "./buffers.js";
 import type { BytesColumn, Column, ListColumn } from "./column.js";
@@ -35,7 +36,7 @@ const WIDE_PASS_ROWS = 4096;
 const WIDE_PASS_BITS = 11;
 const NARROW_PASS_BITS = 8;
 
-export function radixSort(keys: readonly SortKey[], length: number): Uint32Array {
+export function* radixSort(keys: readonly SortKey[], length: number): Steps<Uint32Array> {
   const rows = new Int32Array(length);
   for (let row = 0; row < length; row++) rows[row] = row;
   const digits = new Int32Array(length);
@@ -44,14 +45,19 @@ export function radixSort(keys: readonly SortKey[], length: number): Uint32Array
 
   // An explicit stack, with four numbers for each range. Recursion would overflow on long strings.
   const pending = length > 1 && keys.length > 0 ? [0, length, 0, 0] : [];
-  while (pending.length > 0) {
+  for (let rowsSincePause = 0; pending.length > 0;) {
     range.depth = pending.pop()!;
     const index = pending.pop()!;
     const end = (range.end = pending.pop()!);
     const start = (range.start = pending.pop()!);
     const key = keys[index];
     const nextDepth = key.load(range);
-    sorter.sort(range);
+    if ((rowsSincePause += end - start) > ROWS_PER_STEP) {
+      rowsSincePause = 0;
+      yield;
+    }
+    if (end - start <= INSERTION_SORT_ROWS) insertionSort(range);
+    else yield* sorter.sort(range);
     for (let first = start, last = start + 1; first < end; first = last++) {
       while (last < end && digits[last] === digits[first]) last++;
       if (last - first === 1) continue;
@@ -72,9 +78,8 @@ class DigitSorter {
     this.spareDigits = new Int32Array(length);
   }
 
-  sort(range: SortRange): void {
+  *sort(range: SortRange): Steps<void> {
     const { start, end } = range;
-    if (end - start <= INSERTION_SORT_ROWS) return insertionSort(range);
     let { rows, digits } = range;
     let unsortedBits = bitsToSort(range);
     const bits = end - start >= WIDE_PASS_ROWS ? WIDE_PASS_BITS : NARROW_PASS_BITS;
@@ -100,6 +105,7 @@ class DigitSorter {
       }
       rows = toRows;
       digits = toDigits;
+      if (end - start > ROWS_PER_STEP) yield;
     }
     if (rows === range.rows) return;
     range.rows.set(rows.subarray(start, end), start);

@@ -3,6 +3,7 @@
  * at a time, but batches come out in file order, and nothing runs far ahead of the consumer.
  */
 import { throwIfAborted, VarveError } from "#errors";
+import { shareEventLoop } from "#storage";
 import type { Batch } from "../columns/column.js";
 import { positionsBetween, unionPositions } from "../columns/positions.js";
 import { readAhead, streamGroup, type ReadBatch } from "../data-files/file-reader.js";
@@ -67,6 +68,7 @@ export async function* readFiles(
   }
 
   for await (const batch of readAhead(groupReads())) {
+    await shareEventLoop();
     throwIfAborted(request.signal);
     yield batch;
   }

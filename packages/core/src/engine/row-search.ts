@@ -15,21 +15,25 @@ import { conditionFilter, statisticsFilter } from "../expression/pruning.js";
 import { isDeterministic } from "../expression/references.js";
 import type { StatisticsFilter } from "../expression/statistics.js";
 import type { DataFile, RowPositions } from "../format/data-file.js";
-import { mapConcurrently } from "../runtime/concurrency.js";
+import { mapConcurrently, type AnyIterable } from "../runtime/concurrency.js";
 import type { Schema } from "../schema/types.js";
 import { NO_POSITIONS, type TableView } from "./deleted-rows.js";
 import { readFiles, type FileRows } from "./read-files.js";
 
 const CONCURRENT_FILES = 8;
 
+/** Whether any row of a batch matches. */
+export type BatchTest = (batch: Batch) => boolean;
+
 /** Which rows an operation looks for. */
 export interface RowCondition {
   readonly pruning: StatisticsFilter;
-  /** The columns that `matchesAny` needs. */
+  /** The columns that `tests` need. */
   readonly fields: Schema;
-  /** Rows that fail it never reach `matchesAny`. */
+  /** Rows that fail it never reach `tests`. */
   readonly filter?: BoundExpression;
-  matchesAny(batch: Batch): boolean;
+  /** A row matches if it passes any of these. There are several where one would not fit in memory. */
+  tests(): AnyIterable<BatchTest>;
   /**
    * Deeply equal for two conditions only if they match the same rows. It is undefined for a
    * condition that reads the clock or draws random values.
@@ -45,7 +49,7 @@ export function whereCondition(filter: BoundExpression | undefined, schema: Sche
       : conditionFilter({ kind: "and", operands: [] }),
     fields: [],
     filter,
-    matchesAny: ({ length }) => length > 0,
+    tests: () => [({ length }) => length > 0],
     identity: filter && isDeterministic(filter) ? filter : undefined,
   };
 }
@@ -107,13 +111,16 @@ export class RowSearch {
     return mergePositions(this.#found.get(path) ?? []);
   }
 
-  /** The first of `files` that holds a matching row. Only the condition's columns are read. */
+  /** One of `files` that holds a matching row. Only the condition's columns are read. */
   async firstMatchIn(files: readonly DataFile[]): Promise<DataFile | undefined> {
     const { fields, filter, pruning } = this.condition;
     const request = { fields, filter, pruning, signal: this.signal };
     const rows = files.map((file) => ({ file }));
-    for await (const { file, batch } of readFiles(this.view, rows, request)) {
-      if (this.condition.matchesAny(batch)) return file;
+    if (rows.length === 0) return undefined;
+    for await (const matchesAny of this.condition.tests()) {
+      for await (const { file, batch } of readFiles(this.view, rows, request)) {
+        if (matchesAny(batch)) return file;
+      }
     }
     return undefined;
   }

@@ -111,6 +111,8 @@ async function runAndCleanUp(
   } catch (error) {
     if (!scratch.mayBeCommitted) await scratch.deleteAllBut([]);
     throw error;
+  } finally {
+    await scratch.closeSpills("call");
   }
   await scratch.deleteAllBut(done.files ?? []);
   if (done.state) await context.afterCommit(done.state);
@@ -129,6 +131,7 @@ async function dryRun(
   try {
     if (!(await transaction.isReplay(txns))) await operation.run(transaction);
   } finally {
+    await scratch.closeSpills("call");
     await scratch.deleteAllBut([]);
   }
   transaction.countFiles();
@@ -213,6 +216,7 @@ async function runUntilSettled(
   let searches: RowSearch[] = [];
   for (let run = 1; ; run++) {
     throwIfAborted(signal);
+    if (run > 1) await scratch.closeSpills("run");
     const started = performance.now();
     const forCommit = operation.blind === true && run === 1 && !options.base;
     const base = options.base ?? (await baseFor(format, operation, { signal, forCommit }));

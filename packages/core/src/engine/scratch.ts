@@ -3,11 +3,15 @@ import type { Folder } from "#storage";
 import type { WrittenFile } from "../format/data-file.js";
 import { deleteFiles } from "../format/outside-files.js";
 import { FileSink, type SinkOptions } from "./file-sink.js";
+import { SpillFile } from "./spill-file.js";
+
+type SpillLifetime = "run" | "call";
 
 /** Tracks the files that one call writes over all of its runs, to delete those that it does not commit. */
 export class Scratch {
   readonly #paths = new Set<string>();
   readonly #sinks: FileSink[] = [];
+  readonly #spills = new Map<Pick<SpillFile, "close">, SpillLifetime>();
   /** Set before a commit is sent, and cleared only on proof that it did not land and never can. */
   mayBeCommitted = false;
 
@@ -35,6 +39,21 @@ export class Scratch {
     });
     this.#sinks.push(sink);
     return sink;
+  }
+
+  openSpill<Value>(lifetime: SpillLifetime = "run"): SpillFile<Value> {
+    const spill = new SpillFile<Value>();
+    this.#spills.set(spill, lifetime);
+    return spill;
+  }
+
+  /** Frees the spill files of a run that has ended, or all those of a call. It never fails. */
+  async closeSpills(ended: SpillLifetime): Promise<void> {
+    for (const [spill, lifetime] of this.#spills) {
+      if (ended === "run" && lifetime === "call") continue;
+      this.#spills.delete(spill);
+      await spill.close().catch(() => undefined);
+    }
   }
 
   /** Never fails. A file that cannot be deleted is an orphan, which vacuum removes. */

@@ -10,16 +10,22 @@ import type { FieldPath, Schema } from "../schema/types.js";
 /** The columns that a reader asked for. A field of a struct becomes a column named by its path. */
 export interface Selection {
   readonly fields: Schema;
+  /** Where each of `fields` lies in the table. */
+  readonly paths: readonly FieldPath[];
   /** What to read from files: structs hold only the fields that are needed. */
   readonly read: Schema;
   project(batch: Batch): Batch;
 }
 
-/** `readWhole` names the columns that must not be cut down, because a filter reads them too. */
+/**
+ * `readWhole` names the columns that must not be cut down, because a filter reads them too.
+ * `alsoRead` are read whether they are selected or not.
+ */
 export function selectFields(
   schema: Schema,
   names: readonly string[] | undefined,
   readWhole: readonly string[] = [],
+  alsoRead: readonly FieldPath[] = [],
 ): Selection {
   checkNames("columns", names);
   const located = names
@@ -32,9 +38,12 @@ export function selectFields(
     throw new VarveError("INVALID_ARGUMENT", `columns names a column twice: ${names?.join(", ")}.`);
   }
   const paths = located.map(({ path }) => path);
-  const needed = paths.map((path) => (readWhole.includes(path[0]) ? path.slice(0, 1) : path));
+  const needed = [...paths, ...alsoRead].map((path) =>
+    readWhole.includes(path[0]) ? path.slice(0, 1) : path,
+  );
   return {
     fields,
+    paths,
     read: names ? narrowed(schema, needed) : schema,
     project: (batch) => ({
       fields,

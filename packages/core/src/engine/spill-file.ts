@@ -20,11 +20,11 @@ async function openUnnamedFile(): Promise<FileHandle> {
 }
 
 /** Batches parked on local disk while memory is short. The file is made on first use. */
-export class SpillFile {
+export class SpillFile<Value = Batch> {
   #handle: Promise<FileHandle> | undefined;
   #size = 0;
 
-  async write(batch: Batch): Promise<SpilledBatch> {
+  async write(batch: Value): Promise<SpilledBatch> {
     const bytes = serialize(batch);
     const spilled = { offset: this.#size, size: bytes.length };
     this.#size += bytes.length;
@@ -32,10 +32,10 @@ export class SpillFile {
     return spilled;
   }
 
-  async read({ offset, size }: SpilledBatch): Promise<Batch> {
+  async read({ offset, size }: SpilledBatch): Promise<Value> {
     const bytes = Buffer.allocUnsafeSlow(size);
     await this.#transfer("read", bytes, offset);
-    return deserialize(bytes) as Batch;
+    return deserialize(bytes) as Value;
   }
 
   async close(): Promise<void> {

@@ -184,6 +184,9 @@ export class Tombstones {
   async save(keys: readonly Column[], tombstones: readonly Tombstone[]): Promise<void> {
     const { length } = tombstones;
     if (length === 0 || this.#retentionSeconds === 0) return;
+    const { output, folder } = this.#transaction.scratch;
+    // What a dry run writes cannot be read back, as the next part of a large source would try to.
+    if (output !== folder) return;
     const expires = Math.ceil(nowSeconds() + this.#retentionSeconds);
     const values = [
       tombstones.map(({ latest }) => latest),

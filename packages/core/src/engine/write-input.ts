@@ -1,19 +1,21 @@
 import { EventEmitter } from "node:events";
 import { throwIfAborted, VarveError } from "#errors";
+import { shareEventLoop } from "#storage";
 import { toBatches } from "../columns/arrow/from-arrow.js";
 import { isArrowData } from "../columns/arrow/load.js";
 import type { Batch } from "../columns/column.js";
+import { cutBatch } from "../columns/cut.js";
 import { rowsToBatch } from "../columns/from-rows.js";
 import { inferFields } from "../columns/infer.js";
 import type { EpochUnit } from "../columns/js/coerce.js";
 import { getterValue, isInstance } from "../columns/js/records.js";
+import { valueBytes } from "../columns/js/value-bytes.js";
 import { hasNanos, inTablePrecision, toTablePrecision } from "../columns/precision.js";
-import { sliceBatch } from "../columns/slice.js";
+import { batchLimit } from "../runtime/settings.js";
 import type { Schema } from "../schema/types.js";
 import { untilAborted } from "./until-aborted.js";
 
 const ROWS_PER_CHUNK = 8192;
-const ROWS_PER_BATCH = 65_536;
 
 /** An Arrow `Table` or `RecordBatch`. */
 export interface ArrowData {
@@ -86,7 +88,11 @@ function columnChunk(batch: Batch, firstRow: number): InputChunk {
 function arrowChunk(batch: Batch, firstRow: number): InputChunk {
   const chunk = columnChunk(batch, firstRow);
   if (!hasNanos(batch.fields)) return chunk;
-return { ...chunk, fields: (known) => inTablePrecision(batch.fields, known), toBatch: (known) => toTablePrecision(batch, known, firstRow) };
+  return {
+    ...chunk,
+    fields: (known) => inTablePrecision(batch.fields, known),
+    toBatch: (known) => toTablePrecision(batch, known, firstRow),
+  };
 }
 
 const isColumnar = (item: unknown): boolean => item instanceof ColumnInput || isArrowData(item);
@@ -96,16 +102,20 @@ const isObject = (item: unknown): item is object =>
 class Chunker {
   #rows: object[] = [];
   #nextRow = 0;
+  #bytes = 0;
+  readonly #mostBytes = batchLimit();
   readonly #instances = new Set<object>();
 
   get isFull(): boolean {
-    return this.#rows.length >= ROWS_PER_CHUNK;
+    return this.#rows.length >= ROWS_PER_CHUNK || this.#bytes >= this.#mostBytes;
   }
 
   /** Takes `item` if it is a row. `copy` is for a lazy source, which may reuse one object for every row. */
   addRow(item: unknown, copy: boolean): boolean {
     if (!isObject(item) || isColumnar(item)) return false;
-    this.#rows.push(copy ? this.#detach(item) : item);
+    const row = copy ? this.#detach(item) : item;
+    this.#rows.push(row);
+    this.#bytes += valueBytes(row, this.#mostBytes);
     return true;
   }
 
@@ -126,6 +136,7 @@ class Chunker {
     const chunk = rowChunk(this.#rows, this.#nextRow);
     this.#nextRow += chunk.length;
     this.#rows = [];
+    this.#bytes = 0;
     this.#instances.clear();
     yield chunk;
   }
@@ -148,9 +159,7 @@ class Chunker {
     const batches =
       item instanceof ColumnInput ? [item.batch] : toBatches(item as never, { keepNanos: true });
     for (const batch of batches) {
-      for (let start = 0; start < batch.length; start += ROWS_PER_BATCH) {
-        const end = Math.min(batch.length, start + ROWS_PER_BATCH);
-        const part = end - start === batch.length ? batch : sliceBatch(batch, start, end);
+      for (const part of cutBatch(batch)) {
         yield (item instanceof ColumnInput ? columnChunk : arrowChunk)(part, this.#nextRow);
         this.#nextRow += part.length;
       }
@@ -186,7 +195,11 @@ export async function* chunksOf(input: unknown, signal?: AbortSignal): AsyncGene
   }
   const items = itemsOf(input);
   const chunks = readChunks(items, signal);
-  yield* signal && !Array.isArray(items) ? untilAborted(chunks, signal) : chunks;
+  const abortable = signal && !Array.isArray(items) ? untilAborted(chunks, signal) : chunks;
+  for await (const chunk of abortable) {
+    if (chunk.firstRow > 0) await shareEventLoop();
+    yield chunk;
+  }
 }
 
 async function* readChunks(

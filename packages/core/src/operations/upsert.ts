@@ -1,8 +1,11 @@
 import { isVarveError, VarveError } from "#errors";
-import { columnNamed, withColumn } from "../columns/batch.js";
+import { shareEventLoop } from "#storage";
+import { columnNamed, compactBatch, selectColumns, withColumn } from "../columns/batch.js";
 import type { Batch, Column, NumberColumn } from "../columns/column.js";
+import { cutRows } from "../columns/cut.js";
 import { KeyIndex } from "../columns/key-index.js";
 import { constantColumn } from "../columns/scalars.js";
+import { selectedRows } from "../columns/take.js";
 import { jsonEncoder } from "../columns/to-json.js";
 import { RowRules } from "../engine/row-rules.js";
 import type { Operation } from "../engine/run-transaction.js";
@@ -12,14 +15,17 @@ import { matchingRows } from "../expression/evaluate.js";
 import { quoteName, type ExpressionInput } from "../expression/sql.js";
 import type { TableState } from "../format/table-state.js";
 import { checkNames } from "../runtime/options.js";
-import { BOOLEAN, field, VOID } from "../schema/data-types.js";
+import { commonFields } from "../schema/common-fields.js";
+import { BOOLEAN, field, sameType, VOID } from "../schema/data-types.js";
 import { findField, parsePath, requireField } from "../schema/lookup.js";
 import type { Field, Schema } from "../schema/types.js";
 import { copiedColumns, refuseUnusedColumns } from "./merge/clauses.js";
 import { addSourceColumns, merge, sourceLoader } from "./merge/merge.js";
-import { netChanges } from "./merge/net-changes.js";
+import { netChanges, type ChangeOrder } from "./merge/net-changes.js";
 import { columnsRead, scopeOf, sideBySide } from "./merge/sides.js";
 import { takeSource, withTableTypes, type MergeSource } from "./merge/source.js";
+import { holdSource, mapSource, partsByKey, sampleOf } from "./merge/spilled-source.js";
+import { SpilledSource, type Source } from "./merge/spilled-source.js";
 import type { InputOptions } from "./store-rows.js";
 import { refuseMissingKeys, refusePartialRows } from "./upsert-checks.js";
 
@@ -60,12 +66,17 @@ export function upsert(input: unknown, spec: UpsertSpec, { isStream = false } = 
           whenMatched: [deletes, updates],
           whenNotMatched: { when: `NOT ${marker}`, insert: "*" as const },
         };
-  async function prepare(read: MergeSource, transaction: Transaction): Promise<MergeSource> {
-    const source = asChanges(read, transaction.state, spec, { isStream });
-    if (sequenceBy === undefined && !isStream) return oneRowPerKey(source, spec);
-    if (spec.mergeSchema) addSourceColumns(transaction, source);
-    const marker = deleteWhen === undefined ? undefined : IS_MARKER;
-    return netChanges(transaction, source, { on, sequenceBy, marker });
+  async function prepare(read: Source, transaction: Transaction): Promise<Source> {
+    const { state } = transaction;
+    const source = mapSource(read, (part) => asChanges(part, state, spec, { isStream }));
+    if (sequenceBy === undefined && !isStream) {
+      await refuseRepeatedKeys(source, on);
+      return source;
+    }
+    if (spec.mergeSchema) addSourceColumns(transaction, sampleOf(source));
+    const order = { on, sequenceBy, marker: deleteWhen === undefined ? undefined : IS_MARKER };
+    if (!(source instanceof SpilledSource)) return netChanges(transaction, source, order);
+    return spilledNetChanges(transaction, source, order);
   }
   // With a sequence column, the merge reads that anyway, and it shows which rows change.
   const assumesChanges = isStream && sequenceBy === undefined;
@@ -139,23 +150,58 @@ export function asChanges(
   return sequenceBy === undefined ? marked : withSequence(marked, schema, sequenceBy);
 }
 
-function oneRowPerKey(source: MergeSource, spec: UpsertSpec): MergeSource {
-  const keys = spec.on.map((name) => columnOf(source, name));
-  const winners: number[] = [];
-  new KeyIndex().add(keys).forEach((key, row) => {
-    if (winners[key] === undefined || spec.equalityDeletes) winners[key] = row;
-    else throw repeatedKey(spec.on, keys, winners[key], row);
-  });
-  return takeSource(source, Uint32Array.from(winners.flat()).sort());
+const keysOf = (on: readonly string[]) => (source: MergeSource) =>
+  on.map((name) => columnOf(source, name));
+
+function spilledNetChanges(transaction: Transaction, source: Source, order: ChangeOrder) {
+  const { scratch, state } = transaction;
+  const spill = scratch.openSpill<Batch>();
+  async function* parts() {
+    for await (const part of partsByKey(source, keysOf(order.on))) {
+      yield await netChanges(transaction, part, { ...order, spill });
+    }
+  }
+  // Where a column goes back to its default, a part gives it in the table's type.
+  const unify = (earlier: Schema, later: Schema) =>
+    commonFields(earlier, later).map((common) => {
+      const [own, stored] = [later, state.definition.schema].map((s) => findField(s, common.name));
+      return own && stored && sameType(own.type, stored.type)
+        ? { ...common, type: own.type }
+        : common;
+    });
+  return holdSource(parts(), () => scratch.openSpill(), unify);
 }
 
-function repeatedKey(on: readonly string[], keys: readonly Column[], earlier: number, row: number) {
-  const key = keys.map((column, i) => `${on[i]} = ${jsonEncoder(column)(row)}`).join(", ");
-  return new VarveError(
-    "AMBIGUOUS_MERGE",
-    `Source rows ${earlier} and ${row} have the same key (${key}). Keep one of them, or order them with sequenceBy (--sequence-by). Nothing was written.`,
-    { details: { row, rows: [earlier, row] } },
-  );
+async function refuseRepeatedKeys(source: Source, on: readonly string[]): Promise<void> {
+  const names = on.map((name) => requireField(sampleOf(source).batch.fields, name).name);
+  const narrow = (part: MergeSource) => ({
+    ...part,
+    batch: compactBatch(selectColumns(part.batch, names)),
+  });
+  const sorted = source instanceof SpilledSource ? mapSource(source, narrow) : source;
+  for await (const part of partsByKey(sorted, keysOf(on))) {
+    const keys = keysOf(on)(part);
+    const index = new KeyIndex();
+    const ids = await index.addGradually(keys);
+    if (index.size === ids.length) continue;
+    // Until a key repeats, each id is its row.
+    const repeat = ids.findIndex((id, row) => id !== row);
+    const [earlier, row] = [part.inputRows[ids[repeat]], part.inputRows[repeat]];
+    const key = keys.map((column, i) => `${on[i]} = ${jsonEncoder(column)(repeat)}`).join(", ");
+    throw new VarveError(
+      "AMBIGUOUS_MERGE",
+      `Source rows ${earlier} and ${row} have the same key (${key}). Keep one of them, or order them with sequenceBy (--sequence-by). Nothing was written.`,
+      { details: { row, rows: [earlier, row] } },
+    );
+  }
+}
+
+async function lastRowOfEachKey(source: MergeSource, on: readonly string[]): Promise<MergeSource> {
+  const index = new KeyIndex();
+  const ids = await index.addGradually(keysOf(on)(source));
+  const last = new Uint32Array(index.size);
+  for (let row = 0; row < ids.length; row++) last[ids[row]] = row;
+  return takeSource(source, last.sort());
 }
 
 function upsertByEqualityDeletes(input: unknown, spec: UpsertSpec): Operation {
@@ -180,33 +226,35 @@ function upsertByEqualityDeletes(input: unknown, spec: UpsertSpec): Operation {
       const { state } = transaction;
       const { schema } = state.definition;
       for (const key of spec.on) requireField(schema, key);
-      if (read.batch.length === 0) return;
-      const changes = asChanges(withTableTypes(read, spec.on, schema), state, spec);
-      const source = oneRowPerKey(changes, spec);
-      refusePartialRows(source, schema, markersOf(source, spec));
-      if (spec.mergeSchema) addSourceColumns(transaction, source);
-      await replaceKeys(transaction, source, spec);
+      if (sampleOf(read).batch.length === 0) return;
+      const changes = mapSource(read, (part) =>
+        asChanges(withTableTypes(part, spec.on, schema), state, spec),
+      );
+      await replaceKeys(transaction, changes, spec);
     },
   };
 }
 
-async function replaceKeys(
-  transaction: Transaction,
-  source: MergeSource,
-  spec: UpsertSpec,
-): Promise<void> {
+async function replaceKeys(transaction: Transaction, changes: Source, spec: UpsertSpec) {
+  const { schema: before } = transaction.state.definition;
+  if (spec.mergeSchema) addSourceColumns(transaction, sampleOf(changes));
   const { schema } = transaction.state.definition;
-  refuseUnusedColumns(source, [], schema);
-  transaction.deleteKeys({
-    fields: spec.on.map((name) => requireField(schema, name)),
-    columns: spec.on.map((name) => columnOf(source, name)),
-    length: source.batch.length,
-  });
-  const markers = markersOf(source, spec);
-  const rows = source.inputRows.map((_, row) => row).filter((row) => !markers?.[row]);
-  const given = copiedColumns(source, rows, schema);
   const sink = transaction.openSink();
-  const inputRow = (row: number) => source.inputRows[rows[row]];
-  await sink.write(new RowRules(transaction.state).insert(given, rows.length, inputRow));
+  const rules = new RowRules(transaction.state);
+  for await (const part of partsByKey(changes, keysOf(spec.on))) {
+    const source = await lastRowOfEachKey(part, spec.on);
+    const { batch, inputRows } = source;
+    const markers = markersOf(source, spec);
+    refusePartialRows(source, before, markers);
+    refuseUnusedColumns(source, [], schema);
+    const fields = spec.on.map((name) => requireField(schema, name));
+    transaction.deleteKeys({ fields, columns: keysOf(spec.on)(source), length: batch.length });
+    const isRow = new Uint8Array(batch.length).map((_, row) => Number(!markers?.[row]));
+    for (const rows of cutRows(batch, selectedRows(isRow))) {
+      await shareEventLoop();
+      const given = copiedColumns(source, rows, schema);
+      await sink.write(rules.insert(given, rows.length, (row) => inputRows[rows[row]]));
+    }
+  }
   transaction.insert(await sink.close());
 }

@@ -18,7 +18,7 @@ import { placeRowGroups } from "../data-files/row-groups.js";
 import { sequentialProjection, type DecodedRows } from "../data-files/sequential-projection.js";
 import type { ColumnBounds } from "../expression/statistics.js";
 import type { BlockCodec } from "../parquet/codecs/unsized.js";
-import { batchLimit } from "../parquet/read/columns-reader.js";
+import { batchLimit } from "../runtime/settings.js";
 import { FileBytes, nameOf } from "../data-files/file-bytes.js";
 import type { Schema } from "../schema/types.js";
 import { columnReader, columnsUsed, readAll, type Match } from "./column-reader.js";

@@ -1,9 +1,12 @@
+import { isDeepStrictEqual } from "node:util";
+import { columnAt } from "../columns/batch.js";
 import type { Batch } from "../columns/column.js";
 import { sliceBatch } from "../columns/slice.js";
 import { BatchStream } from "../engine/batch-stream.js";
 import type { TableView } from "../engine/deleted-rows.js";
 import { sumOf } from "../engine/metrics.js";
 import { countLiveRows, readFiles } from "../engine/read-files.js";
+import { bindOrder, checkOrderBy, type OrderTerm } from "../engine/scan-order.js";
 import { selectFields, type Selection } from "../engine/selection.js";
 import { bindPredicate } from "../expression/bind.js";
 import type { BoundExpression } from "../expression/bound.js";
@@ -20,11 +23,14 @@ import { withProgress, type LongCallOptions } from "../runtime/progress.js";
 import { startActivity, traced, type Activity } from "../runtime/telemetry.js";
 import type { Schema } from "../schema/types.js";
 import { Lineage, withLineageFields } from "./lineage.js";
+import { readInOrder } from "./ordered-scan.js";
 
 export interface ScanOptions extends LongCallOptions {
   /** Column names, or paths into structs such as `address.city`. */
   columns?: readonly string[];
   where?: ExpressionInput;
+  /** Columns to sort by, such as `"placed_at desc, id"` or `["region nulls last", "id"]`. */
+  orderBy?: string | readonly string[];
   limit?: number;
   /** Adds `_commit_version`, `_commit_timestamp` and `_commit_user`: the commit that wrote each row. */
   lineage?: boolean;
@@ -43,12 +49,22 @@ export interface ScanReport {
   rowsReturned: number;
 }
 
-const OPTIONS = ["columns", "where", "limit", "lineage", "timestamps", "signal", "onProgress"];
+const OPTIONS = [
+  "columns",
+  "where",
+  "orderBy",
+  "limit",
+  "lineage",
+  "timestamps",
+  "signal",
+  "onProgress",
+];
 const FILES_COUNTED_AT_ONCE = 16;
 
 interface BoundScan {
   readonly view: TableView;
   readonly selection: Selection;
+  readonly order: readonly OrderTerm[];
   readonly filter: BoundExpression | undefined;
   readonly pruning: StatisticsFilter | undefined;
 }
@@ -91,6 +107,7 @@ export class Scan<Row = Record<string, unknown>> extends BatchStream<Row> {
   ) {
     checkOptions("scan", options, OPTIONS);
     checkInteger("limit", options.limit, 0);
+    checkOrderBy(options.orderBy);
     checkChoice("lineage", options.lineage, [true, false]);
     super(options);
     this.#format = format;
@@ -184,25 +201,61 @@ export class Scan<Row = Record<string, unknown>> extends BatchStream<Row> {
   }
 
   async *#read(): AsyncGenerator<Batch> {
-    const { limit = Infinity, signal } = this.#options;
-    const { view, selection, filter, pruning } = await this.#bind();
+    const { limit = Infinity } = this.#options;
     const { files, report } = await this.#plan();
     if (limit === 0) return;
-    const output = await this.schema();
-    const lineage = this.#options.lineage && new Lineage(this.#format, view.state, signal);
-    const fields = lineage ? [...selection.read, ...lineage.hiddenFields] : selection.read;
-    const request = { fields, filter, pruning, counters: report, signal };
-
-    for await (const part of readFiles(view, this.#reported(files), request)) {
-      if (part.batch.length === 0) continue;
-      const { columns, length } = selection.project(part.batch);
-      const added = lineage ? await lineage.columnsFor(part) : [];
-      const batch = { fields: output, columns: [...columns, ...added], length };
+    const fields = await this.schema();
+    for await (const { columns, length } of await this.#rows(files, report, fields)) {
+      const batch = { fields, columns: columns.slice(0, fields.length), length };
       const wanted = Math.min(length, limit - report.rowsReturned);
       report.rowsReturned += wanted;
       yield wanted < length ? sliceBatch(batch, 0, wanted) : batch;
       if (report.rowsReturned === limit) return;
     }
+  }
+
+  /** The batches have the `output` columns, and then those that only the order needs. */
+  async #rows(files: readonly DataFile[], report: ScanReport, output: Schema) {
+    const { limit = Infinity, signal, onProgress } = this.#options;
+    const { view, selection, filter, pruning, order } = await this.#bind();
+    const lineage = this.#options.lineage && new Lineage(this.#format, view.state, signal);
+    const fields = lineage ? [...selection.read, ...lineage.hiddenFields] : selection.read;
+    const unselected: OrderTerm[] = [];
+    const keyColumns = order.map((term) => {
+      const index = selection.paths.findIndex((path) => isDeepStrictEqual(path, term.path));
+      return index >= 0 ? index : output.length + unselected.push(term) - 1;
+    });
+    const carried = [...output, ...unselected.map(({ field }) => field)];
+
+    async function* read(some: Iterable<{ file: DataFile }>, pruning?: StatisticsFilter) {
+      const request = { fields, filter, pruning, counters: report, signal };
+      for await (const part of readFiles(view, some, request)) {
+        if (part.batch.length === 0) continue;
+        const { columns, length } = selection.project(part.batch);
+        const added = lineage ? await lineage.columnsFor(part) : [];
+        const keys = unselected.map(({ path }) => columnAt(part.batch, path));
+        yield { fields: carried, columns: [...columns, ...added, ...keys], length };
+      }
+    }
+    if (order.length === 0) return read(this.#reported(files), pruning);
+
+    let done = 0;
+    const advance = () =>
+      onProgress?.({ phase: "scanning", unit: "files", done: ++done, total: files.length });
+    function* counted(some: readonly DataFile[]) {
+      for (const file of some) {
+        yield { file };
+        advance();
+      }
+    }
+    return readInOrder(files, {
+      ...{ order, keyColumns, limit, pruning, signal },
+      read: (some, narrower) => read(counted(some), narrower),
+      onSkipped() {
+        report.filesSkippedByStatistics++;
+        advance();
+      },
+    });
   }
 
   #reported(files: readonly DataFile[]): Iterable<{ file: DataFile }> {
@@ -236,13 +289,16 @@ export class Scan<Row = Record<string, unknown>> extends BatchStream<Row> {
   }
 }
 
-function bindScan(view: TableView, { columns, where }: ScanOptions): BoundScan {
+function bindScan(view: TableView, { columns, where, orderBy }: ScanOptions): BoundScan {
   const { schema } = view.state.definition;
   const filter = where === undefined ? undefined : bindPredicate(where, schema);
+  const order = bindOrder(orderBy, schema);
+  const sortedBy = order.map(({ path }) => path);
   return {
     view,
+    order,
     filter,
     pruning: filter && statisticsFilter(filter, { generated: schema }),
-    selection: selectFields(schema, columns, filter && referencedColumns(filter)),
+    selection: selectFields(schema, columns, filter && referencedColumns(filter), sortedBy),
   };
 }

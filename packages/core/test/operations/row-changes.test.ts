@@ -1,8 +1,6 @@
-import { afterEach, describe, expect, test } from "@jest/globals";
-import { configure, expr } from "varve";
+import { describe, expect, test } from "@jest/globals";
+import { expr } from "varve";
 import { failureOf, FLAVOURS, memoryTable, rowsOf } from "../support/tables.js";
-
-afterEach(() => configure({ memoryLimit: undefined }));
 
 describe.each(FLAVOURS)("row changes: %s", (_, flavour) => {
   const tableOf = (schema, rows, options = {}) =>
@@ -195,15 +193,6 @@ test("a delete without a condition and a misspelt option are refused", async () 
   );
   await expect(table.update({ set: { id: undefined } })).rejects.toThrow(/undefined/);
   expect(await rowsOf(table)).toEqual([{ id: 1 }]);
-});
-
-test("a source past the stated limit is refused", async () => {
-  configure({ memoryLimit: 16 * 2 ** 20 });
-  const table = await memoryTable({ schema: "id int, text string" });
-  const source = Array.from({ length: 5000 }, (_, id) => ({ id, text: "x".repeat(1000) }));
-  await expect(table.upsert(source, { on: ["id"] })).rejects.toMatchObject({
-    code: "LIMIT_EXCEEDED",
-  });
 });
 
 test.each(FLAVOURS)(

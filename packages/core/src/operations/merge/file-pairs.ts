@@ -1,3 +1,6 @@
+import { shareEventLoop } from "#storage";
+import type { Batch } from "../../columns/column.js";
+import { cutRows } from "../../columns/cut.js";
 import { takeBatch } from "../../columns/take.js";
 import type { FileBatch, FileRows } from "../../engine/read-files.js";
 import type { DataFile, RowPositions } from "../../format/data-file.js";
@@ -34,11 +37,22 @@ export class PairsByFile {
 
   positionsIn(file: DataFile): RowPositions {
     const positions = this.#byPath.get(file.path)?.positions ?? [];
-    return Uint32Array.from(positions.filter((position, i) => position !== positions[i - 1]));
+    const distinct = new Uint32Array(positions.length);
+    let count = 0;
+    for (let i = 0; i < positions.length; i++) {
+      if (i === 0 || positions[i] !== positions[i - 1]) distinct[count++] = positions[i];
+    }
+    return distinct.subarray(0, count);
   }
 
-  /** `read` must give the rows that it is asked for, with their positions. */
-  async *read(read: (files: FileRows[]) => AsyncIterable<FileBatch>): AsyncGenerator<PairedBatch> {
+  /**
+   * `read` must give the rows that it is asked for, with their positions. The pairs come few enough at a
+   * time that their rows of `source` make a batch, unless one target row has more.
+   */
+  async *read(
+    source: Batch,
+    read: (files: FileRows[]) => AsyncIterable<FileBatch>,
+  ): AsyncGenerator<PairedBatch> {
     const done = new Map<string, number>();
     for await (const part of read(
       this.files.map(({ file }) => ({ file, keep: this.positionsIn(file) })),
@@ -51,11 +65,23 @@ export class PairsByFile {
       });
       const end = first + targetRows.length;
       done.set(part.file.path, end);
-      yield {
-        part,
-        targetRows: Uint32Array.from(targetRows),
-        sourceRows: Uint32Array.from(sourceRows.slice(first, end)),
+      const pairs = {
+        targetRows: new Uint32Array(targetRows),
+        sourceRows: new Uint32Array(sourceRows.slice(first, end)),
       };
+      let [start, reached] = [0, 0];
+      for (const { length } of cutRows(source, pairs.sourceRows)) {
+        let next = (reached += length);
+        if (next <= start) continue;
+        while (targetRows[next] === targetRows[next - 1]) next++;
+        await shareEventLoop();
+        yield {
+          part,
+          targetRows: pairs.targetRows.subarray(start, next),
+          sourceRows: pairs.sourceRows.subarray(start, next),
+        };
+        start = next;
+      }
     }
   }
 }

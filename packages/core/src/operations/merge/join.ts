@@ -3,11 +3,13 @@
  * by them. The source's keys, and whatever the condition asks of the target alone, prune the
  * table. Only the condition's columns are read; the rest of the condition filters the pairs.
  */
+import { selectColumns } from "../../columns/batch.js";
 import { BloomFilter } from "../../columns/bloom-filter.js";
 import type { Batch, Column } from "../../columns/column.js";
-import { sortedRows } from "../../columns/compare.js";
+import { orderingSteps, rowComparator } from "../../columns/compare.js";
 import { KeyIndex } from "../../columns/key-index.js";
 import { scalarsOf } from "../../columns/scalars.js";
+import { slice } from "../../columns/slice.js";
 import { take, takeBatch } from "../../columns/take.js";
 import { allOf } from "../../expression/bind.js";
 import type { BoundExpression } from "../../expression/bound.js";
@@ -20,6 +22,7 @@ import {
   withoutRelation,
 } from "../../expression/references.js";
 import type { ColumnCondition, StatisticsFilter } from "../../expression/statistics.js";
+import { inRanges, runGradually } from "../../runtime/steps.js";
 import { isNested } from "../../schema/data-types.js";
 import type { Schema } from "../../schema/types.js";
 import { columnsRead, readsOnly, sideBySide } from "./sides.js";
@@ -45,23 +48,35 @@ export interface Pairs {
 export class Join {
   /** The table's columns that the condition reads. */
   readonly targetFields: Schema;
-  readonly pruning: StatisticsFilter;
 
   readonly #source: Batch;
   readonly #keys: JoinKey[] = [];
   readonly #rest: BoundExpression | undefined;
+  /** What the condition asks of the target alone. */
+  readonly #onTarget: readonly ColumnCondition[];
   readonly #index = new KeyIndex();
+  #pruning!: StatisticsFilter;
   /** Of the first key, where its type allows one. */
-  readonly #bloomFilter: BloomFilter | undefined;
+  #bloomFilter: BloomFilter | undefined;
   /** These form a linked list of the source rows of each key. */
-  readonly #firstRow: Int32Array;
-  readonly #nextRow: Int32Array;
+  #firstRow!: Int32Array;
+  #nextRow!: Int32Array;
 
-  constructor(
-    readonly on: BoundExpression,
-    source: Batch,
-    schema: Schema,
-  ) {
+  static async of(on: BoundExpression, source: Batch, schema: Schema): Promise<Join> {
+    const join = new Join(on, source, schema);
+    join.#pruning = conditionFilter(await join.#condition(MAX_LISTED_KEYS));
+    await join.#indexSource();
+    return join;
+  }
+
+  /** Like the condition of `pruning`, but small, because it gives only the range of each key. */
+  static rangeOf(on: BoundExpression, source: Batch, schema: Schema): Promise<ColumnCondition> {
+    return new Join(on, source, schema).#condition(0);
+  }
+
+  private constructor(on: BoundExpression, source: Batch, schema: Schema) {
+    const names = columnsRead([on], "source", source.fields).map(({ name }) => name);
+    this.#source = selectColumns(source, names);
     const rest: BoundExpression[] = [];
     for (const part of conjuncts(on)) {
       const key = asKey(part, source);
@@ -69,27 +84,50 @@ export class Join {
       else rest.push(part);
     }
     this.#rest = rest.length > 0 ? allOf(rest) : undefined;
-    this.#source = source;
     this.targetFields = columnsRead([on], "target", schema);
+    this.#onTarget = rest
+      .filter((part) => readsOnly(part, "target"))
+      .map((part) => statisticsFilter(withoutRelation(part), { generated: schema }).condition);
+  }
 
-    const onTarget = rest.filter((part) => readsOnly(part, "target")).map(withoutRelation);
-    const operands = [
-      ...onTarget.map((part) => statisticsFilter(part, { generated: schema }).condition),
-      ...this.#keys.map(keyCondition),
-    ];
-    this.pruning = conditionFilter({ kind: "and", operands });
+  get pruning(): StatisticsFilter {
+    return this.#pruning;
+  }
 
+  get sourceRowCount(): number {
+    return this.#source.length;
+  }
+
+  async #condition(mostListed: number): Promise<ColumnCondition> {
+    const operands = [...this.#onTarget];
+    for (const key of this.#keys) operands.push(await keyCondition(key, mostListed));
+    return { kind: "and", operands };
+  }
+
+  async #indexSource(): Promise<void> {
+    const { length } = this.#source;
     const columns = this.#keys.map((key) => key.source);
-    const groups = columns.length > 0 ? this.#index.add(columns) : new Int32Array(source.length);
+    const groups =
+      columns.length > 0 ? await this.#index.addGradually(columns) : new Int32Array(length);
     this.#bloomFilter = columns.length > 0 ? BloomFilter.of(columns[0]) : undefined;
-    const strict = this.#keys.filter(({ nullSafe, source }) => !nullSafe && source.valid);
-    this.#firstRow = new Int32Array(Math.max(1, this.#index.size)).fill(NONE);
-    this.#nextRow = new Int32Array(source.length);
-    for (let row = source.length - 1; row >= 0; row--) {
-      if (strict.some((key) => key.source.valid![row] === 0)) continue;
-      this.#nextRow[row] = this.#firstRow[groups[row]];
-      this.#firstRow[groups[row]] = row;
-    }
+    const strict = this.#keys.flatMap(({ nullSafe, source: { valid } }) =>
+      !nullSafe && valid ? [valid] : [],
+    );
+    const firstRow = (this.#firstRow = new Int32Array(Math.max(1, this.#index.size)).fill(NONE));
+    const nextRow = (this.#nextRow = new Int32Array(length));
+    await inRanges(length, (start, end) => {
+      // From the last row back, so that each list ascends.
+      for (let row = length - 1 - start; row >= length - end; row--) {
+        if (strict.some((valid) => valid[row] === 0)) continue;
+        nextRow[row] = firstRow[groups[row]];
+        firstRow[groups[row]] = row;
+      }
+    });
+  }
+
+  matchesAny(target: Batch): boolean {
+    for (const { targetRows } of this.match(target)) if (targetRows.length > 0) return true;
+    return false;
   }
 
   *match(target: Batch): Generator<Pairs> {
@@ -134,32 +172,57 @@ function asKey(part: BoundExpression, source: Batch): JoinKey | undefined {
   return { source: column, target: withoutRelation(ofTarget), nullSafe };
 }
 
-function keyCondition({ source, target, nullSafe }: JoinKey): ColumnCondition {
+async function keyCondition(key: JoinKey, mostListed: number): Promise<ColumnCondition> {
+  const { source, target, nullSafe } = key;
   const path = columnPathOf(target);
   if (!path || isNested(target.type)) return { kind: "opaque" };
   const test = { kind: "test", path, type: target.type } as const;
 
-  const distinctRows: number[] = [];
-  let distinctCount = 0;
-  new KeyIndex().add([source]).forEach((group, row) => {
-    if (group < distinctCount) return;
-    distinctCount++;
-    if (source.valid?.[row] !== 0) distinctRows.push(row);
-  });
-  const distinct = take(source, Uint32Array.from(distinctRows));
-  const order = sortedRows([distinct]);
-  const valuesAt = (rows: Uint32Array) => scalarsOf(take(distinct, rows));
-
   const operands: ColumnCondition[] = [];
-  if (order.length > MAX_LISTED_KEYS) {
-    const least = { ...test, operator: ">=", values: valuesAt(order.subarray(0, 1)) } as const;
-    const most = { ...test, operator: "<=", values: valuesAt(order.subarray(-1)) } as const;
-    operands.push({ kind: "and", operands: [least, most] });
-  } else if (order.length > 0) {
-    operands.push({ ...test, operator: "in", values: valuesAt(order) });
+  const distinct = await distinctValues(source, mostListed);
+  if (!distinct) {
+    const [least, most] = scalarsOf(await extremesOf(source));
+    const atLeast = { ...test, operator: ">=", values: [least] } as const;
+    const atMost = { ...test, operator: "<=", values: [most] } as const;
+    operands.push({ kind: "and", operands: [atLeast, atMost] });
+  } else if (distinct.length > 0) {
+    const ascending = { column: distinct, descending: false, nullsFirst: true };
+    const order = await runGradually(orderingSteps([ascending]));
+    operands.push({ ...test, operator: "in", values: scalarsOf(take(distinct, order)) });
   }
-  if (nullSafe && distinctCount > order.length) {
+  if (nullSafe && source.valid?.includes(0)) {
     operands.push({ ...test, operator: "is-null", values: [] });
   }
   return { kind: "or", operands };
+}
+
+/** Leaves out null. Gives undefined if there are more than `most`. */
+async function distinctValues(column: Column, most: number): Promise<Column | undefined> {
+  const index = new KeyIndex();
+  const rows: number[] = [];
+  let count = 0;
+  await inRanges(column.length, (start, end) => {
+    if (rows.length > most) return;
+    index.add([slice(column, start, end)]).forEach((id, row) => {
+      if (id < count) return;
+      count++;
+      if (column.valid?.[start + row] !== 0) rows.push(start + row);
+    });
+  });
+  return rows.length > most ? undefined : take(column, Uint32Array.from(rows));
+}
+
+/** The least and the greatest value of a column that has some. */
+async function extremesOf(column: Column): Promise<Column> {
+  const compare = rowComparator(column, column);
+  let least = column.valid?.indexOf(1) ?? 0;
+  let most = least;
+  await inRanges(column.length, (start, end) => {
+    for (let row = start; row < end; row++) {
+      if (column.valid?.[row] === 0) continue;
+      if (compare(row, most) > 0) most = row;
+      else if (compare(row, least) < 0) least = row;
+    }
+  });
+  return take(column, Uint32Array.of(least, most));
 }

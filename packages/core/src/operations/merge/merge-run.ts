@@ -1,9 +1,11 @@
 import { VarveError } from "#errors";
+import { shareEventLoop } from "#storage";
 import { columnNamed } from "../../columns/batch.js";
 import type { Batch } from "../../columns/column.js";
+import { cutRows } from "../../columns/cut.js";
 import { differingRows } from "../../columns/differing-rows.js";
 import { unionPositions } from "../../columns/positions.js";
-import { filterBatch, takeBatch } from "../../columns/take.js";
+import { filterBatch, selectedRows, takeBatch } from "../../columns/take.js";
 import { NO_POSITIONS } from "../../engine/deleted-rows.js";
 import { emptyAsNullFields, emptyRows } from "../../engine/empty-partitions.js";
 import { readFiles, type FileBatch, type FileRows } from "../../engine/read-files.js";
@@ -11,6 +13,8 @@ import { RowRules, type GivenColumns } from "../../engine/row-rules.js";
 import type { RowSearch } from "../../engine/row-search.js";
 import { readWholeRows } from "../../engine/row-tracking.js";
 import type { Transaction } from "../../engine/transaction.js";
+import type { BoundExpression } from "../../expression/bound.js";
+import type { DataFile, RowPositions } from "../../format/data-file.js";
 import type { Field } from "../../schema/types.js";
 import { assignedColumns } from "../assignments.js";
 import { RowEditor } from "../row-editor.js";
@@ -23,17 +27,22 @@ import { columnsRead, sideBySide } from "./sides.js";
 import type { MergeSource } from "./source.js";
 import { chooseProbeColumns, replacesWholeRows } from "./probe-columns.js";
 
-const INSERTS_PER_BATCH = 65_536;
-
 export interface BoundMerge {
-  readonly source: MergeSource;
   /** Absent for an empty source. */
-  readonly join: Join | undefined;
+  readonly on: BoundExpression | undefined;
   readonly matched: readonly BoundClause[];
   readonly notMatched: readonly BoundClause[];
   readonly notMatchedBySource: readonly BoundClause[];
   /** Set where matched rows nearly always change, so that reading them to find out would not pay. */
   readonly assumesChanges?: boolean;
+  readonly onMatch?: (inputRow: number) => void;
+}
+
+type OnPairs = (file: DataFile, positions: RowPositions, sourceRows: Uint32Array) => void;
+
+interface SourceRows {
+  readonly source: MergeSource;
+  readonly rows: Uint32Array;
 }
 
 interface Decision {
@@ -50,8 +59,6 @@ export class MergeRun {
   readonly #search: RowSearch;
   readonly #editor: RowEditor;
   readonly #rules: RowRules;
-  readonly #matches = new PairsByFile();
-  readonly #isSourceMatched: Uint8Array;
 
   constructor(transaction: Transaction, merge: BoundMerge, search: RowSearch) {
     this.#transaction = transaction;
@@ -59,36 +66,59 @@ export class MergeRun {
     this.#search = search;
     this.#editor = new RowEditor(transaction, search.planned);
     this.#rules = new RowRules(transaction.state);
-    this.#isSourceMatched = new Uint8Array(merge.source.batch.length);
   }
 
-  async run(onMatch?: (inputRow: number) => void): Promise<void> {
-    const { source, join, matched, notMatched, notMatchedBySource } = this.#merge;
-    if (join) await this.#findMatches(join);
-    if (onMatch) source.inputRows.filter((_, row) => this.#isSourceMatched[row]).forEach(onMatch);
-    if (matched.length > 0) await this.#applyMatched();
-    if (notMatchedBySource.length > 0) await this.#applyNotMatchedBySource();
-    if (notMatched.length > 0) await this.#applyNotMatched();
+  /** Merges a source that is in memory. Any other goes through the methods below, a part at a time. */
+  async apply(source: MergeSource, join: Join): Promise<void> {
+    const pairs = new PairsByFile();
+    const isMatched = await this.findMatches(join, (...found) => pairs.add(...found));
+    this.reportMatches(source, isMatched);
+    await this.applyMatched(source, pairs);
+    await this.applyNotMatched(source, isMatched);
+  }
+
+  /** Call it once all matches have been found. */
+  async finish(): Promise<void> {
+    if (this.#deletesEveryMatch) {
+      // Several source rows may match one row here, because they all delete it.
+      for (const { file } of this.#search.planned)
+        this.#editor.delete(file, this.#search.foundIn(file.path));
+    }
+    if (this.#merge.notMatchedBySource.length > 0) await this.#applyNotMatchedBySource();
     await this.#editor.finish();
     recordIdentities(this.#transaction, this.#rules);
   }
 
-  async #findMatches(join: Join): Promise<void> {
+  get #deletesEveryMatch(): boolean {
+    const first = this.#merge.matched.at(0);
+    return first?.action === "delete" && !first.when;
+  }
+
+  /** Gives 1 for each source row that matches. `onPairs` hears of those that `applyMatched` needs. */
+  async findMatches(join: Join, onPairs: OnPairs): Promise<Uint8Array> {
     const { view, signal } = this.#transaction;
+    const isMatched = new Uint8Array(join.sourceRowCount);
     const { pruning, targetFields: fields } = join;
-    const needsPairs = this.#merge.matched.length + this.#merge.notMatchedBySource.length > 0;
+    const needsPairs = this.#merge.matched.length > 0 && !this.#deletesEveryMatch;
     const candidates = (await this.#search.candidates()).filter(({ file }) =>
       pruning.mightMatch(file.statistics),
     );
     const request = { fields, pruning, positions: true, signal };
     for await (const part of readFiles(view, this.#transaction.report(candidates), request)) {
       for (const { targetRows, sourceRows } of join.match(part.batch)) {
-        for (const row of sourceRows) this.#isSourceMatched[row] = 1;
+        for (const row of sourceRows) isMatched[row] = 1;
         const positions = targetRows.map((row) => part.positions[row]);
         this.#search.found(part.file, positions);
-        if (needsPairs) this.#matches.add(part.file, positions, sourceRows);
+        if (needsPairs && positions.length > 0) onPairs(part.file, positions, sourceRows);
+        await shareEventLoop();
       }
     }
+    return isMatched;
+  }
+
+  reportMatches({ inputRows }: MergeSource, isMatched: Uint8Array): void {
+    const { onMatch } = this.#merge;
+    if (onMatch) for (const row of selectedRows(isMatched)) onMatch(inputRows[row]);
   }
 
   #wholeRows(files: readonly FileRows[]): AsyncIterable<FileBatch> {
@@ -96,26 +126,20 @@ export class MergeRun {
     return readWholeRows(view, files, { positions: true, signal });
   }
 
-  async #applyMatched(): Promise<void> {
-    const { source, matched } = this.#merge;
-    const [{ action, when }] = matched;
-    if (action === "delete" && !when) {
-      // Several source rows may match one row here, because they all delete it.
-      for (const { file } of this.#matches.files)
-        this.#editor.delete(file, this.#matches.positionsIn(file));
-      return;
-    }
+  async applyMatched(source: MergeSource, pairs: PairsByFile): Promise<void> {
+    const { matched } = this.#merge;
+    if (pairs.files.length === 0) return;
     if (this.#merge.assumesChanges && replacesWholeRows(this.#transaction, source, matched)) {
-      await this.#applyByProbe(undefined, this.#matches);
+      await this.#applyByProbe(source, undefined, pairs);
       return;
     }
-    let open = this.#matches;
+    let open = pairs;
     for (const probe of await chooseProbeColumns(this.#transaction, source, matched, open)) {
-      open = await this.#applyByProbe(probe, open);
+      open = await this.#applyByProbe(source, probe, open);
     }
-    for await (const paired of open.read((files) => this.#wholeRows(files))) {
-      for (const { clause, targets, scope, sourceRows } of this.#decide(paired)) {
-        await this.#change(clause, targets, scope, sourceRows);
+    for await (const paired of open.read(source.batch, (files) => this.#wholeRows(files))) {
+      for (const { clause, targets, scope, sourceRows } of this.#decide(source, paired)) {
+        await this.#change(clause, targets, scope, { source, rows: sourceRows });
       }
     }
   }
@@ -124,9 +148,13 @@ export class MergeRun {
    * Updates the rows in which the probe column differs, or all if there is none. Gives the pairs that
    * are still undecided.
    */
-  async #applyByProbe(probe: Field | undefined, pairs: PairsByFile): Promise<PairsByFile> {
+  async #applyByProbe(
+    source: MergeSource,
+    probe: Field | undefined,
+    pairs: PairsByFile,
+  ): Promise<PairsByFile> {
     const { view, signal } = this.#transaction;
-    const { source, matched } = this.#merge;
+    const { matched } = this.#merge;
     const { schema } = view.state.definition;
     const tested = columnsRead(matched.flatMap(expressionsOf), "target", schema);
     const request = {
@@ -135,9 +163,11 @@ export class MergeRun {
       signal,
     };
     const open = new PairsByFile();
-    for await (const paired of pairs.read((files) => readFiles(view, files, request))) {
+    for await (const paired of pairs.read(source.batch, (files) =>
+      readFiles(view, files, request),
+    )) {
       const unsettled = new Set<number>();
-      for (const { clause, targets, sourceRows } of this.#decide(paired)) {
+      for (const { clause, targets, sourceRows } of this.#decide(source, paired)) {
         const { file, batch, positions } = targets;
         if (clause.action === "delete") {
           this.#editor.delete(file, positions);
@@ -165,8 +195,11 @@ export class MergeRun {
   }
 
   /** The target rows that each clause takes. It refuses a row that two source rows would change. */
-  *#decide({ part, targetRows, sourceRows }: PairedBatch): Generator<Decision> {
-    const { source, matched } = this.#merge;
+  *#decide(
+    source: MergeSource,
+    { part, targetRows, sourceRows }: PairedBatch,
+  ): Generator<Decision> {
+    const { matched } = this.#merge;
     const pairs = sideBySide({
       source: takeBatch(source.batch, sourceRows),
       target: takeBatch(part.batch, targetRows),
@@ -194,7 +227,7 @@ export class MergeRun {
 
   async #applyNotMatchedBySource(): Promise<void> {
     const files = this.#search.planned.map(({ file, drop = NO_POSITIONS }) => {
-      const matched = this.#matches.positionsIn(file);
+      const matched = this.#search.foundIn(file.path);
       return { file, drop: unionPositions(drop, matched) };
     });
     for await (const part of this.#wholeRows(files)) {
@@ -207,17 +240,18 @@ export class MergeRun {
     }
   }
 
-  async #applyNotMatched(): Promise<void> {
-    const { source, notMatched } = this.#merge;
-    const unmatched = source.inputRows
-      .map((_, row) => row)
-      .filter((row) => !this.#isSourceMatched[row]);
-    for (let start = 0; start < unmatched.length; start += INSERTS_PER_BATCH) {
-      const candidates = unmatched.subarray(start, start + INSERTS_PER_BATCH);
+  async applyNotMatched(source: MergeSource, isMatched: Uint8Array): Promise<void> {
+    const { notMatched } = this.#merge;
+    if (notMatched.length === 0) return;
+    for (const candidates of cutRows(source.batch, selectedRows(isMatched.map((is) => is ^ 1)))) {
+      await shareEventLoop();
       const scope = sideBySide({ source: takeBatch(source.batch, candidates) });
       for (const { clause, rows } of dispatch(notMatched, scope)) {
         const sourceRows = rows.map((row) => candidates[row]);
-        const given = this.#values(clause, () => takeBatch(scope, rows), sourceRows);
+        const given = this.#values(clause, () => takeBatch(scope, rows), {
+          source,
+          rows: sourceRows,
+        });
         const inputRow = (row: number) => source.inputRows[sourceRows[row]];
         this.#refuseEmptyKeys(given, inputRow);
         await this.#editor.insert(this.#rules.insert(given, rows.length, inputRow));
@@ -227,9 +261,9 @@ export class MergeRun {
 
   /** A value that the condition compares, but the table stores as null, would never match again. */
   #refuseEmptyKeys(given: GivenColumns, inputRow: (row: number) => number): void {
-    for (const { name } of emptyAsNullFields(this.#transaction.state)) {
-      const isKey = this.#merge.join?.targetFields.some((field) => field.name === name);
-      const column = isKey ? given.get(name)?.column : undefined;
+    const fields = emptyAsNullFields(this.#transaction.state);
+    for (const { name } of columnsRead([this.#merge.on!], "target", fields)) {
+      const column = given.get(name)?.column;
       const index = column ? emptyRows(column).indexOf(1) : -1;
       if (index >= 0) throw unmatchableKey(inputRow(index), name, "empty");
     }
@@ -239,26 +273,26 @@ export class MergeRun {
     clause: BoundClause,
     targets: FileBatch,
     scope: () => Batch,
-    sourceRows?: Uint32Array,
+    from?: SourceRows,
   ): Promise<void> {
     if (clause.action === "delete") {
       this.#editor.delete(targets.file, targets.positions);
       return;
     }
-    const given = this.#values(clause, scope, sourceRows, targets.batch);
-    const inputRow = sourceRows && ((row: number) => this.#merge.source.inputRows[sourceRows[row]]);
+    const given = this.#values(clause, scope, from, targets.batch);
+    const inputRow = from && ((row: number) => from.source.inputRows[from.rows[row]]);
     await this.#editor.update(targets, this.#rules.update(targets.batch, given, inputRow));
   }
 
   #values(
     { values }: BoundClause,
     scope: () => Batch,
-    sourceRows?: Uint32Array,
+    from?: SourceRows,
     before?: Batch,
   ): GivenColumns {
     const { schema } = this.#transaction.state.definition;
     return values === "*"
-      ? copiedColumns(this.#merge.source, sourceRows!, schema)
+      ? copiedColumns(from!.source, from!.rows, schema)
       : assignedColumns(values, schema, scope(), before);
   }
 }

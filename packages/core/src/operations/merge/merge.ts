@@ -1,13 +1,15 @@
 import { VarveError } from "#errors";
+import type { Batch } from "../../columns/column.js";
 import type { RowCondition } from "../../engine/row-search.js";
 import type { Operation } from "../../engine/run-transaction.js";
 import type { Transaction } from "../../engine/transaction.js";
-import { acceptInput } from "../../engine/write-input.js";
+import { acceptInput, chunksOf } from "../../engine/write-input.js";
 import { bindPredicate } from "../../expression/bind.js";
 import { conditionFilter, statisticsFilter } from "../../expression/pruning.js";
 import { isDeterministic, withoutRelation } from "../../expression/references.js";
 import { quoteName, withoutValues, type ExpressionInput } from "../../expression/sql.js";
 import type { ColumnCondition, StatisticsFilter } from "../../expression/statistics.js";
+import type { AnyIterable } from "../../runtime/concurrency.js";
 import { checkNames } from "../../runtime/options.js";
 import { mergeSchemas } from "../../schema/evolve.js";
 import { requireField } from "../../schema/lookup.js";
@@ -18,25 +20,32 @@ import { bindClauses, dispatch, expressionsOf, refuseUnusedColumns } from "./cla
 import { Join } from "./join.js";
 import { MergeRun, type BoundMerge } from "./merge-run.js";
 import { columnsRead, scopeOf, sideBySide } from "./sides.js";
-import { loadSource, withTableTypes, type MergeSource } from "./source.js";
+import { sourceOfChunk, withTableTypes, type MergeSource } from "./source.js";
 import { ON_MATCH, parseClauses, type Clause, type Clauses, type MergeSpec } from "./spec.js";
+import { mergeSpilled, SpilledJoins } from "./spilled-merge.js";
+import { holdSource, mapSource, sampleOf, SpilledSource, type Source } from "./spilled-source.js";
 
 /** Reads the input on the first run, and hands every run the same rows. */
 export function sourceLoader(
   input: unknown,
   { epochUnit }: InputOptions,
-): (transaction: Transaction) => Promise<MergeSource> {
+): (transaction: Transaction) => Promise<Source> {
   const accepted = acceptInput(input);
-  let loaded: Promise<MergeSource> | undefined;
-  return ({ state, signal }) =>
-    (loaded ??= loadSource(accepted, state.definition.schema, { epochUnit, signal }));
+  async function* parts({ state, signal }: Transaction) {
+    for await (const chunk of chunksOf(accepted, signal)) {
+      yield sourceOfChunk(chunk, state.definition.schema, epochUnit);
+    }
+  }
+  let loaded: Promise<Source> | undefined;
+  return (transaction) =>
+    (loaded ??= holdSource(parts(transaction), () => transaction.scratch.openSpill("call")));
 }
 
 /** `prepare` gives the source that a run is to merge, from the one that was read. */
 export function merge(
   input: unknown,
   spec: MergeSpec,
-  prepare?: (source: MergeSource, transaction: Transaction) => Promise<MergeSource>,
+  prepare?: (source: Source, transaction: Transaction) => Promise<Source>,
   { assumesChanges = false } = {},
 ): Operation {
   const clauses = parseClauses(spec);
@@ -52,20 +61,41 @@ export function merge(
     },
     async run(transaction) {
       let source = await load(transaction);
-      if (source.batch.length > 0) {
+      if (sampleOf(source).batch.length > 0) {
         const { schema } = transaction.state.definition;
-        source = withTableTypes(source, keysOf(spec), schema);
+        source = mapSource(source, (part) => withTableTypes(part, keysOf(spec), schema));
         if (prepare) source = await prepare(source, transaction);
-        if (spec.mergeSchema) addSourceColumns(transaction, source, clauses);
+        if (spec.mergeSchema) addSourceColumns(transaction, sampleOf(source), clauses);
       }
       const { schema } = transaction.state.definition;
       // An empty source binds no condition, which would let a misspelled key pass.
       for (const key of keysOf(spec)) requireField(schema, key);
-      const bound = bindMerge(source, schema, on, clauses, spec);
-      const search = await transaction.search(targetCondition(bound, schema));
-      await new MergeRun(transaction, { ...bound, assumesChanges }, search).run(spec[ON_MATCH]);
+      const bound = bindMerge(sampleOf(source), schema, on, clauses, spec);
+      await runMerge(transaction, source, { ...bound, assumesChanges, onMatch: spec[ON_MATCH] });
     },
   };
+}
+
+async function runMerge(transaction: Transaction, source: Source, merge: BoundMerge) {
+  const { schema } = transaction.state.definition;
+  const { on } = merge;
+  if (source instanceof SpilledSource) {
+    const joins = await SpilledJoins.of(source, on!, transaction);
+    const pruning = conditionFilter({ kind: "or", operands: joins.conditions });
+    const search = await transaction.search(targetCondition(merge, schema, joins, pruning));
+    const run = new MergeRun(transaction, merge, search);
+    const files = search.planned.map(({ file }) => file);
+    await mergeSpilled(run, source, joins, files);
+    return run.finish();
+  }
+  const join = on && (await Join.of(on, source.batch, schema));
+  const search = await transaction.search({
+    ...targetCondition(merge, schema, join ? [join] : [], join?.pruning),
+    identity: on && isDeterministic(on) ? [on, source.batch] : undefined,
+  });
+  const run = new MergeRun(transaction, merge, search);
+  if (join) await run.apply(source, join);
+  return run.finish();
 }
 
 const keysOf = ({ on }: MergeSpec): readonly string[] =>
@@ -126,7 +156,7 @@ function bindMerge(
   );
   // An empty source has no columns to bind to.
   if (source.batch.length === 0) {
-    return { source, join: undefined, matched: [], notMatched: [], notMatchedBySource };
+    return { on: undefined, matched: [], notMatched: [], notMatchedBySource };
   }
   const { fields } = source.batch;
   const both = scopeOf({ source: fields, target }, aliases);
@@ -139,36 +169,43 @@ function bindMerge(
     const expressions = [condition, ...withSource.flatMap(expressionsOf)];
     refuseUnusedColumns(source, columnsRead(expressions, "source", fields), target);
   }
-  const join = new Join(condition, source.batch, target);
-  return { source, join, matched, notMatched, notMatchedBySource };
+  return { on: condition, matched, notMatched, notMatchedBySource };
 }
 
-/** The rows of the table that the merge matches or may change. */
-function targetCondition(merge: BoundMerge, schema: Schema): RowCondition {
-  const { join, source, notMatchedBySource } = merge;
+/** The rows of the table that the merge matches or may change. `matches` prunes for all `joins`. */
+function targetCondition(
+  merge: BoundMerge,
+  schema: Schema,
+  joins: AnyIterable<Join>,
+  matches: StatisticsFilter | undefined,
+): RowCondition {
+  const { on, notMatchedBySource } = merge;
   const whens = notMatchedBySource.flatMap(({ when }) => when ?? []);
+  const isTaken = (target: Batch) =>
+    [...dispatch(notMatchedBySource, sideBySide({ target }))].some(({ rows }) => rows.length > 0);
   return {
-    pruning: targetPruning(merge, schema),
-    fields: columnsRead(join ? [join.on, ...whens] : whens, "target", schema),
-    matchesAny(target) {
-      for (const { targetRows } of join?.match(target) ?? []) {
-        if (targetRows.length > 0) return true;
-      }
-      const taken = [...dispatch(notMatchedBySource, sideBySide({ target }))];
-      return taken.some(({ rows }) => rows.length > 0);
+    pruning: targetPruning(merge, schema, matches),
+    fields: columnsRead(on ? [on, ...whens] : whens, "target", schema),
+    async *tests() {
+      if (!on) yield isTaken;
+      for await (const join of joins) yield (target) => join.matchesAny(target) || isTaken(target);
     },
-    identity: join && isDeterministic(join.on) ? [join.on, source.batch] : undefined,
+    identity: undefined,
   };
 }
 
-function targetPruning({ join, notMatchedBySource }: BoundMerge, schema: Schema): StatisticsFilter {
+function targetPruning(
+  { notMatchedBySource }: BoundMerge,
+  schema: Schema,
+  matches: StatisticsFilter | undefined,
+): StatisticsFilter {
   const operands = notMatchedBySource.map(({ when }): ColumnCondition => {
     if (!when) return { kind: "opaque" };
     return statisticsFilter(withoutRelation(when), { generated: schema }).condition;
   });
-  if (join && operands.length === 0) return join.pruning;
+  if (matches && operands.length === 0) return matches;
   return conditionFilter({
     kind: "or",
-    operands: join ? [join.pruning.condition, ...operands] : operands,
+    operands: matches ? [matches.condition, ...operands] : operands,
   });
 }

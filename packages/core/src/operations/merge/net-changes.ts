@@ -22,6 +22,7 @@ import { convertColumn } from "../../columns/convert.js";
 import { KeyIndex } from "../../columns/key-index.js";
 import { columnOf, constantColumn, scalarsOf } from "../../columns/scalars.js";
 import { take, takeBatch } from "../../columns/take.js";
+import type { SpillFile } from "../../engine/spill-file.js";
 import { choose, RowRules } from "../../engine/row-rules.js";
 import { columnId, Tombstones, type Tombstone } from "../../engine/tombstones.js";
 import type { Transaction } from "../../engine/transaction.js";
@@ -41,6 +42,8 @@ export interface ChangeOrder {
   readonly sequenceBy: string | undefined;
   /** The source's boolean column that marks deletes, if it has one. */
   readonly marker: Field | undefined;
+  /** Given for a part of a large source, so that its keys need not stay in memory. */
+  readonly spill?: SpillFile;
 }
 
 /** A column of the table that changes set. */
@@ -195,7 +198,12 @@ class Netting {
     if (!this.#sequenceField || rows.length === 0) return rows.map(() => null);
     const all = { fields: this.#keyFields, columns: this.#keys, length: this.source.batch.length };
     const keys = takeBatch(all, Uint32Array.from(rows));
-    const { columns } = await storedValues(this.transaction, keys, [this.#sequenceField]);
+    const { columns } = await storedValues(
+      this.transaction,
+      keys,
+      [this.#sequenceField],
+      this.order.spill,
+    );
     return scalarsOf(columns[0]);
   }
 

@@ -65,7 +65,7 @@ export async function chooseProbeColumns(
   const [{ file }] = files;
   const sample = [{ file, keep: pairs.positionsIn(file).subarray(0, SAMPLE_ROWS) }];
   const read = () => readFiles(view, sample, { fields, positions: true, signal });
-  for await (const { part, targetRows, sourceRows } of pairs.read(read)) {
+  for await (const { part, targetRows, sourceRows } of pairs.read(source.batch, read)) {
     const [before, after] = [
       takeBatch(part.batch, targetRows),
       takeBatch(source.batch, sourceRows),

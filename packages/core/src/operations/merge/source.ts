@@ -1,18 +1,17 @@
 import { VarveError } from "#errors";
-import { batchBytes, columnNamed, withColumn } from "../../columns/batch.js";
+import { columnNamed, withColumn } from "../../columns/batch.js";
 import type { Batch, Column } from "../../columns/column.js";
-import { concat } from "../../columns/concat.js";
+import { concatSteps } from "../../columns/concat.js";
 import { convertColumn } from "../../columns/convert.js";
 import type { EpochUnit } from "../../columns/js/coerce.js";
 import { constantColumn } from "../../columns/scalars.js";
 import { takeBatch } from "../../columns/take.js";
-import { chunksOf, type InputChunk } from "../../engine/write-input.js";
-import { settings } from "../../runtime/settings.js";
-import { commonFields } from "../../schema/common-fields.js";
+import type { InputChunk } from "../../engine/write-input.js";
+import { runGradually } from "../../runtime/steps.js";
 import { findField, requireField } from "../../schema/lookup.js";
 import type { Field, Schema } from "../../schema/types.js";
 
-/** All the rows of a merge's source, in memory. */
+/** The rows of a merge's source, or some of them, in memory. */
 export interface MergeSource {
   readonly batch: Batch;
   /** By column: 1 for each row that leaves it out. */
@@ -23,61 +22,43 @@ export interface MergeSource {
   readonly controls: readonly string[];
 }
 
-interface Piece {
-  readonly batch: Batch;
-  readonly firstRow: number;
-  readonly omitted: readonly (Uint8Array | undefined)[];
-}
-
-export async function loadSource(
-  input: unknown,
-  schema: Schema,
-  { epochUnit, signal }: { epochUnit?: EpochUnit; signal?: AbortSignal },
-): Promise<MergeSource> {
-  const limit = Math.min(settings().memoryLimit / 4, 2 ** 30);
-  const pieces: Piece[] = [];
-  let bytes = 0;
-  for await (const chunk of chunksOf(input, signal)) {
-    const piece = pieceOf(chunk, schema, epochUnit);
-    if ((bytes += batchBytes(piece.batch)) > limit) {
-      throw new VarveError(
-        "LIMIT_EXCEEDED",
-        `The merge's source is over ${Math.round(limit / 2 ** 20)} MiB in memory (the limit is a quarter of memoryLimit, and at most 1 GiB). Merge it in parts.`,
-      );
-    }
-    pieces.push(piece);
-  }
-  return joinPieces(pieces);
-}
-
 export function sourceOfChunk(
   chunk: InputChunk,
   schema: Schema,
   epochUnit?: EpochUnit,
 ): MergeSource {
-  const source = joinPieces([{ ...pieceOf(chunk, schema, epochUnit), firstRow: 0 }]);
-  return { ...source, inputRows: source.inputRows.map((row) => chunk.firstRow + row) };
-}
-
-function pieceOf(chunk: InputChunk, schema: Schema, epochUnit: EpochUnit | undefined): Piece {
   const batch = chunk.toBatch(chunk.fields(schema), epochUnit);
   refuseRepeatedNames(batch.fields);
-  const omitted = batch.fields.map(({ name }, i) => batch.columns[i].valid && chunk.omitted(name));
-  return { batch, firstRow: chunk.firstRow, omitted };
+  const omitted = new Map<string, Uint8Array>();
+  batch.fields.forEach(({ name }, i) => {
+    const mask = batch.columns[i].valid && chunk.omitted(name);
+    if (mask) omitted.set(name, mask);
+  });
+  const inputRows = new Uint32Array(batch.length);
+  for (let row = 0; row < batch.length; row++) inputRows[row] = chunk.firstRow + row;
+  return { batch, omitted, inputRows, controls: [] };
 }
 
-function joinPieces(pieces: readonly Piece[]): MergeSource {
-  const fields = pieces.reduce<Schema>((all, { batch }) => commonFields(all, batch.fields), []);
-  const length = pieces.reduce((sum, { batch }) => sum + batch.length, 0);
+/** Gives the rows of all `parts` as `fields`. A part leaves out the columns that it lacks. */
+export async function joinSources(
+  parts: readonly MergeSource[],
+  fields: Schema,
+): Promise<MergeSource> {
+  const length = parts.reduce((sum, { batch }) => sum + batch.length, 0);
+  const inputRows = new Uint32Array(length);
+  let end = 0;
+  const starts = parts.map((part) => (end += part.batch.length) - part.batch.length);
+  parts.forEach((part, i) => inputRows.set(part.inputRows, starts[i]));
   const omitted = new Map<string, Uint8Array>();
-  const columns = fields.map((field) => {
+  const columns: Column[] = [];
+  for (const field of fields) {
     const mask = new Uint8Array(length);
-    const column = concat(pieces.map((piece) => columnOfPiece(piece, field, mask)));
-    if (mask.includes(1)) omitted.set(field.name, mask);
-    return column;
-  });
-  const inputRows = Uint32Array.from({ length }, (_, row) => row);
-  return { batch: { fields, columns, length }, omitted, inputRows, controls: [] };
+    const pieces = parts.map((part, i) => columnOfPart(part, field, mask.subarray(starts[i])));
+    columns.push(await runGradually(concatSteps(pieces)));
+    if (Buffer.from(mask.buffer).includes(1)) omitted.set(field.name, mask);
+  }
+  const controls = parts.at(0)?.controls ?? [];
+  return { batch: { fields, columns, length }, omitted, inputRows, controls };
 }
 
 function refuseRepeatedNames(fields: Schema): void {
@@ -88,22 +69,27 @@ function refuseRepeatedNames(fields: Schema): void {
   }
 }
 
-function columnOfPiece(
-  { batch, firstRow, omitted }: Piece,
+function columnOfPart(
+  { batch, inputRows, omitted }: MergeSource,
   field: Field,
   mask: Uint8Array,
 ): Column {
-  const index = batch.fields.indexOf(findField(batch.fields, field.name)!);
-  if (index < 0) {
-    mask.fill(1, firstRow, firstRow + batch.length);
+  const own = findField(batch.fields, field.name);
+  if (!own) {
+    mask.fill(1, 0, batch.length);
     return constantColumn(field.type, null, batch.length);
   }
-  mask.set(omitted[index] ?? [], firstRow);
-  return convertColumn(batch.columns[index], field.type, { name: field.name, firstRow });
+  mask.set(omitted.get(own.name) ?? []);
+  const place = { name: field.name, firstRow: inputRows[0] };
+  return convertColumn(columnNamed(batch, own.name), field.type, place);
 }
 
+/** `rows` must ascend, with no repeats. */
 export function takeSource(source: MergeSource, rows: Uint32Array): MergeSource {
-  if (rows.length === source.batch.length) return source;
+  return rows.length === source.batch.length ? source : pickRows(source, rows);
+}
+
+export function pickRows(source: MergeSource, rows: Uint32Array): MergeSource {
   const omitted = [...source.omitted].map(
     ([name, mask]) => [name, Uint8Array.from(rows, (row) => mask[row])] as const,
   );
@@ -130,7 +116,8 @@ export function withTableTypes(
         details: { column: name },
       });
     }
-    const column = convertColumn(columnNamed(batch, field.name), type, { name: field.name });
+    const place = { name: field.name, firstRow: source.inputRows[0] };
+    const column = convertColumn(columnNamed(batch, field.name), type, place);
     batch = withColumn(batch, { ...field, type }, column);
   }
   return { ...source, batch };

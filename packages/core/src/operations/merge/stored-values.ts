@@ -4,20 +4,25 @@ import { concatBatches } from "../../columns/concat.js";
 import { takeBatch } from "../../columns/take.js";
 import { readFiles } from "../../engine/read-files.js";
 import type { Transaction } from "../../engine/transaction.js";
+import type { RowCondition } from "../../engine/row-search.js";
+import type { SpillFile } from "../../engine/spill-file.js";
 import { bindPredicate } from "../../expression/bind.js";
+import type { BoundExpression } from "../../expression/bound.js";
+import { conditionFilter } from "../../expression/pruning.js";
 import { quoteName } from "../../expression/sql.js";
 import type { Schema } from "../../schema/types.js";
 import { Join } from "./join.js";
-import { scopeOf } from "./sides.js";
+import { columnsRead, scopeOf } from "./sides.js";
 
 /**
  * For each row of `keys`, the `fields` of the table's row that has that key, or nulls if it has
- * none. The commit then depends on those rows.
+ * none. The commit then depends on those rows. With `spill`, the keys wait there for a conflict check.
  */
 export async function storedValues(
   transaction: Transaction,
   keys: Batch,
   fields: Schema,
+  spill?: SpillFile,
 ): Promise<Batch> {
   const { view, signal } = transaction;
   const { schema } = view.state.definition;
@@ -25,14 +30,13 @@ export async function storedValues(
   const equalities = keys.fields.map(({ name }) => quoteName(name));
   const on = equalities.map((name) => `target.${name} = source.${name}`).join(" AND ");
   const bound = bindPredicate(on, scope.fields, { relations: scope.relations });
-  const join = new Join(bound, keys, schema);
+  const join = await Join.of(bound, keys, schema);
   const { pruning, targetFields } = join;
-  const search = await transaction.search({
-    pruning,
-    fields: targetFields,
-    matchesAny: (target) => [...join.match(target)].some(({ targetRows }) => targetRows.length > 0),
-    identity: [bound, keys],
-  });
+  const search = await transaction.search(
+    spill
+      ? await spilledCondition(bound, keys, schema, spill)
+      : { pruning, fields: targetFields, tests: testsOf(join), identity: [bound, keys] },
+  );
 
   const read = [...new Set([...fields, ...targetFields])];
   const parts = [emptyBatch(read)];
@@ -51,4 +55,23 @@ export async function storedValues(
   }
   const { columns, length } = takeBatch(concatBatches(parts), rows);
   return { fields, columns: columns.slice(0, fields.length), length };
+}
+
+const testsOf = (join: Join) => () => [(target: Batch) => join.matchesAny(target)];
+
+async function spilledCondition(
+  on: BoundExpression,
+  keys: Batch,
+  schema: Schema,
+  spill: SpillFile,
+): Promise<RowCondition> {
+  const spilled = await spill.write(keys);
+  return {
+    pruning: conditionFilter(await Join.rangeOf(on, keys, schema)),
+    fields: columnsRead([on], "target", schema),
+    async *tests() {
+      yield* testsOf(await Join.of(on, await spill.read(spilled), schema))();
+    },
+    identity: undefined,
+  };
 }

@@ -11,7 +11,7 @@ import { throwIfAborted } from "#errors";
 import type { Column } from "../../columns/column.js";
 import { inFile } from "../../data-files/file-errors.js";
 import type { AnyIterable } from "../../runtime/concurrency.js";
-import { settings } from "../../runtime/settings.js";
+import { batchLimit } from "../../runtime/settings.js";
 import { CODEC } from "../codecs/compression.js";
 import { sumOf, type RowGroup } from "../footer/footer.js";
 import { assemble, leavesRead, type StoredPlan } from "./assemble.js";
@@ -52,11 +52,6 @@ interface Loading<Request> extends RowRange {
   readonly pages: readonly PlacedPage[][];
   readonly size: number;
   readonly opened: Promise<void>;
-}
-
-/** The most bytes in a batch, unless it is a single row. A reader holds about eight times as many. */
-export function batchLimit(): number {
-  return Math.min(8 * MIB, settings().memoryLimit / 64);
 }
 
 export class ColumnsReader {

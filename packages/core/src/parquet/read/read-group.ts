@@ -14,7 +14,8 @@ import { concatBytes } from "../../data-files/byte-pool.js";
 import { bytesOf } from "../../columns/arrow/values.js";
 import { sumOf } from "../footer/footer.js";
 import type { ColumnPlan } from "./column-plan.js";
-import { batchLimit, ColumnsReader, ENOUGH_ROWS, type GroupSource } from "./columns-reader.js";
+import { batchLimit } from "../../runtime/settings.js";
+import { ColumnsReader, ENOUGH_ROWS, type GroupSource } from "./columns-reader.js";
 import type { RowRange } from "./stored-pages.js";
 
 export interface GroupRead extends GroupSource {
