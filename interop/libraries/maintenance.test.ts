@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
-import { RestCatalog, Table } from "varve";
+import { Lake, RestCatalog, Table } from "varve";
 import { rowsOf, temporaryFolder } from "../../packages/core/test/support/tables.js";
 import {
   afterEachMaintenanceCommand,
@@ -102,3 +102,18 @@ test("tags, restore and vacuum work through a REST catalog whose bucket takes on
     await server.stop();
   }
 }, 600_000);
+
+test("PyIceberg reads a table whose manifests maintain has merged", async () => {
+  const path = temporaryFolder();
+  const table = await Table.create(path, {
+    format: "iceberg",
+    schema: "id int",
+    partitionBy: ["id"],
+  });
+  for (let id = 0; id < 20; id++) await table.append([{ id }]);
+  await new Lake(path).maintain();
+  const code = `table = iceberg_table(path)
+ids = sorted(table.scan(row_filter="id >= 17").to_arrow()["id"].to_pylist())
+result = [len(table.current_snapshot().manifests(table.io)), ids]`;
+  expect(await python.run(code, { path })).toEqual([1, [17, 18, 19]]);
+});

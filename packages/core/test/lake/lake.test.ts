@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { describe, expect, test } from "@jest/globals";
 import { DriverCatalog, Lake, MemoryStore, Table, VarveError } from "varve";
 import { memoryDriver } from "../catalog/memory-driver.js";
@@ -246,4 +247,28 @@ test("an abort keeps the finished steps, and tells which they were", async () =>
   expect(error.code).toBe("ABORTED");
   expect(outline(error.details.completed)).toEqual(["a compact done", "b compact deferred"]);
   expect(await second.files()).toHaveLength(9);
+});
+
+test("the end of the budget stops a step that is running", async () => {
+  const { lake, add, storage } = newLake();
+  const table = await add("t", 9);
+  const stall = async (_path, _bytes, { signal }) => {
+    if (!signal.aborted) await once(signal, "abort");
+    throw new VarveError("ABORTED", "The operation was aborted.");
+  };
+  Object.assign(storage, { put: stall, putStream: stall });
+  expect(outline(await lake.maintain({ budgetMs: 300 }))).toEqual(["t compact deferred"]);
+  expect(await table.files()).toHaveLength(9);
+});
+
+test("a sorted table with equality deletes settles after one run", async () => {
+  const fixture = newLake();
+  const table = await fixture.add("t", 3, { format: "iceberg", sortBy: ["id desc"] });
+  await table.upsert([{ id: 1, part: 9 }], { on: ["id"], equalityDeletes: true });
+  const rows = await rowsOf(table);
+  expect(await fixture.lake.tables()).toMatchObject([{ rows: null, needs: ["fold-deletes"] }]);
+  expect((await fixture.lake.report()).html).toContain("not recorded");
+  expect(outline(await fixture.lake.maintain())).toEqual(["t fold-deletes done"]);
+  expect(await rowsOf(table)).toEqual(rows);
+  await expectSettled(fixture);
 });

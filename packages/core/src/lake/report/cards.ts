@@ -53,7 +53,7 @@ export function timeCards(tables: Tables, timeline: Timeline): Card[] {
   const at = (start: number) => `${timeText(start, timeline)} UTC`;
   const grew = `Live data ${growth < 0 ? "shrank" : "grew"} by ${bytesText(Math.abs(growth))} in ${span}.`;
   const each = durationText(periodMs).replace(/^1 /, "");
-  const committed = `${countOf(commits, "commit")} in ${span}, one bar for every ${each}.`;
+  const committed = `${countOf(commits, "commit")} in ${span}, a bar for each ${each}.`;
   const cutNote =
     cut > 0 &&
     html`<p class="rest">
@@ -64,13 +64,15 @@ export function timeCards(tables: Tables, timeline: Timeline): Card[] {
     value: bytes,
     title: `${at(start)}: ${bytesText(bytes)}`,
   }));
+  const before = Math.max(0, periods.at(-1)!.bytes - growth);
+  const initial = { value: before, title: `Before ${at(periods[0].start)}: ${bytesText(before)}` };
   const counts = periods.map(({ start, commits }) => ({
     value: commits,
     title: `${at(start)}: ${countOf(commits, "commit")}`,
   }));
   return [
     card("Growth", grew, [
-      areaChart(sizes, { summary: grew, ticks, format: bytesText, base: 1024 }),
+      areaChart([initial, ...sizes], { summary: grew, ticks, format: bytesText, base: 1024 }),
       cutNote,
     ]),
     card("Commits", committed, [

@@ -117,7 +117,7 @@ function totals({ tables, isOneTable, now }: PageFacts): Html {
     ${tile("Live data", bytesText(bytes), `last write ${ageText(latest, now)}`)}
     ${tile("Rows", rows, uncounted > 0 ? rowNote : "without deleted rows")}
     ${tile("Files", shortCount(files), `${bytesText(Math.round(bytes / (files || 1)))} on average`)}
-    ${tile("Vacuum would free", bytesText(freeable), "at the present retention")}
+    ${tile("Reclaimable", bytesText(freeable), "by a vacuum now")}
   </dl>`;
 }
 
@@ -183,7 +183,7 @@ function advice({ recommendations, maintainCommand }: PageFacts): Html {
   const steps = recommendations.filter(({ action }) => action !== "consumer").length;
   const lead =
     steps > 0
-      ? `${countOf(steps, "maintenance step")} would pay, listed by gain. This command runs ${steps === 1 ? "it" : "them all"}.`
+      ? `${countOf(steps, "maintenance step")} would pay. This command runs ${steps === 1 ? "it" : "them all, the greatest gain first"}.`
       : "No maintenance would pay at present.";
   return html`<section class="card advice">
     <div class="head">

@@ -56,7 +56,7 @@ dd small { display: block; letter-spacing: 0; }
 .rows li { padding: 10px 0; border-top: 1px solid var(--line); }
 .card > .rows:last-child li:last-child { padding-bottom: 0; }
 .rows b { margin-right: 4px; }
-.reason { font-size: 13px; }
+.reason { font-size: 13px; text-wrap: pretty; }
 summary { cursor: pointer; color: var(--main); font-weight: 500; padding-top: 10px; border-top: 1px solid var(--line); }
 [open] > summary { padding-bottom: 10px; }
 .command { display: flex; gap: 12px; align-items: baseline; background: var(--well); border-radius: 7px; padding: 7px 12px; }
@@ -68,7 +68,7 @@ summary { cursor: pointer; color: var(--main); font-weight: 500; padding-top: 10
 .of-4 > * { flex-basis: max(40%, 300px); }
 .bars { display: grid; gap: 9px; margin-top: 14px; font-size: 13px; }
 .bars li { display: grid; grid-template-columns: 1fr auto; gap: 3px 12px; }
-.label { white-space: nowrap; overflow: hidden; text-overflow: ellipsis; }
+.label { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; overflow: hidden; }
 .label small { margin-left: 3px; }
 .value, .number, .x, .y { font-variant-numeric: tabular-nums; white-space: nowrap; }
 .track { grid-column: 1 / -1; height: 6px; border-radius: 3px; background: var(--well); }
