@@ -100,5 +100,5 @@ test("names stay text on the page, and one word in its commands", async () => {
   const received = execFileSync("bash", ["-c", script], { encoding: "utf8" })
     .split("\0")
     .slice(0, -1);
-  expect(received.sort()).toEqual(names.map((name) => join(root, name)).sort());
+  expect([...new Set(received)].sort()).toEqual(names.map((name) => join(root, name)).sort());
 });

@@ -13,6 +13,7 @@ import type { LogFacts } from "../format/table-maintenance.js";
 import type { TableState } from "../format/table-state.js";
 import { planBins, sizeOf } from "../operations/optimize/plan-bins.js";
 import { policyFor, type Policy } from "../operations/optimize/policy.js";
+import { SOURCE_PROPERTY } from "./copy-definition.js";
 
 /** A command that would help a table, and why. */
 export interface Advice {
@@ -79,6 +80,8 @@ export function checkpointNeed({
 
 /** What one `optimize` would achieve, named after its main purpose. */
 export function rewriteNeed(state: TableState, files: readonly DataFile[]): Need | undefined {
+  // The next copy into a backup would write again every file that was rewritten.
+  if (Object.hasOwn(state.definition.properties, SOURCE_PROPERTY)) return undefined;
   const policy = policyIfWritable(state);
   if (!policy) return undefined;
   const bins = planBins(files, policy);

@@ -272,3 +272,9 @@ test("a sorted table with equality deletes settles after one run", async () => {
   expect(await rowsOf(table)).toEqual(rows);
   await expectSettled(fixture);
 });
+
+test("a backup is not compacted, because the next copy would write its files again", async () => {
+  const { lake, add } = newLake();
+  await add("backup", 9, { properties: { "varve.copy.source": "memory:///orders" } });
+  expect((await lake.maintain()).steps).toEqual([]);
+});
