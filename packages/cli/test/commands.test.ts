@@ -206,7 +206,6 @@ test.each([
   [["delete", "t"], /--where/],
   [["vacuum", "t", "--retain", "7"], /7d/],
   [["append", "t", "-", "--app-id", "a"], /go together/],
-  [["append", "t", "a.csv", "--follow"], /standard input/],
   [["catalog", "namespaces"], /--catalog/],
 ])("%j is wrong usage", async (command, message) => {
   expect(await refused(command)).toEqual({

@@ -14,7 +14,7 @@ const appendTo = (source, target, options = {}) =>
 
 async function withFaults(table) {
   const store = new FaultyStore(table.storage);
-  return [await Table.open(table.url, { storage: store }), store];
+  return [await Table.open(table.url, { storage: store, onWarning: () => undefined }), store];
 }
 
 describe.each(WITH_CHANGES)("from %s", (_, flavour) => {

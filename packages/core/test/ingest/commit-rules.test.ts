@@ -194,11 +194,11 @@ describe("a steady append's requests do not grow with the log", () => {
     return requests.slice(1);
   }
 
-  test("Delta: at most 4, checkpoints aside", async () => {
+  test("Delta: at most 5 with the version checksum, checkpoints aside", async () => {
     const txnOf = (id) => (id % 2 ? { appId: "app", version: id } : undefined);
     const requests = await requestsOfAppends({}, 250, txnOf);
     expect(requests.length).toBeGreaterThan(200);
-    expect(Math.max(...requests)).toBeLessThanOrEqual(4);
+    expect(Math.max(...requests)).toBeLessThanOrEqual(5);
   });
 
   // Iceberg needs a manifest, a manifest list and a version hint besides, and looks for winners.

@@ -40,8 +40,8 @@ export async function decompressBlock(
 }
 
 async function expandZstd(bytes: Uint8Array, limit: number): Promise<Uint8Array> {
-  check(zstdRoom(bytes) <= limit + ZSTD_SLACK, TOO_LARGE);
   check(zstdWindowSize(asBuffer(bytes)) <= limit + ZSTD_SLACK, TOO_LARGE);
+  check(zstdRoom(bytes) <= limit + ZSTD_SLACK, TOO_LARGE);
   const native = nativeCodec("zstd");
   let plain: Uint8Array;
   if (!native) plain = (await import("fzstd")).decompress(bytes);
