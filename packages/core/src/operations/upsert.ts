@@ -44,7 +44,8 @@ const IS_MARKER = field("__varve_is_delete", BOOLEAN, false);
 
 /**
  * With `isStream`, the rows are cut from a stream at any point. So a key may have several, which
- * apply in order, and all of them may lack the column that `deleteWhen` reads.
+ * apply in order, and all of them may lack the column that `deleteWhen` reads. Rows that differ at
+ * one sequence value are refused, because a stream that is in order needs no `sequenceBy`.
  */
 export function upsert(input: unknown, spec: UpsertSpec, { isStream = false } = {}): Operation {
   const { on, deleteWhen, sequenceBy, equalityDeletes, ...options } = spec;
@@ -74,7 +75,8 @@ export function upsert(input: unknown, spec: UpsertSpec, { isStream = false } = 
       return source;
     }
     if (spec.mergeSchema) addSourceColumns(transaction, sampleOf(source));
-    const order = { on, sequenceBy, marker: deleteWhen === undefined ? undefined : IS_MARKER };
+    const marker = deleteWhen === undefined ? undefined : IS_MARKER;
+    const order = { on, sequenceBy, marker, refusesTies: isStream };
     if (!(source instanceof SpilledSource)) return netChanges(transaction, source, order);
     return spilledNetChanges(transaction, source, order);
   }

@@ -119,6 +119,8 @@ export class GrowingFile {
       return true;
     };
     for await (const lines of wholeLines(this.handle, waitForMore, () => isReplaced)) {
+      // The file may have been emptied and filled again while a slow commit kept us from reading.
+      if (!(await this.#hasSameHead())) return;
       this.checksums.add(lines);
       yield lines;
     }
@@ -130,8 +132,11 @@ export class GrowingFile {
   }
 
   async #wasEmptied(offset: number): Promise<boolean> {
-    if ((await this.handle.stat()).size < offset) return true;
-    return !this.head.equals(await readAt(this.handle, 0, this.head.length));
+    return (await this.handle.stat()).size < offset || !(await this.#hasSameHead());
+  }
+
+  async #hasSameHead(): Promise<boolean> {
+    return this.head.equals(await readAt(this.handle, 0, this.head.length));
   }
 
   /** Until the new file has content, its writer may still be adding to the old one. */

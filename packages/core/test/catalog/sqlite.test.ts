@@ -90,3 +90,11 @@ test.each(["BEGIN EXCLUSIVE", "BEGIN; SELECT * FROM iceberg_tables"])(
     expect(metadata_location).toMatch(/00001-/);
   },
 );
+
+test.each(["12/s3cret", "a@127.0.0.1/s3cret", "12#s3cret", "12?s3cret"])(
+  "a PostgreSQL URL with the unescaped password %s is refused without repeating it",
+  (password) => {
+    const open = () => catalogFromUrl(`postgres://app:${password}@127.0.0.1:1/db`);
+    expect(open).toThrow(/^(?!.*s3cret).*write \/ as %2F/);
+  },
+);

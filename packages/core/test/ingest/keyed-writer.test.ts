@@ -58,6 +58,26 @@ describe.each(["delta", "iceberg"])("a keyed writer on %s", (format) => {
     expect(await rowsOf(table)).toEqual([row(1, "old", 1), row(5, "fine")]);
   });
 
+  test.each([1, 100])("refuses only ties that differ, in commits of %d", async (maxRows) => {
+    const table = await newTable();
+    const refused = [];
+    const onInvalidRow = (_, { details }) => refused.push([details.row, details.column]);
+    const writer = table.writer({ on: ["id"], sequenceBy: "seq", maxRows, onInvalidRow });
+    const changes = [
+      ...[row(1, "same", 1, 5), row(1, "same", 1, 5)],
+      ...[row(2, "first", 1, 5), row(2, "second", 1, 5)],
+      ...[row(3, "newest", 1, 6), row(3, "old", 1, 5), row(3, "other", 1, 5)],
+      ...[row(4, "first", 1, 5), { id: 4, b: 2, seq: 6 }, row(4, "second", 9, 5)],
+    ];
+    for (const change of changes) await writer.write(change);
+    await writer.close();
+    expect(refused).toEqual([3, 9].map((index) => [index, "a"]));
+    expect(await rowsOf(table)).toEqual([
+      ...[row(1, "same", 1, 5n), row(2, "first", 1, 5n)],
+      ...[row(3, "newest", 1, 6n), row(4, "first", 2, 6n)],
+    ]);
+  });
+
   test("needs a key for sequenceBy and deleteWhen", async () => {
     const table = await newTable();
     expect(() => table.writer({ sequenceBy: "seq" })).toThrow("on must give the key columns");

@@ -62,6 +62,7 @@ export function sqlDriver(url: string, options: SqlCatalogOptions): SqlDriver {
   checkText("warehouse", warehouse);
   checkText("name", options.name);
   const parsed = new URL(url);
+  if (parsed.protocol !== "sqlite:") refuseUnescapedPassword(parsed);
   const name = options.name ?? parsed.searchParams.get("catalog") ?? undefined;
   parsed.searchParams.delete("catalog");
   const database =
@@ -69,6 +70,15 @@ export function sqlDriver(url: string, options: SqlCatalogOptions): SqlDriver {
       ? new Sqlite(url.slice("sqlite:".length).replace(/\?catalog=[^?]*$/, ""), timeoutMs)
       : new Postgres(parsed, timeoutMs);
   return new SqlDriver(database, { ...options, name, warehouse });
+}
+
+/** Some characters in a password end the host early, and the rest of it would go into messages. */
+function refuseUnescapedPassword({ pathname, search, hash }: URL): void {
+  if (!`${pathname}${hash}`.includes("@") && !/^\?[^=]*@/.test(search)) return;
+  throw new VarveError(
+    "INVALID_ARGUMENT",
+    "A PostgreSQL catalog's URL is postgres://user@host/database. In a password, write / as %2F, # as %23 and ? as %3F.",
+  );
 }
 
 export class SqlDriver implements CatalogDriver {

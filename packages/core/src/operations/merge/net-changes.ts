@@ -16,7 +16,7 @@
  */
 import { VarveError } from "#errors";
 import { columnNamed, withColumn } from "../../columns/batch.js";
-import type { Column, NumberColumn, Scalar } from "../../columns/column.js";
+import type { Batch, Column, NumberColumn, Scalar } from "../../columns/column.js";
 import { scalarComparator } from "../../columns/compare.js";
 import { convertColumn } from "../../columns/convert.js";
 import { KeyIndex } from "../../columns/key-index.js";
@@ -31,6 +31,7 @@ import { findField, requireField } from "../../schema/lookup.js";
 import type { Field, Schema } from "../../schema/types.js";
 import { takeSource, type MergeSource } from "./source.js";
 import { storedValues } from "./stored-values.js";
+import { refuseDifferingTies, rowsTiedWithTable } from "./ties.js";
 
 /** In place of a source row: the column keeps the table's value, or goes back to its default. */
 const KEEP = -1;
@@ -44,6 +45,8 @@ export interface ChangeOrder {
   readonly marker: Field | undefined;
   /** Given for a part of a large source, so that its keys need not stay in memory. */
   readonly spill?: SpillFile;
+  /** Whether two upserts that differ at one sequence value are refused. Otherwise the later wins. */
+  readonly refusesTies: boolean;
 }
 
 /** A column of the table that changes set. */
@@ -52,6 +55,8 @@ interface ValueColumn {
   /** Absent if no row has the column. */
   readonly given: Field | undefined;
   readonly omitted: Uint8Array | undefined;
+  /** Each row that gives it at the same sequence value as an earlier row, or as the table's. */
+  readonly ties: [row: number, earlier: number][];
 }
 
 /** The one change to a key. */
@@ -106,7 +111,7 @@ class Netting {
       .filter(({ generated, identity }) => generated === undefined && !identity)
       .map((field) => {
         const given = findField(batch.fields, field.name);
-        return { field, given, omitted: given && omitted.get(given.name) };
+        return { field, given, omitted: given && omitted.get(given.name), ties: [] };
       });
   }
 
@@ -117,18 +122,56 @@ class Netting {
       this.#sequenceField && new Tombstones(this.transaction, this.#keyFields, this.#sequenceField);
     const tombstones = await store?.find(index, this.#oldestThatCounts());
 
+    const mayTie = await this.#tieTest();
     const open: [rows: number[], tombstone: Tombstone | undefined][] = [];
     groups.forEach((rows, key) => {
       const tombstone = tombstones?.get(key);
-      if (!this.#settleByNewest(rows, tombstone)) open.push([rows, tombstone]);
+      if (mayTie(rows) || !this.#settleByNewest(rows, tombstone)) open.push([rows, tombstone]);
     });
     const stored = await this.#storedSequences(open.map(([rows]) => rows[0]));
     open.forEach(([rows, tombstone], i) => this.#settleByColumn(rows, tombstone, stored[i]));
+    await this.#refuseTies();
 
     const rows = Uint32Array.from(this.#newTombstones.keys());
     const keys = this.#keys.map((key) => take(key, rows));
     await store?.save(keys, [...this.#newTombstones.values()]);
     return this.#assemble();
+  }
+
+  get #keyBatch(): Batch {
+    return { fields: this.#keyFields, columns: this.#keys, length: this.source.batch.length };
+  }
+
+  /** Tells, from a key's rows, whether they must be settled by column so that a tie is seen. */
+  async #tieTest(): Promise<(rows: readonly number[]) => boolean> {
+    const [field, sequences] = [this.#sequenceField, this.#sequences];
+    if (!field || !this.order.refusesTies) return () => false;
+    const column = columnOf(field.type, sequences);
+    const { transaction, order } = this;
+    const withTable = await rowsTiedWithTable(
+      transaction,
+      this.#keyBatch,
+      field,
+      column,
+      order.spill,
+    );
+    return (rows) => {
+      const newest = this.#newest(rows);
+      const isTied = (row: number) =>
+        row !== newest && this.#compare(sequences[row], sequences[newest]) === 0;
+      return withTable.has(newest) || rows.some(isTied);
+    };
+  }
+
+  async #refuseTies(): Promise<void> {
+    const { refusesTies, sequenceBy, spill } = this.order;
+    if (!refusesTies || sequenceBy === undefined) return;
+    const { batch, inputRows } = this.source;
+    const ties = this.#columns.flatMap(({ field, given, ties: pairs }) =>
+      pairs.length > 0 ? { field, values: columnNamed(batch, given!.name), pairs } : [],
+    );
+    const keys = this.#keyBatch;
+    await refuseDifferingTies(this.transaction, ties, { keys, inputRows, sequenceBy, spill });
   }
 
   #isDelete(row: number): boolean {
@@ -172,10 +215,14 @@ class Netting {
     return order > 0 || (order === 0 && !this.#isDelete(earlier));
   }
 
+  #newest(rows: readonly number[]): number {
+    return rows.reduce((newest, next) => (this.#supersedes(next, newest) ? next : newest));
+  }
+
   /** Gives false if the key's newest change is not all that counts. */
   #settleByNewest(rows: readonly number[], tombstone: Tombstone | undefined): boolean {
     if (rows.some((row) => this.#sequences[row] === null)) return false;
-    const row = rows.reduce((newest, next) => (this.#supersedes(next, newest) ? next : newest));
+    const row = this.#newest(rows);
     const sequence = this.#sequences[row];
     const isNewerThan = (other: Scalar = null) => this.#compare(sequence, other) > 0;
     if (!this.#isWhole(row)) return false;
@@ -196,8 +243,7 @@ class Netting {
   /** The sequence value in the table for each of these rows' keys, or null. */
   async #storedSequences(rows: readonly number[]): Promise<Scalar[]> {
     if (!this.#sequenceField || rows.length === 0) return rows.map(() => null);
-    const all = { fields: this.#keyFields, columns: this.#keys, length: this.source.batch.length };
-    const keys = takeBatch(all, Uint32Array.from(rows));
+    const keys = takeBatch(this.#keyBatch, Uint32Array.from(rows));
     const { columns } = await storedValues(
       this.transaction,
       keys,
@@ -227,8 +273,13 @@ class Netting {
         let pick = KEEP;
         const wasSet = setAt !== null || stored === null;
         if (deleted !== null && wasSet && !isAfterDelete(setAt)) [pick, setAt] = [RESET, null];
+        const tiesBefore = column.ties.length;
         for (const row of upserts) {
-          if (!gives(column, row) || this.#compare(sequences[row], setAt) < 0) continue;
+          const order = gives(column, row) ? this.#compare(sequences[row], setAt) : -1;
+          if (order < 0) continue;
+          // A tie that a newer change overrides decides nothing.
+          if (order > 0) column.ties.length = tiesBefore;
+          else column.ties.push([row, pick]);
           [pick, setAt] = [row, sequences[row]];
         }
         if (this.#compare(setAt, latest) < 0) olderColumns.set(id, setAt);

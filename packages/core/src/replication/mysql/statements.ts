@@ -9,6 +9,7 @@ const TOKEN =
   /\/\*!\d*|\/\*[^]*?\*\/|(?:--\s|#).*|`(?:[^`]|``)*`|'(?:[^'\\]|\\[^]|'')*'|"(?:[^"\\]|\\[^]|"")*"|[\w$\u0080-\uffff]+|[(),.]/g;
 const WRITES = /^(insert|replace|update|delete|load|with|select|do)\b/;
 const REPLACES_TABLES = /^(drop|rename) tables?\b/;
+const DROPS_DATABASE = /^drop (database|schema)\b/;
 const HARMLESS_CLAUSE =
   /^((add|drop|alter|rename) (unique|index|key|fulltext|spatial|constraint|foreign|check)|alter (column )?\S+ (set|drop)|algorithm|lock|comment|auto_increment|force|stats_\w+)\b/;
 const GIVES_VALUES = /\b(default(?! null)|not null|auto_increment|serial|as)\b/;
@@ -31,9 +32,11 @@ export function effectOf(
     same(names[at] ?? "", table) &&
     same(tokens[at - 1] === "." ? names[at - 2] : defaultSchema, schema);
   const isLike = (a: string, b: string) => a.toLowerCase() === b.toLowerCase();
+  const text = words.join(" ");
+  // The binlog does not name the tables that go with their database.
+  if (DROPS_DATABASE.test(text)) return isLike(names.at(-1)!, schema) ? "rewrite" : undefined;
   if (!names.some((_, at) => isTableAt(at, isLike))) return undefined;
 
-  const text = words.join(" ");
   if (WRITES.test(text) || REPLACES_TABLES.test(text)) return "rewrite";
   const [verb] = /^(truncate|alter)( table)?\b/.exec(text) ?? [];
   if (!verb) return undefined;
