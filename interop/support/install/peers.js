@@ -68,6 +68,16 @@ export async function installKafka() {
   return mavenJars("kafka", ["org.apache.kafka:kafka_2.13:4.4.0"]);
 }
 
+/** Returns the folder of the jars for a name node and a data node. */
+export async function installHdfs() {
+  await runTool("javac", ["-version"]);
+  const modules = ["api", "runtime", "minicluster"];
+  return mavenJars(
+    "hdfs",
+    modules.map((module) => `org.apache.hadoop:hadoop-client-${module}:3.4.2`),
+  );
+}
+
 /** Returns the `weed` executable. */
 export async function installSeaweed() {
   return join(await condaEnvironment("seaweedfs", ["seaweedfs=4.18"]), "bin/weed");

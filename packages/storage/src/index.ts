@@ -1,3 +1,4 @@
+export { mayUseProxy } from "./cloud/proxy.js";
 export type { Folder } from "./folder.js";
 export { LocalStore } from "./local/local-store.js";
 export { MemoryStore } from "./memory-store.js";

@@ -1,11 +1,12 @@
 import { posix } from "node:path";
+import { isOneLakeHost, ONELAKE_ACCOUNT } from "./azure/onelake.js";
 import { hasDotSegment, joinPath } from "./paths.js";
 
 /** A parsed absolute URL, in which different spellings of the same location compare equal. */
 export interface Location {
-  /** `file`, `memory`, `az`, `s3` or `gs` for any of their aliases, else the scheme itself. */
+  /** `file`, `memory`, `az`, `s3` or `hdfs` for any of their aliases, else the scheme itself. */
   readonly service: string;
-  /** The bucket or container; for `file`, a remote host. Empty where the service has none. */
+  /** The bucket or container; for `file` and `hdfs`, a host. Empty where there is none. */
   readonly bucket: string;
   /** The Azure storage account, where it is known. */
   readonly account?: string;
@@ -20,6 +21,10 @@ const BUCKET_SERVICES = new Map([
   ["s3a", "s3"],
   ["s3n", "s3"],
   ["gs", "gs"],
+  ["oss", "oss"],
+  ["hdfs", "hdfs"],
+  ["webhdfs", "hdfs"],
+  ["swebhdfs", "hdfs"],
   ["az", "az"],
   ["abfs", "az"],
   ["abfss", "az"],
@@ -45,34 +50,50 @@ export function parseLocation(url: string): Location {
   const [, authority = "", path] = /^(?:\/\/([^/]*))?(.*)$/s.exec(url.slice(colon + 1))!;
   if (scheme === "file") {
     const host = authority === "localhost" ? "" : authority;
-    return withKey({ service: "file", bucket: host, origin: `file://${host}/`, key: "" }, path);
+    return withKey(
+      { service: "file", bucket: host.toLowerCase(), origin: `file://${host}/`, key: "" },
+      path,
+    );
   }
   const service = BUCKET_SERVICES.get(scheme);
   if (service === undefined) {
     const root = { service: scheme, bucket: "", origin: `${scheme}://`, key: "" };
     return withKey(root, authority + path);
   }
-  const [bucket, host] = service === "az" ? authority.split("@") : [authority];
-  const account = (host as string | undefined)?.split(".")[0].toLowerCase();
-  return withKey({ service, bucket, account, origin: `${scheme}://${authority}`, key: "" }, path);
+  const origin = `${scheme}://${authority}`;
+  return withKey({ service, ...bucketOf(service, authority), origin, key: "" }, path);
+}
+
+function bucketOf(service: string, authority: string): Pick<Location, "bucket" | "account"> {
+  // One name node has a port for each protocol.
+  if (service === "hdfs") return { bucket: authority.replace(/:\d*$/, "").toLowerCase() };
+  // An OSS bucket's name has no dot, so what follows one is its endpoint.
+  if (service === "oss") return { bucket: authority.split(".")[0] };
+  if (service !== "az" || !authority.includes("@")) return { bucket: authority };
+  const [bucket, host] = authority.split("@");
+  const account = isOneLakeHost(host) ? ONELAKE_ACCOUNT : host.split(".")[0].toLowerCase();
+  return { bucket, account };
 }
 
 /** Returns the location at `path` from the root of the same bucket. */
 export function withKey(location: Location, path: string): Location {
   // In a bucket, "a//b" and "a/b" are different objects.
-  const normal =
-    location.service === "file" || hasDotSegment(path) ? posix.normalize(`/${path}`) : path;
+  const hasFolders = location.service === "file" || location.service === "hdfs";
+  const normal = hasFolders || hasDotSegment(path) ? posix.normalize(`/${path}`) : path;
   return { ...location, key: normal.replace(/^\/+|\/+$/g, "") };
 }
 
 export function formatLocation(location: Location): string {
-  return joinPath(location.origin, location.key);
+  const { service, origin, key } = location;
+  return service === "hdfs" && origin.endsWith("//") ? `${origin}/${key}` : joinPath(origin, key);
 }
 
 export function sameBucket(a: Location, b: Location): boolean {
+  // `hdfs:///path` is on whichever cluster is the default.
+  const isDefault = a.service === "hdfs" && (a.bucket === "" || b.bucket === "");
   return (
     a.service === b.service &&
-    a.bucket === b.bucket &&
+    (a.bucket === b.bucket || isDefault) &&
     (a.account === undefined || b.account === undefined || a.account === b.account)
   );
 }

@@ -25,6 +25,7 @@ import { RequestMetrics } from "./request-metrics.js";
 /** Translates a table's paths and URLs into the paths of the store that holds it. */
 export class MountedFolder implements Folder {
   readonly url: string;
+  readonly replaceIntervalMs: number | undefined;
   readonly #backend: Backend;
   readonly #location: Location;
   readonly #mount: Mount;
@@ -32,6 +33,7 @@ export class MountedFolder implements Folder {
 
   constructor(backend: Backend, location: Location, mount: Mount) {
     this.url = formatLocation(location);
+    this.replaceIntervalMs = mount.store.replaceIntervalMs;
     this.#backend = backend;
     this.#location = { ...location, account: location.account ?? backend.account };
     this.#mount = mount;

@@ -64,6 +64,11 @@ export interface ObjectStore {
   /** The URL of the store's root, without credentials. */
   readonly url: string;
   /**
+   * Set if the store limits how often one object is replaced: the least milliseconds between two
+   * writes to a path. Hints for other engines are then written no more often.
+   */
+  readonly replaceIntervalMs?: number;
+  /**
    * Reads a whole object. Resolves to `undefined` if there is none.
    *
    * @example

@@ -1,5 +1,6 @@
 import { unescape } from "node:querystring";
 import { VarveError } from "#errors";
+import { fromOneLakeUrl } from "./azure/onelake.js";
 import { type Backend, storeBackend } from "./backend.js";
 import { checkStorageOptions } from "./cloud/check-options.js";
 import type { Folder } from "./folder.js";
@@ -46,24 +47,29 @@ function parseTableUrl(url: string): Location {
       "The table's URL holds a password or a query string. Give credentials in the storage options or the environment instead.",
     );
   }
-  return parseLocation(url);
+  return parseLocation(fromOneLakeUrl(url));
 }
 
 async function backendFor(location: Location, options: StorageOptions): Promise<Backend> {
   checkStorageOptions(options);
   switch (location.service) {
     case "file":
-      return localBackend();
+      return localBackend(location.bucket);
     case "memory":
       return storeBackend(sharedMemory);
     case "az":
     case "s3":
     case "gs":
+    case "oss":
       return (await import("./cloud/cloud-backend.js")).cloudBackend(location, options);
+    case "hdfs": {
+      const { HdfsStore } = await import("./hdfs/hdfs-store.js");
+      return storeBackend(new HdfsStore(location, options.hdfs ?? {}));
+    }
     default:
       throw new VarveError(
         "UNSUPPORTED_FEATURE",
-        `There is no store for ${location.service}: URLs. Use a path, or a file:, az:, abfss:, s3:, gs: or memory: URL, or pass an ObjectStore of your own.`,
+        `There is no store for ${location.service}: URLs. Use a path, or a file:, az:, abfss:, s3:, gs:, oss:, hdfs: or memory: URL, or pass an ObjectStore of your own.`,
       );
   }
 }

@@ -79,6 +79,53 @@ export interface S3Options extends RetryOptions {
   anonymous?: boolean;
   /** Puts the bucket in the URL's path, not its host. On by default where an endpoint is set. */
   forcePathStyle?: boolean;
+  /** How S3 encrypts new objects. The default is the bucket's, or what the key below implies. */
+  serverSideEncryption?: "AES256" | "aws:kms" | "aws:kms:dsse" | "sse-c";
+  /** The id or ARN of the KMS key for new objects. */
+  kmsKeyId?: string;
+  /** A key of 32 bytes in base64, with which S3 encrypts and decrypts every object (SSE-C). */
+  customerKey?: string;
+  /** Agrees to pay for the requests to a requester-pays bucket. */
+  requesterPays?: boolean;
+}
+
+/**
+ * How to reach Alibaba Cloud OSS. Give a region or an endpoint.
+ *
+ * @example
+ * ```ts
+ * await Table.open("oss://lake/orders", { storage: { oss: { region: "cn-hangzhou" } } });
+ * ```
+ */
+export interface OssOptions extends RetryOptions {
+  region?: string;
+  /** The service's URL or host, if not the region's public one. */
+  endpoint?: string;
+  /** An AccessKey pair, with the STS token of a temporary one, or a function that gives them. */
+  credentials?: S3Credentials | (() => Promise<S3Credentials>);
+  /** Sends no credentials, to read a public bucket. */
+  anonymous?: boolean;
+}
+
+/**
+ * How to reach HDFS through WebHDFS. Give at most one of `user`, `delegationToken` and
+ * `authorization`.
+ *
+ * @example
+ * ```ts
+ * const hdfs = { endpoint: "http://nn1:9870,http://nn2:9870", user: "etl" };
+ * await Table.open("hdfs://cluster/lake/orders", { storage: { hdfs } });
+ * ```
+ */
+export interface HdfsOptions extends RetryOptions {
+  /** The name node's HTTP address, or those of a high-availability pair with a comma between. */
+  endpoint?: string;
+  /** Who to act as on a cluster without Kerberos. */
+  user?: string;
+  /** For a cluster with Kerberos. A function is called for each request, so it can renew it. */
+  delegationToken?: string | (() => Promise<string>);
+  /** The `Authorization` header for the endpoint. A function is called for each request. */
+  authorization?: string | (() => Promise<string>);
 }
 
 /**
@@ -108,4 +155,6 @@ export interface StorageOptions {
   azure?: AzureOptions;
   s3?: S3Options;
   gcs?: GcsOptions;
+  oss?: OssOptions;
+  hdfs?: HdfsOptions;
 }

@@ -93,7 +93,7 @@ test("a folder reads outside itself, but does not write there", async () => {
 
 test.each([
   ["", {}, "INVALID_ARGUMENT"],
-  ["hdfs://host/t", {}, "UNSUPPORTED_FEATURE"],
+  ["ftp://host/t", {}, "UNSUPPORTED_FEATURE"],
   ["s3:///t", {}, "INVALID_ARGUMENT"],
   ["s3://key:secret@lake/t", {}, "INVALID_ARGUMENT"],
   ["s3://lake/t", new MemoryStore(), "INVALID_ARGUMENT"],

@@ -12,11 +12,21 @@ const KINDS: Record<string, "text" | "flag" | "count"> = {
   "s3.profile": "text",
   "s3.anonymous": "flag",
   "s3.forcePathStyle": "flag",
+  "s3.serverSideEncryption": "text",
+  "s3.kmsKeyId": "text",
+  "s3.requesterPays": "flag",
   "s3.maxRetries": "count",
   "gcs.keyFilename": "text",
   "gcs.endpoint": "text",
   "gcs.anonymous": "flag",
   "gcs.maxRetries": "count",
+  "oss.region": "text",
+  "oss.endpoint": "text",
+  "oss.anonymous": "flag",
+  "oss.maxRetries": "count",
+  "hdfs.endpoint": "text",
+  "hdfs.user": "text",
+  "hdfs.maxRetries": "count",
 };
 
 export function storageOptions(given: Record<string, string> = {}): StorageOptions {

@@ -50,7 +50,7 @@ export interface Capabilities {
   readonly rowTracking?: { readonly rowId: Field; readonly version: Field };
 }
 
-export type Compression = "uncompressed" | "snappy" | "zstd" | "gzip";
+export type Compression = "uncompressed" | "snappy" | "zstd" | "gzip" | "lz4Raw";
 
 /** How new rows become files. */
 export interface WriteLayout {

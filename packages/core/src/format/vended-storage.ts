@@ -1,5 +1,13 @@
 /** Storage options from the settings that a catalog gives with a table, in Iceberg's spelling. */
-import type { AzureOptions, GcsOptions, ObjectStore, S3Options, StorageOptions } from "#storage";
+import { VarveError } from "#errors";
+import type {
+  AzureOptions,
+  GcsOptions,
+  ObjectStore,
+  OssOptions,
+  S3Options,
+  StorageOptions,
+} from "#storage";
 import { type Lease, Renewed } from "../runtime/http/renewed.js";
 import { PrefixedStore } from "./prefixed-store.js";
 
@@ -36,7 +44,10 @@ const IDENTITIES = [
 
 /** Whether the user gave storage credentials, in which case the catalog is not asked for any. */
 export function hasCredentials(storage: StorageOptions | ObjectStore): boolean {
-  return "putIfAbsent" in storage || [storage.s3, storage.azure, storage.gcs].some(namesIdentity);
+  return (
+    "putIfAbsent" in storage ||
+    [storage.s3, storage.azure, storage.gcs, storage.oss].some(namesIdentity)
+  );
 }
 
 function namesIdentity(options: object = {}): boolean {
@@ -85,12 +96,22 @@ function optionsFrom(
   const s3Identity = sign ? { sign } : s3Keys(first, current);
   return {
     ...own,
-    s3: { ...s3Place(first, own.s3), ...(!namesIdentity(own.s3) && s3Identity), ...own.s3 },
+    s3: {
+      ...s3Place(first, own.s3),
+      ...(!namesIdentity(own.s3) && s3Identity),
+      ...own.s3,
+      ...s3Encryption(first, own.s3),
+    },
     azure: { ...(!namesIdentity(own.azure) && azureAccess(account, first, current)), ...own.azure },
     gcs: {
       ...(first["gcs.service.host"] && { endpoint: first["gcs.service.host"] }),
       ...(!namesIdentity(own.gcs) && gcsToken(first, current)),
       ...own.gcs,
+    },
+    oss: {
+      ...(first["oss.endpoint"] && { endpoint: first["oss.endpoint"] }),
+      ...(!namesIdentity(own.oss) && ossKeys(first, current)),
+      ...own.oss,
     },
   };
 }
@@ -121,6 +142,38 @@ function s3Place(settings: Settings, own: S3Options = {}): S3Options {
     ...(endpoint && { endpoint }),
     ...(region && { region }),
     ...(setsStyle && { forcePathStyle: isTrue(pathStyle) }),
+  };
+}
+
+/** The user's own choice of encryption replaces the catalog's as a whole. */
+function s3Encryption(settings: Settings, own: S3Options = {}): S3Options {
+  if (own.serverSideEncryption ?? own.kmsKeyId ?? own.customerKey) return {};
+  const key = settings["s3.sse.key"] || undefined;
+  const type = settings["s3.sse.type"]?.toLowerCase() || "none";
+  if (type === "none") return {};
+  if (type === "s3") return { serverSideEncryption: "AES256" };
+  if (type === "kms") return { serverSideEncryption: "aws:kms", kmsKeyId: key };
+  if (type === "dsse-kms") return { serverSideEncryption: "aws:kms:dsse", kmsKeyId: key };
+  if (type === "custom") return { serverSideEncryption: "sse-c", customerKey: key };
+  throw new VarveError(
+    "UNSUPPORTED_FEATURE",
+    `The catalog asks for the encryption s3.sse.type=${type}, which Varve does not know. Choose one with storage.s3.serverSideEncryption.`,
+    { details: { feature: "s3.sse.type" } },
+  );
+}
+
+function ossKeys(first: Settings, current: () => Promise<Settings>): OssOptions | undefined {
+  if (!first["client.access-key-id"]) return undefined;
+  return {
+    async credentials() {
+      const settings = await current();
+      return {
+        accessKeyId: settings["client.access-key-id"]!,
+        secretAccessKey: settings["client.access-key-secret"]!,
+        sessionToken: settings["client.security-token"],
+        expiration: new Date(expiryOf(Object.entries(settings))),
+      };
+    },
   };
 }
 

@@ -23,11 +23,11 @@ import {
   VERSION_HINT,
   versionOfPath,
   versionPath,
-  writeVersionHint,
 } from "./metadata/metadata-files.js";
 import { decodeMetadata, encodeMetadata } from "./metadata/metadata-json.js";
 import { isGzipped, nextMetadata } from "./metadata/next-metadata.js";
 import type { TableMetadata } from "./metadata/table-metadata.js";
+import { VersionHint } from "./metadata/version-hint.js";
 import { TablePaths } from "./table-paths.js";
 
 const LISTING_TRUSTED_MS = 60_000;
@@ -35,8 +35,6 @@ const LISTING_TRUSTED_MS = 60_000;
 const JUST_LOST_MS = 5;
 /** Past this many new versions, one listing is cheaper than asking for each. */
 const MAX_PROBES = 8;
-/** If commits keep coming after this many writes of the hint, their own writers update it. */
-const MAX_HINT_WRITES = 3;
 
 const LOST = { kind: "lost", certain: true } as const;
 
@@ -47,6 +45,7 @@ interface StoredMetadata extends LoadedMetadata {
 export class PathCatalog implements TableCatalog {
   readonly needsExactBase = true;
   readonly #folder: Folder;
+  readonly #hint: VersionHint;
   /** The commits whose file may have been stored. */
   readonly #sent = new WeakSet<MetadataCommit>();
   #current: StoredMetadata | undefined;
@@ -58,6 +57,7 @@ export class PathCatalog implements TableCatalog {
 
   constructor(folder: Folder) {
     this.#folder = folder;
+    this.#hint = new VersionHint(folder);
   }
 
   async load(options?: LatestOptions): Promise<LoadedMetadata | undefined> {
@@ -113,7 +113,7 @@ export class PathCatalog implements TableCatalog {
     if (isCurrent && this.#current === current) this.#current = loaded;
     // The commit holds even if these fail, as readers look past the hint.
     await Promise.allSettled([
-      this.#updateHint(loaded),
+      this.#hint.update({ version: versionOfPath(file)!, isGzipped: isGzipped(metadata) }),
       base && deleteUnlogged(this.#folder, base.metadata, metadata),
     ]);
     return { kind: "committed", loaded };
@@ -241,18 +241,6 @@ export class PathCatalog implements TableCatalog {
   #decode(file: string, { bytes, meta }: StoredObject): StoredMetadata {
     const metadata = decodeMetadata(bytes, this.#folder.urlOf(file));
     return { metadata, file, etag: meta.etag };
-  }
-
-  /** Some engines trust the hint, and ours may just have overwritten that of a later commit. */
-  async #updateHint(loaded: LoadedMetadata): Promise<void> {
-    let version = versionOfPath(loaded.file)!;
-    for (let writes = 0; writes < MAX_HINT_WRITES; writes++) {
-      const written = version;
-      await writeVersionHint(this.#folder, written);
-      while (await this.#folder.head(versionPath(version + 1, isGzipped(loaded.metadata))))
-        version++;
-      if (version === written) return;
-    }
   }
 
   /** The put of version 1 also succeeds in an existing table whose own version 1 was cleaned up. */

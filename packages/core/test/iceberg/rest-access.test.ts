@@ -46,6 +46,33 @@ describe("vended storage settings", () => {
     expect("credentials" in vend("s3://b/t", keys("id"), { own }).s3).toBe(asked);
   });
 
+  test.each([
+    ["none", {}],
+    ["s3", { serverSideEncryption: "AES256" }],
+    ["KMS", { serverSideEncryption: "aws:kms", kmsKeyId: "k" }],
+    ["dsse-kms", { serverSideEncryption: "aws:kms:dsse", kmsKeyId: "k" }],
+    ["custom", { serverSideEncryption: "sse-c", customerKey: "k" }],
+  ])("with s3.sse.type=%s encrypt, unless the user chose another way", (type, options) => {
+    const settings = { "s3.sse.type": type, "s3.sse.key": "k" };
+    const s3With = (s3) => vend("s3://b/t", settings, { own: { s3 } }).s3;
+    expect(s3With({ profile: "own" })).toEqual({ profile: "own", ...options });
+    expect(s3With({ kmsKeyId: "own" })).toEqual({ kmsKeyId: "own" });
+  });
+
+  test("with an unknown kind of encryption are refused", () => {
+    expect(() => vend("s3://b/t", { "s3.sse.type": "new" })).toThrow("s3.sse.type=new");
+  });
+
+  test("give OSS its endpoint and keys", async () => {
+    const { oss } = vend("oss://b/t", {
+      "oss.endpoint": "oss.example.com",
+      "client.access-key-id": "id",
+      "client.access-key-secret": "secret",
+    });
+    expect(oss.endpoint).toBe("oss.example.com");
+    expect(await oss.credentials()).toMatchObject({ accessKeyId: "id", secretAccessKey: "secret" });
+  });
+
   test("give Azure the token and address of the table's own account, and GCS its own", async () => {
     const { azure, gcs } = vend("abfss://c@lake.dfs.core.windows.net/t", {
       "adls.sas-token.lake2.dfs.core.windows.net": "other",

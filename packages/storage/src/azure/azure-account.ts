@@ -8,6 +8,7 @@ import {
 import { loadAzure, loadAzureIdentity } from "../cloud/load-sdks.js";
 import type { Location } from "../location.js";
 import type { AzureOptions } from "../options.js";
+import { oneLakeEndpoint } from "./onelake.js";
 
 const CREDENTIALS = [
   "connectionString",
@@ -31,7 +32,11 @@ export interface AzureAccount {
 
 export async function openAccount(location: Location, given: AzureOptions): Promise<AzureAccount> {
   refuseConflictingCredentials("azure", given, [...CREDENTIALS]);
-  const options = CREDENTIALS.some((name) => given[name]) ? given : withEnvironment(given);
+  // The environment's keys and endpoint are those of a storage account, so OneLake gets neither.
+  const oneLake = oneLakeEndpoint(location.origin);
+  const own =
+    oneLake && !given.connectionString ? { ...given, endpoint: given.endpoint ?? oneLake } : given;
+  const options = oneLake || CREDENTIALS.some((name) => given[name]) ? own : withEnvironment(given);
   const account = options.connectionString
     ? await fromConnectionString(options.connectionString, options)
     : await fromParts(location, options);

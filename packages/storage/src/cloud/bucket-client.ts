@@ -66,6 +66,15 @@ export interface BucketClient {
   /** The same for two clients only if they reach the same bucket at the same endpoint. */
   readonly identity: string;
   readonly keysPerDelete: number;
+  /** As in `ObjectStore`. */
+  readonly replaceIntervalMs?: number;
+  /** Set if all parts of an upload but the last must have one size. */
+  readonly needsEqualParts?: boolean;
+  /**
+   * Set if a change to the bucket can silently end put-if-absent, which is then checked before
+   * every use. The text tells the user what to do about it.
+   */
+  readonly putIfAbsentLapse?: string;
   /** Resolves to `undefined` for a folder, as does `head`. */
   download(
     key: string,

@@ -17,12 +17,13 @@ const KINDS: Record<string, (value: unknown) => boolean> = {
 
 type Shape = Record<string, string>;
 
-const SHARED: Shape = {
+const CONNECTION: Shape = {
   endpoint: "text",
-  anonymous: "true or false",
   maxRetries: "a whole number",
   timeoutMs: `from 1 to ${MAX_TIMEOUT_MS}`,
 };
+
+const SHARED: Shape = { anonymous: "true or false", ...CONNECTION };
 
 const SERVICES: Record<keyof StorageOptions, Shape> = {
   azure: {
@@ -39,6 +40,10 @@ const SERVICES: Record<keyof StorageOptions, Shape> = {
     profile: "text",
     sign: "a function",
     forcePathStyle: "true or false",
+    serverSideEncryption: "text",
+    kmsKeyId: "text",
+    customerKey: "text",
+    requesterPays: "true or false",
     ...SHARED,
   },
   gcs: {
@@ -47,13 +52,21 @@ const SERVICES: Record<keyof StorageOptions, Shape> = {
     accessToken: "text or a function",
     ...SHARED,
   },
+  oss: { region: "text", credentials: "an object or a function", ...SHARED },
+  hdfs: {
+    user: "text",
+    delegationToken: "text or a function",
+    authorization: "text or a function",
+    ...CONNECTION,
+  },
 };
 
 /**
  * Refuses unknown options, so that a misspelt credential is not ignored. No message shows a value.
  */
 export function checkStorageOptions(options: StorageOptions): void {
-  checkShape("storage", options, { azure: "an object", s3: "an object", gcs: "an object" });
+  const services = Object.keys(SERVICES).map((name) => [name, "an object"] as const);
+  checkShape("storage", options, Object.fromEntries(services));
   for (const [service, shape] of Object.entries(SERVICES)) {
     checkShape(`storage.${service}`, options[service as keyof StorageOptions] ?? {}, shape);
   }

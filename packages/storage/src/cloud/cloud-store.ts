@@ -1,5 +1,4 @@
 import { throwIfAborted, VarveError } from "#errors";
-import { allocateBytes } from "../bytes.js";
 import type {
   ByteRange,
   ListOptions,
@@ -11,8 +10,8 @@ import type {
 } from "../object-store.js";
 import type { RetryOptions } from "../options.js";
 import { checkPath, checkPrefix, checkRange, isListed, temporaryName } from "../paths.js";
-import type { BucketClient, Download, Page, PageRequest } from "./bucket-client.js";
-import { brokenConnection } from "./http.js";
+import type { BucketClient, Page, PageRequest } from "./bucket-client.js";
+import { bytesOf } from "./download.js";
 import { Requester } from "./requester.js";
 import { FIRST_PART_BYTES, PartSender, partsOf } from "./upload-parts.js";
 
@@ -26,12 +25,14 @@ const proven = new Set<string>();
  */
 export class CloudStore implements ObjectStore {
   readonly url: string;
+  readonly replaceIntervalMs: number | undefined;
   readonly #client: BucketClient;
   readonly #requester: Requester;
   #proving: Promise<void> | undefined;
 
   constructor(url: string, client: BucketClient, options: RetryOptions) {
     this.url = url;
+    this.replaceIntervalMs = client.replaceIntervalMs;
     this.#client = client;
     this.#requester = new Requester(url, client, options);
   }
@@ -104,7 +105,7 @@ export class CloudStore implements ObjectStore {
   ): Promise<PutIfAbsentResult> {
     checkPath(key);
     throwIfAborted(options?.signal);
-    if (!proven.has(this.#client.identity)) {
+    if (!proven.has(this.#client.identity) || this.#client.putIfAbsentLapse) {
       await (this.#proving ??= this.#provePutIfAbsent(key).finally(() => {
         this.#proving = undefined;
       }));
@@ -193,9 +194,12 @@ export class CloudStore implements ObjectStore {
   }
 
   #unsafe(): VarveError {
+    const advice =
+      this.#client.putIfAbsentLapse ??
+      "Use a service, or a version of it, that has conditional writes; for Google Cloud Storage, use a gs: URL.";
     return new VarveError(
       "STORAGE_UNSAFE",
-      `The endpoint of ${this.url} does not honour put-if-absent, so two writers could overwrite each other's commits. Nothing was committed. Use a service, or a version of it, that has conditional writes; for Google Cloud Storage, use a gs: URL.`,
+      `The endpoint of ${this.url} does not honour put-if-absent, so two writers could overwrite each other's commits. Nothing was committed. ${advice}`,
       { details: { path: this.url } },
     );
   }
@@ -208,7 +212,7 @@ export class CloudStore implements ObjectStore {
     throwIfAborted(options?.signal);
     const sender = new PartSender(this.#client, this.#requester, key, options?.signal);
     try {
-      for await (const part of partsOf(chunks)) {
+      for await (const part of partsOf(chunks, this.#client.needsEqualParts)) {
         if (part.isLast && part.index === 0) await this.put(key, part.bytes, options);
         else await sender.send(part);
       }
@@ -217,26 +221,4 @@ export class CloudStore implements ObjectStore {
       throw error;
     }
   }
-}
-
-/**
- * Reads the wanted range of a response, even if the server ignored the range and sent everything.
- */
-async function bytesOf(
-  download: Download,
-  range: ByteRange | undefined,
-  progress: () => void,
-): Promise<Uint8Array> {
-  const start = Math.min(range?.start ?? 0, download.meta.size);
-  const bytes = allocateBytes(Math.min(range?.end ?? Infinity, download.meta.size) - start);
-  let position = download.start - start;
-  if (position > 0) throw new Error("The reply starts after the range that was asked for.");
-  for await (const chunk of download.body) {
-    const wanted = chunk.subarray(Math.max(0, -position), Math.max(0, bytes.length - position));
-    if (wanted.length > 0) bytes.set(wanted, Math.max(0, position));
-    position += chunk.length;
-    progress();
-  }
-  if (position < bytes.length) throw brokenConnection("The reply broke off.");
-  return bytes;
 }

@@ -41,13 +41,15 @@ export interface Request<T> {
   readonly maxRetries?: number;
 }
 
+type Diagnoser = Pick<BucketClient, "diagnose" | "secrets">;
+
 export class Requester {
   readonly #url: string;
-  readonly #client: BucketClient;
+  readonly #client: Diagnoser;
   readonly #maxRetries: number;
   readonly #timeoutMs: number;
 
-  constructor(url: string, client: BucketClient, options: RetryOptions) {
+  constructor(url: string, client: Diagnoser, options: RetryOptions) {
     this.#url = url;
     this.#client = client;
     this.#maxRetries = options.maxRetries ?? DEFAULT_RETRIES;

@@ -4,10 +4,17 @@ import type { Requester } from "./requester.js";
 export const FIRST_PART_BYTES = 8 * 2 ** 20;
 /** The part size doubles at this interval, so that S3's limit of 10,000 parts is never reached. */
 const PARTS_PER_DOUBLING = 1000;
+/** Joining an upload's parts gets the time that sending this share of its bytes would. */
+const COMPLETION_SHARE = 1 / 128;
+
+export function partSize(index: number, isEqual = false): number {
+  return FIRST_PART_BYTES * (isEqual ? 1 : 2 ** Math.floor(index / PARTS_PER_DOUBLING));
+}
 
 /** Cuts a stream into parts. A full part is held back until it is known whether it is the last. */
 export async function* partsOf(
   chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>,
+  isEqual = false,
 ): AsyncGenerator<Part> {
   let [index, offset, held] = [0, 0, 0];
   let buffers: Buffer[] = [];
@@ -19,7 +26,7 @@ export async function* partsOf(
   };
   for await (const chunk of chunks) {
     for (let start = 0; start < chunk.length;) {
-      const room = FIRST_PART_BYTES * 2 ** Math.floor(index / PARTS_PER_DOUBLING) - held;
+      const room = partSize(index, isEqual) - held;
       if (room === 0) {
         yield cut(false);
         continue;
@@ -55,7 +62,8 @@ export class PartSender {
     this.#sending.push(sent);
     if (!part.isLast) return;
     await Promise.all(this.#sending);
-    await this.#run(async (signal) => upload.complete?.(signal));
+    const size = part.offset + part.bytes.length;
+    await this.#run(async (signal) => upload.complete?.(signal), size * COMPLETION_SHARE);
   }
 
   /**

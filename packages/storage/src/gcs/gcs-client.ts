@@ -21,6 +21,7 @@ interface Reply {
 export class GcsClient implements BucketClient {
   readonly identity: string;
   readonly keysPerDelete = 1;
+  readonly replaceIntervalMs = 1000;
   readonly #bucket: Bucket;
   readonly secrets: GcsConnection["secrets"];
 

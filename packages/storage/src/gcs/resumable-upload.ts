@@ -1,5 +1,7 @@
+import { text } from "node:stream/consumers";
 import type { Upload } from "../cloud/bucket-client.js";
 import { brokenConnection } from "../cloud/http.js";
+import { sendHttp } from "../cloud/send-http.js";
 
 const INCOMPLETE = 308;
 
@@ -13,19 +15,13 @@ export function resumableUpload(session: string): Upload {
     // GCS ignores bytes that it has already, so a part can be sent again whole.
     async put({ offset, bytes, isLast }, signal) {
       const end = offset + bytes.length;
-      const reply = await fetch(session, {
-        method: "PUT",
-        headers: { "content-range": `bytes ${offset}-${end - 1}/${isLast ? end : "*"}` },
-        body: bytes,
-        redirect: "manual",
-        signal,
-      })
-        .then(async (reply) => ({ response: reply, text: await reply.text() }))
-        .catch((error: Error) => Promise.reject(brokenConnection(error.message)));
-      const { status, ok, headers } = reply.response;
-      if (!ok && status !== INCOMPLETE)
-        throw Object.assign(new Error(reply.text), { code: status });
-      const isStored = isLast ? ok : headers.get("range")?.endsWith(`-${end - 1}`);
+      const headers = { "content-range": `bytes ${offset}-${end - 1}/${isLast ? end : "*"}` };
+      const reply = await sendHttp(session, { method: "PUT", headers, body: bytes, signal });
+      const message = await text(reply);
+      const status = reply.statusCode!;
+      const isOk = status < 300;
+      if (!isOk && status !== INCOMPLETE) throw Object.assign(new Error(message), { code: status });
+      const isStored = isLast ? isOk : reply.headers.range?.endsWith(`-${end - 1}`);
       if (!isStored) throw brokenConnection("The service stored only some of a part.");
     },
   };

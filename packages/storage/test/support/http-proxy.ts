@@ -44,6 +44,7 @@ export async function startProxy(target?: string) {
   await once(server.listen(0, "127.0.0.1"), "listening");
   const proxy = {
     origin: `http://127.0.0.1:${server.address().port}`,
+    server,
     seen: [] as Exchange[],
     handle: passOn,
     /** Gives the next `times` requests that pass `test` to `handler`. */

@@ -4,6 +4,7 @@ import { VarveError } from "#errors";
 import type { Folder, RequestOptions } from "#storage";
 import type { ChangeSet } from "../../format/change-set.js";
 import { asDeltaState, type DeltaState } from "../delta-state.js";
+import { refuseSymlinkManifests } from "../files/write-rules.js";
 import type { Action, CommitInfo, MetadataAction } from "../log/actions.js";
 import { PROPERTIES } from "../metadata/properties.js";
 import { mergeProtocols } from "../metadata/protocol.js";
@@ -25,6 +26,7 @@ export async function commitActions(
     : base.config;
   const config = target ? restoredConfig(base.config, target.config) : wanted;
   const files = target ? await restoredFiles(folder, base, target, options) : written;
+  if (files.adds.length + files.removes.length > 0) refuseSymlinkManifests(config);
   if (!target) await refuseMixedPartitioning(base, config, files, options);
   const { adds, domain } = await assignRowIds(folder, base, config, files, options);
   const txns = target ? restoredTxns(base, target) : changes.txns;

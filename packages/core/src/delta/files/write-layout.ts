@@ -10,6 +10,7 @@ import type { TableConfig } from "../metadata/table-config.js";
 import type { DataFiles } from "./data-files.js";
 import { encodeLogPath } from "./file-paths.js";
 import { formatPartitionValue, partitionFolder, partitionValuesOf } from "./partition-values.js";
+import { refuseSymlinkManifests, refuseUnstorableVoids } from "./write-rules.js";
 import { encodeStatistics, nanTags } from "./write-statistics.js";
 
 export const CHANGE_FOLDER = "_change_data/";
@@ -17,21 +18,32 @@ export const CHANGE_FOLDER = "_change_data/";
 export function deltaLayout(config: TableConfig, files: DataFiles): WriteLayout {
   config.assertWritable();
   const { partitionFields, storedFields } = config;
-  const { compression, targetFileSize } = config.settings;
-  const extension = compression === "uncompressed" ? "parquet" : `${compression}.parquet`;
+  const { compression, targetFileSize, randomPrefixes, randomPrefixLength } = config.settings;
+  const extension =
+    compression === "uncompressed" ? "parquet" : `${compression.toLowerCase()}.parquet`;
   return {
     storedFields,
     compression,
     targetFileSize,
     partitionColumns: (batch) => partitionFields.map(({ name }) => columnNamed(batch, name)),
     newFilePath(partition, content) {
+      refuseSymlinkManifests(config);
+      refuseUnstorableVoids(config);
       refuseLostValues(partitionFields, partition);
       const [root, stem] = content === "data" ? ["", "part"] : [CHANGE_FOLDER, "cdc"];
-      return `${root}${partitionFolder(partitionFields, partition)}${stem}-${randomUUID()}.${extension}`;
+      const folder = randomPrefixes
+        ? randomFolder(randomPrefixLength)
+        : partitionFolder(partitionFields, partition);
+      return `${root}${folder}${stem}-${randomUUID()}.${extension}`;
     },
     partitionOf: (file) => file.constants.map(({ value }) => value),
     asDataFile: (file) => files.of(addAction(config, file, true)),
   };
+}
+
+/** Spreads files over a bucket's partitions, and keeps partition values out of their paths. */
+function randomFolder(length: number): string {
+  return `${randomUUID().replaceAll("-", "").slice(0, length)}/`;
 }
 
 function refuseLostValues(fields: Schema, partition: readonly Scalar[]): void {
@@ -60,7 +72,7 @@ export function addAction(config: TableConfig, file: WrittenFile, dataChange: bo
     ...locateFile(config, file),
     modificationTime: Date.now(),
     dataChange,
-    stats: encodeStatistics(file, config.indexedColumns),
+    stats: encodeStatistics(file, config.indexedColumns, config.settings.stringBoundLength),
     tags: nanTags(file, config.storedFields),
   };
 }

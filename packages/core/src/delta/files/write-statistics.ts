@@ -1,3 +1,4 @@
+import { lowerBound, upperBound } from "../../parquet/short-bounds.js";
 import type { WrittenColumn, WrittenParquet } from "../../parquet/written-statistics.js";
 import { parseExactJson, stringifyExactJson } from "../../runtime/exact-json.js";
 import { isFloating } from "../../schema/data-types.js";
@@ -9,14 +10,18 @@ import { NO_NAN_TAG } from "./read-statistics.js";
 
 type Tree = Record<string, unknown>;
 
-export function encodeStatistics(file: WrittenParquet, columns: readonly IndexedColumn[]): string {
+export function encodeStatistics(
+  file: WrittenParquet,
+  columns: readonly IndexedColumn[],
+  stringLength: number,
+): string {
   const written = new Map(file.columns.map((column) => [column.path.join("\0"), column]));
   const [minValues, maxValues, nullCount] = [newTree(), newTree(), newTree()];
   for (const indexed of columns) {
     const column = written.get(indexed.path.join("\0"));
     if (!column) continue;
     setAt(nullCount, indexed.storedPath, column.nullCount);
-    const bounds = boundsOf(indexed, column);
+    const bounds = boundsOf(indexed, shortened(column, stringLength));
     if (!bounds) continue;
     setAt(minValues, indexed.storedPath, bounds.min);
     setAt(maxValues, indexed.storedPath, bounds.max);
@@ -29,6 +34,12 @@ export function nanTags(file: WrittenParquet, fields: Schema): StringMap | undef
   const floats = leafColumns(fields).filter(({ type }) => isFloating(type));
   const clean = file.columns.filter(({ nanCount }) => nanCount === 0);
   return floats.length > 0 && clean.length === floats.length ? { [NO_NAN_TAG]: "true" } : undefined;
+}
+
+function shortened(column: WrittenColumn, length: number): WrittenColumn {
+  const { min, max } = column;
+  if (typeof min !== "string" || typeof max !== "string") return column;
+  return { ...column, min: lowerBound(min, length), max: upperBound(max, length) };
 }
 
 function boundsOf({ type }: IndexedColumn, column: WrittenColumn) {

@@ -61,7 +61,7 @@ function checkColumns({ definition: { schema }, settings }: TableConfig): void {
 export function checkPartitioning(config: TableConfig): void {
   const { partitionFields, definition } = config;
   partitionFields.forEach(({ name, type, identity }, index) => {
-    if (isNested(type) || type.kind === "variant") {
+    if (isNested(type) || type.kind === "variant" || type.kind === "void") {
       throw invalidColumn([name], `is ${typeToString(type)}, which cannot be a partition column.`);
     }
     if (identity) throw invalidColumn([name], "is an identity column, so it cannot partition.");

@@ -24,7 +24,6 @@ const INSTEAD_OF: Readonly<Partial<Record<string, string>>> = {
   time: "string",
   uuid: "string",
   fixed: "binary",
-  void: "another type",
   timestamp_ns: "timestamp_ntz",
   timestamptz_ns: "timestamp",
   geometry: "binary",
@@ -47,6 +46,9 @@ export function asNewFields(fields: Schema, parent: FieldPath = []): Field[] {
         `Column ${pathToString(path)} is of type ${typeToString(field.type)}, which Delta tables do not have. Use ${advice}.`,
         { details: { column: pathToString(path), feature: kind } },
       );
+    }
+    if (kind === "void" && !field.nullable) {
+      throw invalidColumn(path, "is void, so it holds only nulls and must allow them.");
     }
     const identity = field.identity && { ...field.identity, highWaterMark: undefined };
     return { ...withTypeChanges(field, []), identity, id: undefined, physicalName: undefined };
@@ -111,6 +113,8 @@ function evolveType(old: Field, wanted: Field, place: Place): DataType {
     return withChildFields(to, children);
   }
   if (sameType(from, to)) return to;
+  // No file holds a void column, so this is like adding one, and no change is recorded.
+  if (from.kind === "void") return asNewFields([wanted], path.slice(0, -1))[0].type;
   if (!isWidening(from, to)) {
     throw invalidColumn(
       path,

@@ -1,5 +1,6 @@
 /** The table properties that Varve knows, and what they say. */
 import { VarveError } from "#errors";
+import { CODEC_NAMES } from "../../format/codec-names.js";
 import { BYTES, DAY_MS, DURATION, FLAG, oneOf, TEXT, wholeNumber } from "./property-values.js";
 import type { ValueKind } from "./property-values.js";
 
@@ -32,13 +33,11 @@ const COUNT = wholeNumber(0);
 const MAX_INT = 2 ** 31 - 1;
 const MODES = oneOf({ none: "none", name: "name", id: "id" });
 const ISOLATION = oneOf({ Serializable: "serializable", WriteSerializable: "write-serializable" });
-const CODECS = oneOf({
-  snappy: "snappy",
-  zstd: "zstd",
-  gzip: "gzip",
-  uncompressed: "uncompressed",
-  none: "uncompressed",
-});
+const CODECS = oneOf(Object.fromEntries(CODEC_NAMES));
+const PARQUET_VERSION: ValueKind<string> = {
+  expected: "1.0.0, or a version 2 such as 2.12.0",
+  parse: (text) => (/^(1\.0\.0|2\.\d+\.\d+)$/.test(text) ? text : undefined),
+};
 
 export const PROPERTIES = {
   appendOnly: property("appendOnly", FLAG, false),
@@ -48,6 +47,7 @@ export const PROPERTIES = {
   isolation: property("isolationLevel", ISOLATION, "serializable"),
   icebergCompatV1: property("enableIcebergCompatV1", FLAG, false),
   icebergCompatV2: property("enableIcebergCompatV2", FLAG, false),
+  symlinkManifests: property("compatibility.symlinkFormatManifest.enabled", FLAG, false),
 
   mappingMode: property<"none" | "name" | "id" | "unknown">(
     "columnMapping.mode",
@@ -68,6 +68,10 @@ export const PROPERTIES = {
 
   compression: property("parquet.compression.codec", CODECS, "snappy"),
   targetFileSize: property("targetFileSize", BYTES, 128 * 2 ** 20),
+  storesPartitions: property("writePartitionColumnsToParquet", FLAG, false),
+  randomPrefixes: property("randomizeFilePrefixes", FLAG, false),
+  randomPrefixLength: property("randomPrefixLength", wholeNumber(1, MAX_INT), 2),
+  stringBoundLength: property("dataSkippingStringPrefixLength", COUNT, Infinity),
   indexedColumnCount: property("dataSkippingNumIndexedCols", wholeNumber(-1, MAX_INT), 32),
   statisticsColumns: property("dataSkippingStatsColumns", TEXT, ""),
 
@@ -94,9 +98,8 @@ const FOR_OTHER_ENGINES = [
   property("autoOptimize.optimizeWrite", FLAG, false),
   property("autoOptimize.autoCompact", TEXT, ""),
   property("tuneFileSizesForRewrites", FLAG, false),
-  property("randomizeFilePrefixes", FLAG, false),
-  property("randomPrefixLength", wholeNumber(1, MAX_INT), 2),
-  property("dataSkippingStringPrefixLength", COUNT, 32),
+  // Varve writes version 1 data pages, which are valid in both versions.
+  property("parquet.format.version", PARQUET_VERSION, "1.0.0"),
   property("checkpointRetentionDuration", DURATION, 0),
 ];
 
@@ -133,6 +136,9 @@ export function checkProperty(key: string, value: string): string {
   if (known.managed) throw invalidProperty(key, "is kept by writers, and cannot be set.");
   if (known.kind.parse(value) === undefined) {
     throw invalidProperty(key, `must be ${known.kind.expected}, not ${JSON.stringify(value)}.`);
+  }
+  if (known === PROPERTIES.symlinkManifests && FLAG.parse(value)) {
+    throw invalidProperty(key, "cannot be true, because Varve does not write those manifests.");
   }
   return known.key;
 }

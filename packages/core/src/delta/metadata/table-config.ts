@@ -97,8 +97,13 @@ export class TableConfig {
   }
 
   get #storesPartitions(): boolean {
-    const { icebergCompatV1, icebergCompatV2 } = this.settings;
-    return icebergCompatV1 || icebergCompatV2 || this.features.has("materializePartitionColumns");
+    const { icebergCompatV1, icebergCompatV2, storesPartitions } = this.settings;
+    return (
+      storesPartitions ||
+      icebergCompatV1 ||
+      icebergCompatV2 ||
+      this.features.has("materializePartitionColumns")
+    );
   }
 
   #capabilities(): Capabilities {

@@ -1,4 +1,5 @@
 import { VarveError } from "#errors";
+import { CODEC_NAMES } from "../../format/codec-names.js";
 import { walkFields } from "../../schema/lookup.js";
 import type { Schema } from "../../schema/types.js";
 import type { Update } from "../catalog.js";
@@ -21,8 +22,17 @@ const RULES = [
     ...oneOf("true", "false"),
   },
   {
-    keys: /^write\.parquet\.compression-codec$/,
-    ...oneOf("zstd", "snappy", "gzip", "uncompressed"),
+    keys: /^write\.(delete\.)?parquet\.compression-codec$/,
+    ...oneOf(...CODEC_NAMES.keys()),
+  },
+  {
+    keys: /^write\.metadata\.metrics\.(default$|column\.)/,
+    form: /^(none|counts|full|truncate\([1-9]\d*\))$/i,
+    words: "none, counts, full or truncate(N)",
+  },
+  {
+    keys: /^write\.(delete|update|merge)\.isolation-level$/,
+    ...oneOf("serializable", "snapshot"),
   },
   { keys: /^varve\.snapshot-archive\.after-ms$/, ...WHOLE_NUMBER },
   { keys: /^(history\.expire|commit\.manifest)\./, ...WHOLE_NUMBER },

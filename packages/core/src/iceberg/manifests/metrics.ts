@@ -1,7 +1,8 @@
 /** Column metrics, to and from the engine's statistics. */
 import type { Scalar } from "../../columns/column.js";
 import type { ColumnBounds } from "../../expression/statistics.js";
-import type { WrittenParquet } from "../../parquet/written-statistics.js";
+import { lowerBound, upperBound } from "../../parquet/short-bounds.js";
+import type { WrittenColumn, WrittenParquet } from "../../parquet/written-statistics.js";
 import { geospatialOf, isFloating, isNested } from "../../schema/data-types.js";
 import { fieldAt } from "../../schema/lookup.js";
 import type { DataType, Field, Schema } from "../../schema/types.js";
@@ -46,6 +47,16 @@ export function orderedBounds<T>(type: DataType, min: T, max: T): [T | Scalar, T
   return isFloating(type) ? [min === 0 ? -0 : min, max === 0 ? 0 : max] : [min, max];
 }
 
+function boundsIn(
+  mode: string | undefined,
+  { kind }: DataType,
+  { min, max }: WrittenColumn,
+): [min: Scalar | undefined, max: Scalar | undefined] {
+  const length = Number(/^truncate\((\d+)\)$/.exec(mode ?? "")?.[1]);
+  if (!length || (kind !== "string" && kind !== "binary")) return [min, max];
+  return [min && lowerBound(min, length), max && upperBound(max, length)];
+}
+
 /** Follows `write.metadata.metrics.*`, by which a table keeps values out of its manifests. */
 export function writtenMetrics(
   written: WrittenParquet,
@@ -75,7 +86,7 @@ export function writtenMetrics(
     if (column.nanCount !== undefined)
       metrics.nan_value_counts.push({ key, value: column.nanCount });
     if (mode === "counts" || type.kind === "uuid" || geospatialOf(type)) continue;
-    const [min, max] = orderedBounds(type, column.min, column.max);
+    const [min, max] = orderedBounds(type, ...boundsIn(mode, type, column));
     if (min != null) metrics.lower_bounds.push({ key, value: encodeValue(type, min) });
     if (max != null) metrics.upper_bounds.push({ key, value: encodeValue(type, max) });
   }

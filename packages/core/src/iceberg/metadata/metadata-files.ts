@@ -1,6 +1,5 @@
 /** The names of metadata files, and how to find the newest without a catalog. */
 import { type Folder, fromUtf8, type RequestOptions } from "#storage";
-import { writeHint } from "../../format/hint-file.js";
 
 export const VERSION_HINT = "metadata/version-hint.text";
 
@@ -32,10 +31,6 @@ export async function readVersionHint(
 ): Promise<number | undefined> {
   const hint = await folder.get(VERSION_HINT, options);
   return hint && numberIn(fromUtf8(hint.bytes).trim(), /^(\d+)$/);
-}
-
-export async function writeVersionHint(folder: Folder, version: number): Promise<void> {
-  await writeHint(folder, VERSION_HINT, String(version));
 }
 
 export async function listMetadataFiles(

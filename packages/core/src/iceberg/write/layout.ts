@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { columnAt } from "../../columns/batch.js";
 import type { Batch, Column, Scalar } from "../../columns/column.js";
 import { constantColumn } from "../../columns/scalars.js";
+import { CODEC_NAMES } from "../../format/codec-names.js";
 import type { WrittenFile } from "../../format/data-file.js";
 import type { Compression, WriteLayout } from "../../format/table-state.js";
 import type { Schema } from "../../schema/types.js";
@@ -18,7 +19,6 @@ import type { TableShape } from "../table-shape.js";
 import { newFilePath } from "./file-folders.js";
 
 const TARGET_FILE_SIZE = 512 * 1024 * 1024;
-const CODECS: readonly Compression[] = ["zstd", "snappy", "gzip", "uncompressed"];
 /** Folder names are only for people, and file systems limit their length. */
 const MAX_NAME_PART = 64;
 
@@ -45,9 +45,10 @@ export function writeLayout(paths: TablePaths, shape: TableShape, schema: Schema
   };
 }
 
-export function compressionOf({ properties }: TableMetadata): Compression {
-  const wanted = properties["write.parquet.compression-codec"]?.toLowerCase();
-  return CODECS.find((codec) => codec === wanted) ?? CODECS[0];
+export function compressionOf({ properties }: TableMetadata, isDeleteFile = false): Compression {
+  const own = isDeleteFile ? properties["write.delete.parquet.compression-codec"] : undefined;
+  const wanted = own ?? properties["write.parquet.compression-codec"];
+  return CODEC_NAMES.get(wanted?.toLowerCase() ?? "") ?? "zstd";
 }
 
 export function partitionColumns(spec: PartitionSpec, batch: Batch): Column[] {

@@ -51,14 +51,14 @@ export class SnapshotWriter {
     return newFilePath(this.files.paths, this.shape.metadata, kind, name);
   }
 
-  /** Each batch becomes a row group. */
+  /** Writes a delete file. Each batch becomes a row group. */
   async writeParquet(
     path: string,
     fields: Schema,
     batches: Iterable<Batch>,
   ): Promise<WrittenParquet> {
     this.#stored.push(path);
-    const options = { ...this.options, compression: compressionOf(this.shape.metadata) };
+    const options = { ...this.options, compression: compressionOf(this.shape.metadata, true) };
     const writer = new ParquetWriter(...placeOf(this.files.paths.folder, path), fields, options);
     try {
       for (const batch of batches) await writer.write([batch]);

@@ -13,7 +13,7 @@ import { nativeCodec } from "./native.js";
 export const CODEC = { uncompressed: 0, snappy: 1, gzip: 2, lzo: 3, brotli: 4, zstd: 6, lz4Raw: 7 };
 
 /** The codecs that Varve writes. */
-export type Codec = "uncompressed" | "snappy" | "zstd" | "gzip";
+export type Codec = "uncompressed" | "snappy" | "zstd" | "gzip" | "lz4Raw";
 
 /** A smaller page takes less time than handing it to another thread would. */
 const SMALLEST_FOR_THREAD = 32 * 1024;
@@ -31,7 +31,7 @@ export function isInline(size: number): boolean {
 
 /** Whether large pages are compressed off the main thread. */
 export function usesThreads(codec: Codec): boolean {
-  if (codec === "uncompressed" || settings().workers === 0) return false;
+  if (codec === "uncompressed" || codec === "lz4Raw" || settings().workers === 0) return false;
   return codec === "gzip" || nativeCodec(codec) !== undefined;
 }
 
@@ -40,6 +40,7 @@ export async function compress(codec: Codec, bytes: Uint8Array): Promise<Uint8Ar
   if (codec === "uncompressed") return bytes;
   const inline = isInline(bytes.length);
   if (codec === "gzip") return inline ? zlib.gzipSync(bytes) : promisify(zlib.gzip)(bytes);
+  if (codec === "lz4Raw") return (await import("./transcode.js")).compressLz4(bytes);
   const native = nativeCodec(codec);
   if (native) return inline ? native.compressSync(bytes) : native.compress(bytes);
   if (codec === "zstd") return (await import("./transcode.js")).compressZstd(bytes);

@@ -38,13 +38,17 @@ export function compressZstd(bytes: Uint8Array): Uint8Array {
   return rewrite(asOneValue(0, bytes, bytes.length), "ZSTD");
 }
 
+export function compressLz4(bytes: Uint8Array): Uint8Array {
+  return rewrite(asOneValue(0, bytes, bytes.length), "LZ4_RAW");
+}
+
 function asOneValue(codec: number, body: Uint8Array, size: number): WrappedPage {
   const physical = PHYSICAL.fixed;
   return { body, size, codec, encoding: ENCODING.plain, count: 1, physical, width: size };
 }
 
 /** Returns the bodies of the new file's pages, joined. */
-function rewrite(page: WrappedPage, codec: "UNCOMPRESSED" | "ZSTD"): Uint8Array {
+function rewrite(page: WrappedPage, codec: "UNCOMPRESSED" | "ZSTD" | "LZ4_RAW"): Uint8Array {
   const file = withWasm((wasm) => {
     const properties = new wasm.WriterPropertiesBuilder()
       .setCompression(wasm.Compression[codec])

@@ -10,15 +10,12 @@ import type { DataType } from "../../schema/types.js";
 import { viewOf } from "../../data-files/byte-pool.js";
 import type { ChunkStatistics } from "../footer/footer.js";
 import type { ColumnSummary } from "../written-statistics.js";
+import { lowerBound, upperBound } from "../short-bounds.js";
 import { physicalValues } from "./physical-values.js";
 
-/** The longest bound, in characters for a string and in bytes for binary. */
-const BOUND_LENGTH = 64;
 /** A decimal of this many digits fits in 64 bits. */
 const LONG_DIGITS = 18;
 const TOP_BIT = 1 << 31;
-const LAST_CODE_POINT = 0x10ffff;
-const [LAST_BEFORE_SURROGATES, FIRST_AFTER_SURROGATES] = [0xd7ff, 0xe000];
 
 type Extremes = [least: number, most: number];
 
@@ -169,34 +166,4 @@ function bytesBelow(view: DataView, offsets: Int32Array, a: number, b: number): 
     if (view.getUint8(i) !== view.getUint8(j)) return view.getUint8(i) < view.getUint8(j);
   }
   return aLength < bLength;
-}
-
-/** The first characters, one more than a bound holds if there are that many. */
-function leadingCharacters(text: string): string[] {
-  return [...text.slice(0, 2 * BOUND_LENGTH + 2)].slice(0, BOUND_LENGTH + 1);
-}
-
-function lowerBound(value: Scalar): Scalar {
-  if ((value as string | Uint8Array).length <= BOUND_LENGTH) return value;
-  if (typeof value !== "string") return (value as Uint8Array).slice(0, BOUND_LENGTH);
-  return leadingCharacters(value).slice(0, BOUND_LENGTH).join("");
-}
-
-/**
- * Truncates a maximum and increments its last character or byte that can be, so that it stays an
- * upper bound. Returns undefined if none can.
- */
-function upperBound(value: Scalar): Scalar | undefined {
-  if ((value as string | Uint8Array).length <= BOUND_LENGTH) return value;
-  const isText = typeof value === "string";
-  const units = isText
-    ? leadingCharacters(value).map((character) => character.codePointAt(0)!)
-    : [...(value as Uint8Array).subarray(0, BOUND_LENGTH + 1)];
-  if (units.length <= BOUND_LENGTH) return value;
-  const highest = isText ? LAST_CODE_POINT : 255;
-  const last = units.slice(0, BOUND_LENGTH).findLastIndex((unit) => unit < highest);
-  if (last < 0) return undefined;
-  const raised = units[last] === LAST_BEFORE_SURROGATES ? FIRST_AFTER_SURROGATES : units[last] + 1;
-  const bound = [...units.slice(0, last), raised];
-  return isText ? String.fromCodePoint(...bound) : Uint8Array.from(bound);
 }

@@ -1,20 +1,12 @@
 import type { Dispatcher } from "undici";
 import { missingDependency } from "#errors";
-
-const PROXY_VARIABLE = /^(https?|all)_proxy$/i;
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+import { mayUseProxy } from "#storage";
 
 const agents = new Map<string, Dispatcher>();
 
-/**
- * Returns the `fetch` for a URL. Node's own ignores `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`.
- * Requests to this machine never go through a proxy, which would reach its own loopback instead.
- */
+/** Returns the `fetch` for a URL. Node's own ignores `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`. */
 export async function fetchFor(url: string): Promise<typeof fetch> {
-  const hasProxy = Object.entries(process.env).some(
-    ([name, to]) => to && PROXY_VARIABLE.test(name),
-  );
-  if (!hasProxy || LOOPBACK.test(new URL(url).hostname)) return fetch;
+  if (!mayUseProxy(url)) return fetch;
   const { undici, getProxyForUrl } = await loadProxyClient();
   const proxy = getProxyForUrl(url);
   if (!proxy) return fetch;
