@@ -71,10 +71,11 @@ export async function installKafka() {
 /** Returns the folder of the jars for a name node and a data node. */
 export async function installHdfs() {
   await runTool("javac", ["-version"]);
-  const modules = ["api", "runtime", "minicluster"];
+  // The shaded jars of hadoop-client-minicluster do not serve WebHDFS.
+  const modules = ["common", "hdfs", "hdfs-client"];
   return mavenJars(
     "hdfs",
-    modules.map((module) => `org.apache.hadoop:hadoop-client-${module}:3.4.2`),
+    modules.map((module) => `org.apache.hadoop:hadoop-${module}:3.4.2`),
   );
 }
 
