@@ -19,6 +19,7 @@ import { backupWorkloads } from "./workloads/backup.js";
 import { replicationWorkloads } from "./workloads/replication.js";
 import { orcWorkloads } from "./workloads/orc.js";
 import { sqlWorkloads } from "./workloads/sql.js";
+import { tpchWorkloads } from "./workloads/tpch.js";
 
 const WORKLOADS = [
   ...deltaWorkloads,
@@ -32,6 +33,7 @@ const WORKLOADS = [
   ...backupWorkloads,
   ...orcWorkloads,
   ...sqlWorkloads,
+  ...tpchWorkloads,
   ...azureWorkloads,
 ];
 /** Beside the project and not in the system's temporary folder, which may be held in memory. */

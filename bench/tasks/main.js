@@ -15,6 +15,7 @@ import { lookUp } from "./look-up.js";
 import * as queries from "./queries.js";
 import * as backup from "./backup.js";
 import * as replication from "./replication.js";
+import * as tpch from "./tpch.js";
 
 const { task, exportTo, repeats = 0, ...parameters } = JSON.parse(process.argv[2]);
 const timed = await {
@@ -24,6 +25,7 @@ const timed = await {
   ...contention,
   ...fixtures,
   ...queries,
+  ...tpch,
   ...backup,
   ...replication,
   lookUp,

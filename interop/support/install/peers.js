@@ -13,6 +13,11 @@ export function installPython() {
   ]);
 }
 
+/** Returns an interpreter that has DuckDB and its extension for TPC-H's data and queries. */
+export function installTpch() {
+  return pipEnvironment("tpch", ["duckdb==1.5.5", "duckdb-extension-tpch==1.5.5"]);
+}
+
 /** Returns the server's executable. */
 export async function installMinio() {
   return join(await condaEnvironment("minio", ["minio-server=2025.01.20.14.49.07"]), "bin/minio");

@@ -1,3 +1,4 @@
+import { writeFileSync } from "node:fs";
 import { expect, test } from "@jest/globals";
 import { startMockCatalog } from "../../core/test/iceberg/mock-catalog.js";
 import { newPath, ok, refused, rowsIn, tableWith, varve } from "./support/varve.js";
@@ -69,4 +70,20 @@ test("names tables in a catalog", async () => {
   } finally {
     await mock.stop();
   }
+});
+
+test("--file runs a script, prints only its queries' rows, and stops at an error", async () => {
+  const [table, file] = [newPath(), newPath("script.sql")];
+  const script = `\ufeffCREATE TABLE t AS SELECT 'é' AS a;\r\nCREATE TEMP VIEW v AS FROM t;\r
+    FROM v;\r\nSELECT nope FROM v;\r\nTRUNCATE TABLE t;\r\n`;
+  writeFileSync(file, script, "utf16le");
+  const run = await varve(["sql", "--file", file, "--table", `t=${table}`, "--format", "jsonl"]);
+  expect(run.stdout).toBe('{"a":"é"}\n');
+  expect(run.stderr).toContain("stopped at line 4");
+  expect(run.code).not.toBe(0);
+  expect(await rowsIn(table)).toEqual([{ a: "é" }]);
+
+  writeFileSync(file, "SELECT 'é'", "latin1");
+  expect((await refused(["sql", "--file", file])).message).toContain("utf-8");
+  expect((await refused(["sql", "SELECT 1", "--file", file])).message).toContain("either");
 });

@@ -1,14 +1,17 @@
-import { text as readText } from "node:stream/consumers";
+import { readFile } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
 import { InvalidArgumentError, Option } from "commander";
-import type { SqlOutcome } from "#core/sql";
+import type { SqlOutcome, SqlResult } from "#core/sql";
 import type { CommandSpec } from "../framework/command.js";
 import { relocateOption } from "../framework/common-options.js";
 import type { Session } from "../framework/session.js";
+import { usageError } from "../framework/failure.js";
 import { keyValues } from "../framework/values.js";
 import { countOf } from "../output/units.js";
 import { writeSummary } from "../output/write-summary.js";
 
 interface Flags {
+  file?: string;
   table?: Record<string, string>;
   param?: Record<string, string>;
   catalogName: string;
@@ -20,17 +23,18 @@ interface Flags {
 
 export const sql: CommandSpec<Flags> = {
   name: "sql",
-  summary: "Run a query, or a statement that changes a table",
+  summary: "Run a query, a statement that changes a table, or a script",
   details:
     "Every statement is Spark SQL. Name a table with " +
     "--table, by its path in quotes, or as CATALOG.NAMESPACE.NAME.",
-  arguments: { "<statement>": "one SQL statement, or - to read it from standard input" },
+  arguments: { "[statement]": "one SQL statement, or - to read it from standard input" },
   printsRows: true,
   options: [
+    new Option("--file <script>", "run its statements until one fails; - is standard input"),
     new Option("--table <name=table>", "give a table a name").argParser(keyValues),
     new Option("--param <name=value>", "bind text to $name; 1 is the first ?").argParser(parameter),
     new Option("--catalog-name <name>", "what the statement calls --catalog").default("catalog"),
-    new Option("--read-only", "refuse a statement that would change a table"),
+    new Option("--read-only", "change nothing, and read only the tables that are given"),
     new Option("--allow-short-retention", "let VACUUM retain less than the table's setting"),
     new Option("--user <name>", "who to record in the commit; the system's user by default"),
     relocateOption,
@@ -39,21 +43,60 @@ export const sql: CommandSpec<Flags> = {
     'varve sql "SELECT day, sum(amount) FROM o GROUP BY day" --table o=orders',
     `varve sql "SELECT count(*) FROM './orders' VERSION AS OF 3"`,
     'varve sql "DELETE FROM o WHERE status = ?" --table o=orders --param 1=cancelled',
+    "varve sql --file nightly.sql --table o=orders",
   ],
   async run(session, [statement], flags) {
-    const { sql: run } = await import("#core/sql");
-    const { relocate, readOnly, allowShortRetention, user } = flags;
+    if ((statement === undefined) === (flags.file === undefined))
+      throw usageError("Give either a statement or --file SCRIPT.");
+    const { sql: run, SqlSession } = await import("#core/sql");
+    const { file, relocate, readOnly, allowShortRetention, user } = flags;
     const { access, catalog } = session.tables;
-    const result = await run(statement === "-" ? await readText(session.io.stdin) : statement, {
+    const text = file === undefined && statement !== "-" ? statement : await read(session, file);
+    const options = {
       ...{ ...access, ...session.long, relocate, readOnly, allowShortRetention, user },
       tables: await namedTables(session, flags.table),
       catalogs: catalog && { [flags.catalogName]: catalog },
       params: flags.param,
-    });
-    if (result.outcome) await session.printResult(result.outcome.result, summary(result.outcome));
-    else await session.printRows(result);
+    };
+    if (file === undefined) await print(session, await run(text, options));
+    else await new SqlSession(options).script(text, { onResult: scriptPrinter(session) });
   },
 };
+
+/** A script in another encoding would otherwise store damaged text. */
+async function read(session: Session, file = "-"): Promise<string> {
+  try {
+    const bytes = await (file === "-" ? buffer(session.io.stdin) : readFile(file));
+    const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8";
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch (error) {
+    const source = file === "-" ? "standard input" : file;
+    throw usageError(`Cannot read ${source}: ${(error as Error).message}`);
+  }
+}
+
+function print(session: Session, result: SqlResult): Promise<void> {
+  const { outcome } = result;
+  return outcome
+    ? session.printResult(outcome.result, summary(outcome))
+    : session.printRows(result);
+}
+
+/** Only the rows of queries are a script's output, so that another program can read them. */
+function scriptPrinter(session: Session) {
+  let hasPrinted = false;
+  return async (result: SqlResult, { line }: { line: number }) => {
+    const { outcome } = result;
+    if (!result.isQuery) {
+      const text = `Line ${line}: ${outcome ? summary(outcome) : "Done."}`;
+      return session.status.report({ line, ...outcome?.result }, text);
+    }
+    if (hasPrinted && (session.format === "parquet" || session.format === "arrow"))
+      throw usageError(`One ${session.format} file cannot hold the rows of a second query.`);
+    hasPrinted = true;
+    await session.printRows(result);
+  };
+}
 
 /** Parses `NAME=VALUE` without trimming the value. */
 function parameter(text: string, earlier: Record<string, string> = {}): Record<string, string> {

@@ -2,6 +2,7 @@ import type { Folder, RequestOptions } from "#storage";
 import type { ChangeSet } from "./change-set.js";
 import type { CommitAttempt } from "./commit-outcome.js";
 import type { DataFile } from "./data-file.js";
+import type { TableInspector } from "./table-inspector.js";
 import type { TableDefinition, TableState } from "./table-state.js";
 
 export type StateSelector =
@@ -103,6 +104,8 @@ export interface TableFormat {
   draft(definition: TableDefinition): TableState;
   /** Lists the table's commits, newest first, starting at `from`. */
   history(from: TableState, options?: RequestOptions): AsyncIterable<HistoryEntry>;
+  /** Absent from a format whose `history` and data files tell all that there is. */
+  inspector?(state: TableState): TableInspector;
   /**
    * The version that wrote the rows of each live file of `state`, by path. It leaves out a file that
    * may hold rows copied from others, and one whose commit the log no longer holds.

@@ -79,6 +79,8 @@ export interface FilePlan {
 export interface EvolveOptions {
   /** The same commit removes every file, so no column need stay readable in the old ones. */
   readonly replacesAllRows?: boolean;
+  /** With `replacesAllRows`: a column can become NOT NULL, though earlier snapshots hold nulls. */
+  readonly allowsNotNull?: boolean;
 }
 
 /** A table at one version. It never changes. */

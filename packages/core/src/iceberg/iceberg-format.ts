@@ -10,6 +10,7 @@ import type {
   StateSelector,
   TableFormat,
 } from "../format/table-format.js";
+import type { TableInspector } from "../format/table-inspector.js";
 import type { TableDefinition, TableState } from "../format/table-state.js";
 import type { LoadedMetadata, TableCatalog } from "./catalog.js";
 import { creationUpdates } from "./definition/definition.js";
@@ -17,6 +18,7 @@ import { changeSources, snapshotsSince } from "./history/changes.js";
 import { earlierMetadata } from "./history/earlier-metadata.js";
 import { winningCommitsBetween } from "./history/winning-commits.js";
 import { branchHead, selectSnapshot } from "./history/select-snapshot.js";
+import { inspectorOf } from "./inspector.js";
 import { IcebergState } from "./iceberg-state.js";
 import { archiveSnapshots } from "./maintenance/archive-snapshots.js";
 import { applyUpdates, NO_METADATA } from "./metadata/apply-updates.js";
@@ -106,7 +108,7 @@ export class IcebergFormat implements TableFormat {
     const updates = creationUpdates(location, definition, staged);
     const shape = new TableShape(applyUpdates(NO_METADATA, updates, Date.now()));
     const files = this.#filesAt(location);
-checkFileFolders(files.paths, NO_METADATA, shape.metadata);
+    checkFileFolders(files.paths, NO_METADATA, shape.metadata);
     return new IcebergState({ files, loaded: undefined, shape, snapshot: undefined, updates });
   }
 
@@ -120,6 +122,10 @@ checkFileFolders(files.paths, NO_METADATA, shape.metadata);
     if (parentId === undefined) return;
     const { metadata: all } = await this.archive.complete(loaded!, options);
     for (const each of ancestorsOf(all, findSnapshot(all, parentId))) yield historyEntry(all, each);
+  }
+
+  inspector(state: TableState): TableInspector {
+    return inspectorOf(state as IcebergState, this.archive);
   }
 
   async fileVersions(state: TableState, options?: RequestOptions): Promise<Map<string, number>> {

@@ -8,6 +8,7 @@ import type {
   TableDefinition,
   TableState,
   WriteLayout,
+  EvolveOptions,
 } from "../format/table-state.js";
 import type { LoadedMetadata, Update } from "./catalog.js";
 import { definitionOf, definitionUpdates } from "./definition/definition.js";
@@ -152,8 +153,11 @@ export class IcebergState implements TableState, StateParts {
     return (this.#layout ??= writeLayout(this.files.paths, this.shape, this.definition.schema));
   }
 
-  evolve(definition: TableDefinition): IcebergState {
-    const updates = definitionUpdates(this.shape, definition, { isNew: !this.loaded });
+  evolve(definition: TableDefinition, { allowsNotNull }: EvolveOptions = {}): IcebergState {
+    const updates = definitionUpdates(this.shape, definition, {
+      isNew: !this.loaded,
+      allowsNotNull,
+    });
     const metadata = applyUpdates(this.metadata, updates, this.metadata["last-updated-ms"]);
     checkFileFolders(this.files.paths, this.metadata, metadata);
     const shape = new TableShape(metadata);

@@ -8,6 +8,7 @@ import { Tables } from "./tables.js";
 
 export type { SqlOptions } from "./options.js";
 export type { SqlOutcome, SqlResult } from "./result.js";
+export { SqlSession, type ScriptOptions, type StatementOptions } from "./session.js";
 
 /**
  * Runs one SQL statement. One that changes a table has committed when the promise resolves. A query

@@ -22,6 +22,8 @@ export interface SqlOptions extends LocationOptions, AccessOptions, LongCallOpti
   catalogs?: Readonly<Record<string, Catalog>>;
   /** Values for `?` and `$1`, or by name for `$name`. */
   params?: readonly unknown[] | Readonly<Record<string, unknown>>;
+  /** Refuses to change a table, and to read anything but `tables` and the tables of `catalogs`. */
+  readOnly?: boolean;
   /** Lets VACUUM retain less than the table's setting. */
   allowShortRetention?: boolean;
 }

@@ -19,6 +19,8 @@ export type SqlOutcome =
 
 /** @internal */
 export interface Rows {
+  /** Set if the row only names what a statement created or dropped. */
+  readonly isReceipt?: boolean;
   schema(): Promise<Schema>;
   columnBatches(): AnyIterable<Batch>;
 }
@@ -41,14 +43,18 @@ export function rowsOf(schema: string | Schema, records: readonly object[]): Row
  * ```
  */
 export class SqlResult<Row = Record<string, unknown>> extends BatchStream<Row> {
-  /** Undefined for a query and for DESCRIBE. */
+  /** Set if the statement wrote to a table, or maintained one. */
   readonly outcome: SqlOutcome | undefined;
+  /** True if the statement was run for its rows: a query, DESCRIBE, SHOW or EXPLAIN. */
+  readonly isQuery: boolean;
   readonly #rows: Rows;
+  #wasRead = false;
 
   /** @internal */
   constructor(answer: Rows | SqlOutcome, options: ValueOptions) {
     super(options);
     this.outcome = "kind" in answer ? answer : undefined;
+    this.isQuery = !("kind" in answer || answer.isReceipt);
     this.#rows = "kind" in answer ? rowsOf(inferFields([answer.result]), [answer.result]) : answer;
   }
 
@@ -64,8 +70,16 @@ export class SqlResult<Row = Record<string, unknown>> extends BatchStream<Row> {
     return this.#rows.schema();
   }
 
+  /** @internal Runs a query that nobody has read, for the error that it may throw. */
+  async runIfUnread(): Promise<void> {
+    if (this.#wasRead || !this.isQuery) return;
+    const batches = this.columnBatches();
+    while (!(await batches.next()).done);
+  }
+
   /** @internal */
   async *columnBatches(): AsyncGenerator<Batch> {
+    this.#wasRead = true;
     yield* this.#rows.columnBatches();
   }
 }

@@ -11,7 +11,7 @@ import type { Parameter } from "../expression/syntax/tree.js";
 import type { Token } from "../schema/sql-tokenizer.js";
 import type { SqlOptions } from "./options.js";
 
-/** A statement's text, with a cursor on it, and the values that are bound to it. */
+/** The text of a statement or a script, with a cursor on it, and the values that are bound to it. */
 export class StatementText {
   readonly source: string;
   readonly cursor: Cursor;
@@ -21,12 +21,39 @@ export class StatementText {
   readonly #met = new Map<number, Parameter>();
   readonly #usedKeys = new Set<string>();
   #questionMarks = 0;
+  #isScript = false;
+  /** Where the current statement starts. */
+  #start = 0;
+  #line = 1;
 
   constructor(input: ExpressionInput, params: SqlOptions["params"] = []) {
     this.source = displayText(input);
     this.cursor = new Cursor(this.source);
     this.#params = params;
     this.#templated = typeof input === "string" ? new Map() : input.values;
+  }
+
+  /** The line on which a script's current statement starts. */
+  get line(): number {
+    return this.#line;
+  }
+
+  /** Lets statements follow each other. Their parameters are checked before the first one runs. */
+  beginScript(): void {
+    this.#isScript = true;
+    if (this.#templated.size + Object.keys(this.#params).length === 0) return;
+    for (const cursor = new Cursor(this.source); !cursor.atEnd; cursor.next())
+      if (cursor.token.kind === "parameter") this.valueAt(cursor.token);
+    this.#refuseUnusedValues();
+  }
+
+  /** Moves to a script's next statement, and returns whether there is one. */
+  nextStatement(): boolean {
+    const { cursor } = this;
+    while (cursor.accept(";"));
+    this.#line += this.source.slice(this.#start, cursor.token.start).split("\n").length - 1;
+    this.#start = cursor.token.start;
+    return !cursor.atEnd;
   }
 
   /**
@@ -86,8 +113,15 @@ export class StatementText {
   /** Throws if any text or parameter is unused. Call it before the statement changes anything. */
   finish(): void {
     const { cursor } = this;
-    if (cursor.accept(";") && !cursor.atEnd) throw cursor.error("Give one statement at a time.");
-    if (!cursor.atEnd) throw cursor.expected("the end of the statement");
+    if (!cursor.atEnd && !cursor.at(";")) throw cursor.expected("the end of the statement");
+    if (this.#isScript) return;
+    while (cursor.accept(";"));
+    if (!cursor.atEnd)
+      throw cursor.error("Give one statement at a time, or run them as a script (--file).");
+    this.#refuseUnusedValues();
+  }
+
+  #refuseUnusedValues(): void {
     for (const offset of this.#templated.keys()) {
       if (!this.#met.has(offset))
         throw this.error(
@@ -103,7 +137,8 @@ export class StatementText {
     );
   }
 
+  /** An offset of 0 stands for the statement as a whole. */
   error(offset: number, problem: string): VarveError {
-    return syntaxError(this.source, offset, problem);
+    return syntaxError(this.source, offset || this.#start, problem);
   }
 }

@@ -51,7 +51,9 @@ test("SQL creates, lists, renames and drops a catalog's names", async () => {
   await run("ALTER TABLE lake.db.a RENAME TO b");
   await run("ALTER TABLE db.b RENAME TO archive.c");
   expect(await codeOf(run("DROP TABLE archive.c", { readOnly: true }))).toBe("READ_ONLY");
-  expect(await run("SHOW TABLES IN archive")).toEqual([{ namespace: "archive", tableName: "c" }]);
+  expect(await run("SHOW TABLES IN archive")).toEqual([
+    { namespace: "archive", tableName: "c", isTemporary: false },
+  ]);
   await run("DROP TABLE archive.c");
   await run("DROP TABLE IF EXISTS archive.c");
   await run("DROP NAMESPACE archive");

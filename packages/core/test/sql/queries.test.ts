@@ -368,7 +368,7 @@ describe("results", () => {
     });
   });
 
-  test("a signal stops a running query, and its staged files go", async () => {
+  test("a signal stops a running query, which leaves no file", async () => {
     const [before, tempDir] = [settings().tempDir, temporaryFolder()];
     configure({ tempDir });
     try {

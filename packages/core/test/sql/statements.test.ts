@@ -323,9 +323,9 @@ test.each([
     "QUERY_FAILED",
     "late",
   ],
-  ["CREATE OR REPLACE TABLE t (id int)", "UNSUPPORTED_FEATURE", "CREATE OR REPLACE"],
+  ["CREATE VIEW v AS SELECT 1", "UNSUPPORTED_FEATURE", "stores no views"],
   ["GRANT SELECT ON t", "INVALID_EXPRESSION", "Expected a query or one of"],
-  ["DROP TABLE t", "UNSUPPORTED_FEATURE", "not in a catalog"],
+  ["DROP TABLE t", "UNSUPPORTED_FEATURE", "To drop it"],
   ["CALL system.nope('t')", "INVALID_EXPRESSION", "no procedure"],
   ["DELETE FROM old", "READ_ONLY", "Snapshot"],
 ])("%j is refused, and changes nothing", async (text, code, message) => {

@@ -57,7 +57,7 @@ export function creationUpdates(
 export function definitionUpdates(
   shape: TableShape | undefined,
   definition: TableDefinition,
-  { isNew }: { isNew: boolean },
+  { isNew, allowsNotNull }: { isNew: boolean; allowsNotNull?: boolean },
 ): Update[] {
   const [constraint] = Object.keys(definition.constraints);
   if (constraint !== undefined) {
@@ -81,7 +81,7 @@ export function definitionUpdates(
   const updates = [
     ...upgrade,
     ...propertyUpdates(before, followColumns(properties, shape?.schema ?? [], definition.schema)),
-    ...schemaUpdates(shape, definition.schema, { isNew, features }),
+    ...schemaUpdates(shape, definition.schema, { isNew, allowsNotNull, features }),
   ];
   // Unchanged terms keep the spec, also where a column in them was renamed.
   if (!shape || !isDeepStrictEqual(specToTerms(shape.defaultSpec), definition.partitionBy)) {

@@ -25,7 +25,11 @@ import { withStoredDefaults } from "./evolve-defaults.js";
 export function schemaUpdates(
   shape: TableShape | undefined,
   wanted: Schema,
-  { isNew, features }: { isNew: boolean; features: FormatFeatures },
+  {
+    isNew,
+    allowsNotNull,
+    features,
+  }: { isNew: boolean; allowsNotNull?: boolean; features: FormatFeatures },
 ): Update[] {
   if (shape && isDeepStrictEqual(shape.schema, wanted)) return [];
   validateSchema(wanted);
@@ -41,7 +45,8 @@ export function schemaUpdates(
     const numbered = fields.map((field) => {
       const old = unclaimed.get(field.id);
       unclaimed.delete(field.id);
-      if (before && !isNew) refuseUnsafeChange(old, field, [...parent, field.name], features);
+      const checked = allowsNotNull ? { ...field, nullable: true } : field;
+      if (before && !isNew) refuseUnsafeChange(old, checked, [...parent, field.name], features);
       return { old, field: old ? field : { ...field, id: ++lastId, native: undefined } };
     });
     return numbered.map(({ old, field }) => {

@@ -52,7 +52,7 @@ export function planBins(
 
 function planPacking(
   files: Bin,
-  { targetSize, sortOrderId }: Policy,
+  { targetSize, sortOrderId, minFiles }: Policy,
   hasDeletesDue: (file: DataFile) => boolean,
   maxFiles: number,
 ): Bin[] {
@@ -63,7 +63,11 @@ function planPacking(
   const candidates = files.filter(
     (file) => file.size < SMALL_SHARE_OF_TARGET * targetSize || isDue(file),
   );
-  return firstFit(candidates, capacity, maxFiles).filter((bin) => bin.length > 1 || isDue(bin[0]));
+  const isEnough = (bin: Bin) =>
+    bin.length >= Math.min(minFiles, maxFiles) || sizeOf(bin) >= SMALL_SHARE_OF_TARGET * targetSize;
+  return firstFit(candidates, capacity, maxFiles).filter(
+    (bin) => (bin.length > 1 && isEnough(bin)) || bin.some(isDue),
+  );
 }
 
 function planCubes(files: Bin, policy: Policy, isDue: (file: DataFile) => boolean): Bin[] {

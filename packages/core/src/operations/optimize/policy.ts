@@ -24,6 +24,8 @@ export interface OptimizeOptions extends LongCallOptions {
   maxDeleteFiles?: number;
   /** Rewrites the files that have deletes, if they are more than this share of all. By default 0.3 on Iceberg, else 1. */
   maxShareWithDeletes?: number;
+  /** Packs small files only if this many go together, or fill a file. 2 by default. */
+  minFiles?: number;
   /** Only reports what would be rewritten. */
   dryRun?: boolean;
 }
@@ -36,6 +38,7 @@ export interface Policy {
   readonly sortOrderId: number | undefined;
   /** Delta's protocol lets nobody undo another engine's clustering by default. */
   readonly keepsOtherClustering: boolean;
+  readonly minFiles: number;
   readonly maxDeletedShare: number;
   readonly maxDeleteFiles: number;
   readonly maxShareWithDeletes: number;
@@ -46,9 +49,10 @@ const MAX_Z_COLUMNS = 10;
 
 export function checkOptimizeOptions(options: OptimizeOptions): void {
   const others = ["where", "targetSize", "zOrderBy", "rewriteAll", "maxDeleteFiles", "dryRun"];
-  checkOptions("optimize", options, [...others, ...SHARES, "signal", "onProgress"]);
+  checkOptions("optimize", options, [...others, ...SHARES, "minFiles", "signal", "onProgress"]);
   checkInteger("targetSize", options.targetSize, 1);
   checkInteger("maxDeleteFiles", options.maxDeleteFiles, 0);
+  checkInteger("minFiles", options.minFiles, 1);
   checkNames("zOrderBy", options.zOrderBy);
   checkChoice("dryRun", options.dryRun, [true, false]);
   checkChoice("rewriteAll", options.rewriteAll, [true, false]);
@@ -66,6 +70,7 @@ export function policyFor(state: TableState, options: OptimizeOptions): Policy {
     zOrderBy: zOrderPaths(state, options.zOrderBy ?? clusterBy),
     sortOrderId,
     keepsOtherClustering: options.zOrderBy === undefined && !options.rewriteAll,
+    minFiles: options.minFiles ?? 2,
     maxDeletedShare: options.maxDeletedShare ?? 0.1,
     maxDeleteFiles: options.maxDeleteFiles ?? 3,
     // Equality deletes do not record how many rows they delete, so `maxDeletedShare` cannot see

@@ -13,6 +13,13 @@ export class QueryText {
     readonly alias?: string,
   ) {}
 
+  /** The same query, with these names for its columns. */
+  withColumns(columns: readonly string[]): QueryText {
+    const input = { kind: "query", query: this.syntax, start: 0 } as const;
+    const body = selectAll({ kind: "aliased", input, alias: { columns }, start: 0 });
+    return new QueryText(this.text, { ctes: [], body, orderBy: [] }, this.references);
+  }
+
   /** Reads a query at the statement's cursor. */
   static read(text: StatementText): QueryText {
     const parser = new QueryParser(text);

@@ -30,7 +30,7 @@ const FILES_AT_ONCE = 16;
  * Up to this LIMIT, it is faster for Varve to read the first rows than for DuckDB to open every
  * file.
  */
-export const SMALL_LIMIT = 100_000;
+const SMALL_LIMIT = 100_000;
 const GUESSED_ROW_BYTES = 50;
 const POSITION = [field("position", LONG)];
 
@@ -48,7 +48,11 @@ export async function planScan(
 }
 
 /** Narrows a read with no filter to its first `limit` rows, as far as the table's counts tell. */
-export function firstRows(files: readonly FileRows[], limit: number): FileRows[] {
+export function firstRows(
+  files: readonly FileRows[],
+  { filter, limit = Infinity }: Pushdown,
+): readonly FileRows[] {
+  if (filter || limit > SMALL_LIMIT) return files;
   const needed: FileRows[] = [];
   let left = limit;
   for (const { file } of files) {
@@ -120,7 +124,7 @@ export class ViewBuilder {
     for (const group of groups.values()) parts.push(await this.inPlace(view, group, fields));
     if (others.length === 0) return parts;
 
-    const needed = filter || limit > SMALL_LIMIT ? others : firstRows(others, limit);
+    const needed = firstRows(others, { fields, filter, limit });
     async function* batches(stop: AbortSignal): AsyncGenerator<Batch> {
       const request = { fields, filter, pruning, signal: stop };
       const reported = withProgress(needed, "scanning", onProgress);

@@ -1,5 +1,6 @@
 import type { WriteResult } from "../../engine/run-transaction.js";
 import { readType } from "../../expression/syntax/literals.js";
+import { invalid } from "../../expression/errors.js";
 import type { Alteration } from "../../operations/alter.js";
 import { typeToString } from "../../schema/type-text.js";
 import type { Table } from "../../table/table.js";
@@ -15,6 +16,7 @@ import {
   readItemText,
 } from "./clauses.js";
 import { readProperties, readPropertyName, type Statement } from "./clauses.js";
+import { alterRef, atRefClause } from "./refs.js";
 
 type Change = (
   table: Table<unknown>,
@@ -33,8 +35,47 @@ function readChange(text: StatementText): Change {
     const name = cursor.name("the constraint's name");
     return (table, options) => table.dropConstraint(name, { ifExists, ...options });
   }
+  const verb = ["ADD", "DROP", "REPLACE"].find((word) => cursor.accept(word, "PARTITION", "FIELD"));
+  if (verb) return readPartitionChange(text, verb);
   const alteration = readAlteration(text);
   return (table, options) => table.alter({ ...alteration, ...options });
+}
+
+/** Reads a column, or a transform such as `bucket(16, id)`. */
+function readPartitionField({ cursor }: StatementText): string {
+  const name = readColumn(cursor);
+  return cursor.at("(")
+    ? `${name}(${bracketed(cursor, () => readItemText(cursor)).join(", ")})`
+    : name;
+}
+
+/** Spark spells `day(ts)` as `days(ts)` too. */
+const spelling = (term: string) =>
+  term
+    .toLowerCase()
+    .replace(/^(year|month|day|hour)s\(/, "$1(")
+    .replaceAll(" ", "");
+
+function readPartitionChange(text: StatementText, verb: string): Change {
+  const dropped = verb === "ADD" ? undefined : readPartitionField(text);
+  if (verb === "REPLACE") text.cursor.expect("WITH");
+  const added = verb === "DROP" ? [] : [readPartitionField(text)];
+  return async (table, options) => {
+    const basedOn = await table.snapshot({ signal: options.signal });
+    const before = basedOn.partitionBy;
+    const kept = before.filter((term) => !dropped || spelling(term) !== spelling(dropped));
+    if (dropped && kept.length === before.length)
+      throw invalid(`${dropped} is not among the partition fields (${before.join(", ")}).`);
+    return table.alter({ partitionBy: [...kept, ...added], basedOn, ...options });
+  };
+}
+
+function readFormatVersion({ cursor }: StatementText): Alteration {
+  cursor.accept("=");
+  const formatVersion = ([1, 2, 3] as const).find((each) => String(each) === cursor.token.text);
+  if (!formatVersion) throw cursor.expected("1, 2 or 3");
+  cursor.next();
+  return { formatVersion };
 }
 
 function readAlteration(text: StatementText): Alteration {
@@ -58,6 +99,8 @@ function readAlteration(text: StatementText): Alteration {
   ) {
     return { sortBy: maybeBracketed(cursor, () => readItemText(cursor)) };
   }
+  if (cursor.accept("SET", "FORMAT_VERSION") || cursor.accept("SET", "FORMAT", "VERSION"))
+    return readFormatVersion(text);
   if (cursor.accept("SET", "TBLPROPERTIES")) return { properties: readProperties(text) };
   if (cursor.accept("UNSET", "TBLPROPERTIES")) {
     cursor.accept("IF", "EXISTS");
@@ -69,7 +112,7 @@ function readAlteration(text: StatementText): Alteration {
   }
   if (!cursor.accept("ALTER") && !cursor.accept("CHANGE")) {
     throw cursor.expected(
-      "ADD, DROP, RENAME or ALTER COLUMN, ADD or DROP CONSTRAINT, CLUSTER BY, WRITE ORDERED BY, or SET or UNSET TBLPROPERTIES",
+      "ADD, DROP, RENAME or ALTER COLUMN, ADD or DROP CONSTRAINT, ADD or DROP PARTITION FIELD, CREATE or DROP TAG or BRANCH, CLUSTER BY, WRITE ORDERED BY, SET FORMAT_VERSION, or SET or UNSET TBLPROPERTIES",
     );
   }
   cursor.accept("COLUMN");
@@ -86,6 +129,7 @@ function readAlteration(text: StatementText): Alteration {
 export const alter: Statement = async (text, tables) => {
   const name = readTableName(text.cursor);
   if (text.cursor.accept("RENAME", "TO")) return renameTable(text, tables, name);
+  if (atRefClause(text)) return alterRef(text, tables, name);
   const change = readChange(text);
   text.finish();
   return {

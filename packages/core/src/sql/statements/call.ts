@@ -12,6 +12,7 @@ import type { Tables } from "../tables.js";
 import { timeOf, versionOf } from "../time-travel.js";
 import { bracketed, commitOptions, readColumnPath, type Statement } from "./clauses.js";
 import { readZOrder } from "./maintenance.js";
+import { rewriteOptions } from "./rewrite-options.js";
 
 type Arguments = Readonly<Partial<Record<string, Literal>>>;
 
@@ -35,10 +36,15 @@ function required(args: Arguments, name: string): Literal {
   return args[name];
 }
 
-function zOrderOf(args: Arguments): string[] | undefined {
+async function zOrderOf(table: Table<unknown>, args: Arguments): Promise<string[] | undefined> {
   const strategy = textOf(args, "strategy")?.toLowerCase();
   const order = textOf(args, "sort_order");
   if (order === undefined && (strategy ?? "binpack") === "binpack") return undefined;
+  if (order === undefined && strategy === "sort") {
+    const { sortBy, clusterBy } = await table.snapshot();
+    if (sortBy.length + clusterBy.length > 0) return undefined;
+    throw invalid("The table has no order of its own, so strategy 'sort' needs a sort_order.");
+  }
   const cursor = new Cursor(order ?? "");
   const isZOrder = cursor.at("ZORDER", "(") && cursor.accept("ZORDER");
   const columns = order === undefined ? [] : readZOrder(cursor);
@@ -51,32 +57,13 @@ function zOrderOf(args: Arguments): string[] | undefined {
   );
 }
 
-function rewriteOptions({ options }: Arguments): { targetSize?: number; rewriteAll?: boolean } {
-  if (options && options.type.kind !== "map")
-    throw invalid("Write options as map('name', 'value').");
-  const entries = (options?.value ?? []) as readonly (readonly (string | number)[])[];
-  const {
-    "target-file-size-bytes": size,
-    "rewrite-all": all,
-    ...others
-  } = Object.fromEntries(entries.map(([name, value]) => [name, String(value)])) as Partial<
-    Record<string, string>
-  >;
-  for (const name of Object.keys(others))
-    throw unsupported(`rewrite option ${name}. It has target-file-size-bytes and rewrite-all`);
-  return {
-    targetSize: size === undefined ? undefined : Number(size),
-    rewriteAll: all?.toLowerCase() === "true",
-  };
-}
-
 const PROCEDURES: Readonly<Record<string, Procedure>> = {
   rewrite_data_files: {
     parameters: ["strategy", "sort_order", "options", "where"],
     async run(table, args, { options: { signal, onProgress } }) {
       const options = {
-        ...rewriteOptions(args),
-        zOrderBy: zOrderOf(args),
+        ...rewriteOptions(args.options),
+        zOrderBy: await zOrderOf(table, args),
         where: textOf(args, "where"),
       };
       return { kind: "optimize", result: await table.optimize({ ...options, signal, onProgress }) };
@@ -124,7 +111,7 @@ function readArguments(text: StatementText, names: readonly string[]): Arguments
   let position = 0;
   bracketed(cursor, () => {
     const { start } = cursor.token;
-    const isNamed = keyOf(cursor.peek()) === "=>";
+    const isNamed = ["=>", "="].includes(keyOf(cursor.peek()));
     const name = isNamed ? cursor.name().toLowerCase() : names[position++];
     if (isNamed) cursor.next();
     if (!names.includes(name) || name in args)
@@ -150,8 +137,12 @@ export const call: Statement = async (text, tables) => {
   text.finish();
   required(args, "table");
   const written = tableNameIn(textOf(args, "table")!);
+  // The procedure's catalog is the table's too, unless the table was given by that name.
   const isInCatalog =
-    catalog.length > 0 && written.parts.length > 1 && written.parts[0].toLowerCase() !== catalog[0];
+    catalog.length > 0 &&
+    !tables.isNamed(written) &&
+    written.parts.length > 1 &&
+    written.parts[0].toLowerCase() !== catalog[0];
   const table: TableName = isInCatalog
     ? { ...written, parts: [path[0], ...written.parts] }
     : written;

@@ -1,6 +1,7 @@
 /** Statements about the names in a catalog. One that changes a name gives that name as its row. */
-import { VarveError } from "#errors";
+import { isVarveError, VarveError } from "#errors";
 import { pathToString } from "../../schema/lookup.js";
+import { purgeTable } from "../../table/purge-table.js";
 import { type Rows, rowsOf } from "../result.js";
 import type { StatementText } from "../statement-text.js";
 import { readTableName, type TableName } from "../table-name.js";
@@ -12,12 +13,12 @@ function listed(name: TableName, tables: Tables) {
   if (place.kind === "catalog") return place;
   throw new VarveError(
     "UNSUPPORTED_FEATURE",
-    `${pathToString(name.parts)} is not in a catalog, so it has no name to drop or change. Delete or move its folder instead.`,
+    `${pathToString(name.parts)} is not in a catalog, so it has no name to change. Move its folder instead.`,
   );
 }
 
-function nameRow(column: string, parts: readonly string[]): Rows {
-  return rowsOf(`${column} string`, [{ [column]: pathToString(parts) }]);
+export function nameRow(column: string, parts: readonly string[]): Rows {
+  return { ...rowsOf(`${column} string`, [{ [column]: pathToString(parts) }]), isReceipt: true };
 }
 
 function readNamespace({ cursor }: StatementText, tables: Tables) {
@@ -30,10 +31,34 @@ export const dropTable: Statement = async (text, tables) => {
   const purge = text.cursor.accept("PURGE");
   text.finish();
   tables.assertWritable();
-  const { catalog, namespace, name } = listed(table, tables);
-  await catalog.dropTable(namespace, name, { ifExists, purge, signal: tables.options.signal });
-  return nameRow("name", [...namespace, name]);
+  const place = ifExists ? tables.find(table) : tables.placeOf(table);
+  if (place?.kind === "catalog") {
+    const { catalog, namespace, name } = place;
+    await catalog.dropTable(namespace, name, { ifExists, purge, signal: tables.options.signal });
+    return nameRow("name", [...namespace, name]);
+  }
+  try {
+    if (place) await dropUnlisted(table, purge, tables);
+  } catch (error) {
+    if (!ifExists || !isVarveError(error, "TABLE_NOT_FOUND")) throw error;
+  }
+  return nameRow("name", table.parts);
 };
+
+/** Without PURGE, no file is ever deleted. */
+async function dropUnlisted(name: TableName, purge: boolean, tables: Tables): Promise<void> {
+  const { context } = await tables.openToChange(name);
+  const isAtPath = tables.placeOf(name).kind === "location";
+  if (purge && isAtPath) await purgeTable(context, { signal: tables.options.signal });
+  const wasDefined = tables.session?.defined.delete(name.parts.join(".").toLowerCase());
+  if (wasDefined || (purge && isAtPath)) return;
+  throw new VarveError(
+    "UNSUPPORTED_FEATURE",
+    isAtPath
+      ? `${name.parts.join(".")} is not in a catalog, so only deleting its files would drop it. To delete them for good, add PURGE.`
+      : `${name.parts.join(".")} is an open Table. To drop it, give its path, or its name in its catalog.`,
+  );
+}
 
 /** Reads what follows `ALTER TABLE table RENAME TO`. A name with no namespace keeps the table's. */
 export async function renameTable(
@@ -86,27 +111,4 @@ export const dropNamespace: Statement = async (text, tables) => {
   tables.assertWritable();
   await catalog.dropNamespace(namespace, { ifExists, signal: tables.options.signal });
   return nameRow("namespace", namespace);
-};
-
-export const showTables: Statement = async (text, tables) => {
-  if (!text.cursor.accept("FROM")) text.cursor.expect("IN");
-  const { catalog, namespace } = readNamespace(text, tables);
-  text.finish();
-  const names = await catalog.listTables(namespace, { signal: tables.options.signal });
-  const rows = names.map((tableName) => ({ namespace: pathToString(namespace), tableName }));
-  return rowsOf("namespace string, tableName string", rows);
-};
-
-export const showNamespaces: Statement = async (text, tables) => {
-  const hasParent = text.cursor.accept("IN") || text.cursor.accept("FROM");
-  const { catalog, namespace } = tables.namespaceOf(hasParent ? readColumnPath(text.cursor) : [], {
-    mayBeEmpty: true,
-  });
-  text.finish();
-  const parent = namespace.length > 0 ? namespace : undefined;
-  const found = await catalog.listNamespaces({ parent, signal: tables.options.signal });
-  return rowsOf(
-    "namespace string",
-    found.map((levels) => ({ namespace: pathToString(levels) })),
-  );
 };

@@ -1,14 +1,17 @@
-import { VarveError } from "#errors";
-import { writeResult, type WriteResult } from "../../engine/run-transaction.js";
+import { isVarveError, VarveError } from "#errors";
+import { openFolder } from "#storage";
+import { runTransaction, writeResult, type WriteResult } from "../../engine/run-transaction.js";
 import type { SqlExpression } from "../../expression/sql.js";
+import { replace } from "../../operations/replace.js";
 import { parseSchema } from "../../schema/type-text.js";
 import type { Schema } from "../../schema/types.js";
 import { createTable } from "../../table/create-table.js";
 import { FORMAT_NAMES, type FormatName } from "../../table/formats.js";
+import type { Snapshot } from "../../table/snapshot.js";
 import { QueryText } from "../query/query-text.js";
 import { Query } from "../query/query.js";
 import type { StatementText } from "../statement-text.js";
-import { readTableName } from "../table-name.js";
+import { readTableName, type TableName } from "../table-name.js";
 import type { Place, Tables } from "../tables.js";
 import {
   bracketed,
@@ -79,15 +82,13 @@ function readClause(text: StatementText): Definition | undefined {
   return cursor.accept("LOCATION") ? { location: text.quoted("a path") } : undefined;
 }
 
-export const create: Statement = async (text, tables) => {
+type Mode = "create" | "replace" | "create or replace";
+
+function readCreate(text: StatementText, mode: Mode) {
   const { cursor } = text;
-  if (cursor.at("OR", "REPLACE")) {
-    throw new VarveError(
-      "UNSUPPORTED_FEATURE",
-      "Varve has no CREATE OR REPLACE. Use INSERT OVERWRITE, and ALTER TABLE for the columns.",
-    );
-  }
   cursor.expect("TABLE");
+  if (mode !== "create" && cursor.at("IF", "NOT", "EXISTS"))
+    throw cursor.error("REPLACE and IF NOT EXISTS cannot be combined.");
   const ifNotExists = cursor.accept("IF", "NOT", "EXISTS");
   const name = readTableName(cursor);
   const definition: Definition = {};
@@ -108,31 +109,80 @@ export const create: Statement = async (text, tables) => {
   const queryText = cursor.accept("AS") ? QueryText.read(text) : undefined;
   if (!declared && !queryText) throw cursor.expected("columns in brackets, or AS and a query");
   text.finish();
+  return { name, definition, declared, queryText, ifNotExists };
+}
 
-  tables.assertWritable();
-  const { location } = definition;
-  const named = location === undefined ? tables.placeOf(name) : tables.find(name);
-  const query = queryText && (await Query.open(queryText, tables));
-  const schema = declared ?? (await query!.schema());
-  const rows = query && inputOf(query, fillByPosition(await query.schema(), schema));
-  const table = { ...definition, schema, rows, ifNotExists };
-  if (named?.kind === "catalog")
-    return { kind: "write", result: await inCatalog(named, table, tables) };
-  if (named && location !== undefined) {
+export const create =
+  (mode: Mode): Statement =>
+  async (text, tables) => {
+    const { name, definition, declared, queryText, ifNotExists } = readCreate(text, mode);
+    tables.assertWritable();
+    const { location } = definition;
+    const named = location === undefined ? tables.placeOf(name) : tables.find(name);
+    const isLocatedTwice = named && named.kind !== "catalog" && location !== undefined;
+    if (isLocatedTwice && !(named.kind === "location" && named.url === location)) {
+      throw new VarveError(
+        "INVALID_ARGUMENT",
+        "The table's name already says where it is. Leave LOCATION out.",
+      );
+    }
+    const query = queryText && (await Query.open(queryText, tables));
+    const schema = declared ?? (await query!.schema());
+    const rows = query && inputOf(query, fillByPosition(await query.schema(), schema));
+    const format = definition.format ?? (named?.kind === "location" ? named.format : undefined);
+    const table = { ...definition, format, schema, rows, ifNotExists };
+    const target = named ? name : { parts: [location!], isQuoted: true };
+    const old = await toReplace(target, mode, tables);
+    const result = await (old
+      ? replaceTable(old, table, query, tables)
+      : createNew(target, table, tables));
+    if (!named) {
+      const written = name.parts.join(".");
+      tables.session?.defined.set(written.toLowerCase(), { name: written, url: location! });
+    }
+    return { kind: "write", result };
+  };
+
+async function toReplace(name: TableName, mode: Mode, tables: Tables) {
+  try {
+    return mode === "create" ? undefined : await tables.snapshotToChange(name);
+  } catch (error) {
+    if (mode === "create or replace" && isVarveError(error, "TABLE_NOT_FOUND")) return undefined;
+    throw error;
+  }
+}
+
+async function replaceTable(
+  { context, state }: Snapshot<unknown>,
+  { format, location, rows, ...definition }: NewTable,
+  query: Query | undefined,
+  tables: Tables,
+): Promise<WriteResult> {
+  const { name, folder } = context.format;
+  const isElsewhere =
+    location !== undefined &&
+    (await openFolder(location, tables.options.storage)).url !== folder.url;
+  if (isElsewhere || (format ?? name) !== name) {
     throw new VarveError(
-      "INVALID_ARGUMENT",
-      "The table's name already says where it is. Leave LOCATION out.",
+      "TABLE_EXISTS",
+      `The table is ${name}, at ${folder.url}, and REPLACE can change neither. Create another table.`,
     );
   }
-  if (named?.kind !== "given")
-    return {
-      kind: "write",
-      result: await atLocation(location ?? named!.url, { format: named?.format, ...table }, tables),
-    };
-  if (!ifNotExists)
-    throw new VarveError("TABLE_EXISTS", `There is a table ${name.parts.join(".")}.`);
-  return { kind: "write", result: writeResult(await tables.snapshot(name)) };
-};
+  // Rows that come from the table itself must not replace a later version of it.
+  const base = query?.reads(folder.url) ? state : undefined;
+  return runTransaction(context, await replace(definition, rows), {
+    ...commitOptions(tables),
+    base,
+  });
+}
+
+async function createNew(name: TableName, table: NewTable, tables: Tables): Promise<WriteResult> {
+  const place = tables.placeOf(name);
+  if (place.kind === "catalog") return inCatalog(place, table, tables);
+  if (place.kind === "location") return atLocation(place.url, table, tables);
+  if (table.ifNotExists) return writeResult(await tables.snapshot(name));
+  throw new VarveError("TABLE_EXISTS", `There is a table ${name.parts.join(".")}.`);
+}
 
 async function atLocation(url: string, table: NewTable, tables: Tables): Promise<WriteResult> {
   const { schema, format, partitionBy, clusterBy, properties, constraints, rows } = table;

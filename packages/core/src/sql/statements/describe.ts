@@ -1,8 +1,11 @@
 import { typeToString } from "../../schema/type-text.js";
+import { METADATA_TABLES } from "../query/metadata-tables.js";
 import { QueryText } from "../query/query-text.js";
 import { Query } from "../query/query.js";
 import { rowsOf } from "../result.js";
-import { readTableName } from "../table-name.js";
+import type { StatementText } from "../statement-text.js";
+import { readTableName, type TableName } from "../table-name.js";
+import type { Tables } from "../tables.js";
 import type { Statement } from "./clauses.js";
 import { QUERY_STARTS } from "./insert.js";
 
@@ -42,12 +45,22 @@ export const describeDetail: Statement = async (text, tables) => {
   return rowsOf(DETAIL, [detail]);
 };
 
+/** A view or a metadata table has the columns of a query on it. */
+function readDescribed(text: StatementText, tables: Tables): QueryText | TableName {
+  const { start } = text.cursor.token;
+  const name = readTableName(text.cursor);
+  const isMetadata = name.parent && METADATA_TABLES.has(name.parts.at(-1)!.toLowerCase());
+  if (!isMetadata && !tables.view(name)) return name;
+  text.cursor.moveTo(start);
+  return QueryText.readRelation(text);
+}
+
 /** Describes the columns of a table, or those of a query's result. */
 export const describeTable: Statement = async (text, tables) => {
   const { cursor } = text;
   const isQuery =
     cursor.accept("QUERY") || (!cursor.accept("TABLE") && QUERY_STARTS.includes(cursor.key));
-  const described = isQuery ? QueryText.read(text) : readTableName(cursor);
+  const described = isQuery ? QueryText.read(text) : readDescribed(text, tables);
   text.finish();
   const schema =
     described instanceof QueryText

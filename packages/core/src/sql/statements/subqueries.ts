@@ -36,7 +36,8 @@ export async function answerSubqueries(
   const resumeAt = text.cursor.consumedTo;
   const { subqueries, values } = readRest(text);
   const queries: Query[] = [];
-  let { source } = text;
+  // In a script, other statements follow.
+  let source = text.source.slice(0, text.cursor.token.start);
   for (const subquery of subqueries) {
     const { start, end } = subquery;
     queries.push(await Query.open(subquery.query, tables));
