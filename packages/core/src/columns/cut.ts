@@ -4,7 +4,7 @@ import { bytesBetween } from "./batch.js";
 import type { Batch, Column } from "./column.js";
 import { sliceBatch } from "./slice.js";
 
-const MOST_ROWS = 65_536;
+export const MOST_ROWS = 65_536;
 
 /** Slices of at most `mostBytes` each. A larger row comes alone. */
 export function* cutBatch(batch: Batch, mostBytes = batchLimit()): Generator<Batch> {

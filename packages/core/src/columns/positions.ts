@@ -26,7 +26,9 @@ export function mergePositions(runs: readonly Uint32Array[]): Uint32Array {
     all.set(run, end);
     end += run.length;
   }
-  all.sort();
+  let ordered = 1;
+  while (ordered < all.length && all[ordered - 1] <= all[ordered]) ordered++;
+  if (ordered < all.length) all.sort();
   let count = 0;
   for (let i = 0; i < all.length; i++)
     if (i === 0 || all[i] !== all[count - 1]) all[count++] = all[i];

@@ -1,4 +1,5 @@
 import type { RecordBatch, Table as ArrowTable } from "apache-arrow";
+import { shareEventLoop } from "#storage";
 import { loadArrow } from "../columns/arrow/load.js";
 import type { Batch } from "../columns/column.js";
 import type { ValueOptions } from "../columns/js/value-reader.js";
@@ -37,10 +38,16 @@ export abstract class BatchStream<Row> implements AsyncIterable<Row> {
   abstract columnBatches(): AsyncIterable<Batch>;
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Row> {
+    for await (const batch of this.#smallBatches()) {
+      for (const row of batchToRows(batch, this.#values)) yield row as Row;
+    }
+  }
+
+  async *#smallBatches(): AsyncGenerator<Batch> {
     for await (const batch of this.columnBatches()) {
       for (let start = 0; start < batch.length; start += ROWS_AT_A_TIME) {
-        const part = sliceBatch(batch, start, start + ROWS_AT_A_TIME);
-        for (const row of batchToRows(part, this.#values)) yield row as Row;
+        if (start > 0) await shareEventLoop();
+        yield sliceBatch(batch, start, start + ROWS_AT_A_TIME);
       }
     }
   }
@@ -105,7 +112,7 @@ export abstract class BatchStream<Row> implements AsyncIterable<Row> {
    */
   async toArray(): Promise<Row[]> {
     const rows: Row[] = [];
-    for await (const batch of this.columnBatches()) {
+    for await (const batch of this.#smallBatches()) {
       for (const row of batchToRows(batch, this.#values)) rows.push(row as Row);
     }
     return rows;

@@ -233,12 +233,18 @@ export function acceptInput(input: unknown): unknown {
   return Array.isArray(input) ? input.slice() : input;
 }
 
-/** The row count of input that is held in memory, and so can be read again; else `undefined`. */
-export function heldRowCount(input: unknown): number | undefined {
-  const items = itemsOf(input);
-  if (!Array.isArray(items) || input instanceof StartedInput) return undefined;
+/** Whether the input is in memory, and so can be read again. */
+export function isHeld(input: unknown): boolean {
+  return Array.isArray(itemsOf(input)) && !(input instanceof StartedInput);
+}
+
+/** The row count of input that `isHeld`, or else `undefined`. It stops counting past `most`. */
+export function heldRowCount(input: unknown, most = Infinity): number | undefined {
+  if (!isHeld(input)) return undefined;
+  const items = itemsOf(input) as unknown[];
   let count = 0;
-  for (const item of items as unknown[]) {
+  for (let index = 0; index < items.length && count <= most; index++) {
+    const item = items[index];
     if (item instanceof ColumnInput) count += item.batch.length;
     else if (isArrowData(item)) count += (item as ArrowData).numRows;
     else count += Array.isArray(item) ? item.length : 1;

@@ -38,7 +38,7 @@ export class AppendQueue {
   constructor(readonly context: TableContext) {}
 
   append(input: unknown, options: InputOptions & RunOptions): Promise<WriteResult> {
-    const rowCount = heldRowCount(input) ?? Infinity;
+    const rowCount = heldRowCount(input, MAX_MEMBER_ROWS) ?? Infinity;
     const { mergeSchema, base, user, userMetadata, onProgress } = options;
     const ownsCommit = [base, user, userMetadata, onProgress].some((set) => set !== undefined);
     if (rowCount > MAX_MEMBER_ROWS || mergeSchema || ownsCommit) {

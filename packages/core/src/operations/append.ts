@@ -1,5 +1,5 @@
 import type { Operation } from "../engine/run-transaction.js";
-import { heldRowCount } from "../engine/write-input.js";
+import { isHeld } from "../engine/write-input.js";
 import { NewRows } from "./new-rows.js";
 import type { InputOptions } from "./store-rows.js";
 
@@ -9,7 +9,7 @@ export function append(input: unknown, options: InputOptions): Operation {
   const rows = new NewRows(input, options);
   return {
     ...APPEND,
-    blind: heldRowCount(input) !== undefined,
+    blind: isHeld(input),
     run: (transaction) => rows.insertInto(transaction),
   };
 }

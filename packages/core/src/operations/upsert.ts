@@ -15,13 +15,12 @@ import { matchingRows } from "../expression/evaluate.js";
 import { quoteName, type ExpressionInput } from "../expression/sql.js";
 import type { TableState } from "../format/table-state.js";
 import { checkNames } from "../runtime/options.js";
-import { commonFields } from "../schema/common-fields.js";
-import { BOOLEAN, field, sameType, VOID } from "../schema/data-types.js";
+import { BOOLEAN, field, VOID } from "../schema/data-types.js";
 import { findField, parsePath, requireField } from "../schema/lookup.js";
 import type { Field, Schema } from "../schema/types.js";
 import { copiedColumns, refuseUnusedColumns } from "./merge/clauses.js";
 import { addSourceColumns, merge, sourceLoader } from "./merge/merge.js";
-import { netChanges, type ChangeOrder } from "./merge/net-changes.js";
+import { netChanges, netFields, type ChangeOrder } from "./merge/net-changes.js";
 import { columnsRead, scopeOf, sideBySide } from "./merge/sides.js";
 import { takeSource, withTableTypes, type MergeSource } from "./merge/source.js";
 import { holdSource, mapSource, partsByKey, sampleOf } from "./merge/spilled-source.js";
@@ -163,15 +162,7 @@ function spilledNetChanges(transaction: Transaction, source: Source, order: Chan
       yield await netChanges(transaction, part, { ...order, spill });
     }
   }
-  // Where a column goes back to its default, a part gives it in the table's type.
-  const unify = (earlier: Schema, later: Schema) =>
-    commonFields(earlier, later).map((common) => {
-      const [own, stored] = [later, state.definition.schema].map((s) => findField(s, common.name));
-      return own && stored && sameType(own.type, stored.type)
-        ? { ...common, type: own.type }
-        : common;
-    });
-  return holdSource(parts(), () => scratch.openSpill(), unify);
+  return holdSource(parts(), () => scratch.openSpill(), netFields(state.definition.schema));
 }
 
 async function refuseRepeatedKeys(source: Source, on: readonly string[]): Promise<void> {

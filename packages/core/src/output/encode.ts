@@ -1,3 +1,4 @@
+import { shareEventLoop } from "#storage";
 import type { Batch } from "../columns/column.js";
 import type { AnyIterable } from "../runtime/concurrency.js";
 import { checkChoice, checkOptions } from "../runtime/options.js";
@@ -68,6 +69,7 @@ export async function* encodeText(
       if (text.length < CHUNK_LENGTH) continue;
       yield text;
       text = "";
+      await shareEventLoop();
     }
     if (text !== "") yield text;
   }

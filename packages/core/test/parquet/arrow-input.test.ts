@@ -11,7 +11,7 @@ const raw = (type, data) => arrow.makeVector(arrow.makeData({ type, data, length
 const built = (type, values) => arrow.vectorFromArray(values, type);
 
 function converted(vector) {
-  const batches = toBatches(new arrow.Table({ c: vector }));
+  const batches = [...toBatches(new arrow.Table({ c: vector }))];
   const values = batches.flatMap((batch) => batchToRows(batch, {}).map(({ c }) => c));
   return [typeToString(batches[0].fields[0].type), values];
 }
@@ -121,5 +121,19 @@ test("data from another copy of the library is taken, and a row that looks like 
   expect(
     [table, table.batches[0], { schema: { fields: [] }, numRows: 1 }].map(isArrowData),
   ).toEqual([true, true, false]);
-  expect(batchToRows(toBatches(table)[0], {})).toEqual([{ a: 1.5, s: { t: "x" } }]);
+  expect(batchToRows([...toBatches(table)][0], {})).toEqual([{ a: 1.5, s: { t: "x" } }]);
+});
+
+test("a dictionary of large values is expanded a few rows at a time", () => {
+  const texts = ["a", "b".repeat(3 * 2 ** 20), null];
+  const values = Array.from({ length: 20 }, (_, row) => texts[row % 3]);
+  const table = new arrow.Table({
+    c: arrow.vectorFromArray(values, new arrow.Dictionary(new arrow.Utf8(), new arrow.Int32())),
+    odd: arrow.vectorFromArray(values.map((_, row) => (row % 5 ? row % 2 === 1 : null))),
+  });
+  const batches = [...toBatches(table)];
+  expect(Math.max(...batches.map(({ columns }) => columns[0].bytes.length))).toBeLessThan(2 ** 23);
+  expect(
+    batches.flatMap((batch) => batchToRows(batch, {})).map(({ c, odd }) => [c?.length, odd]),
+  ).toEqual(values.map((text, row) => [text?.length, row % 5 ? row % 2 === 1 : null]));
 });

@@ -50,8 +50,8 @@ describe.each(TYPES)("%s", (type) => {
       fc.property(arbitraryColumn(type), ({ column, scalars }) => {
         const batch = batchOf(column);
         const table = toTable(batch.fields, [batch]);
-        expect(scalarsIn(toBatches(tableFromIPC(tableToIPC(table))))).toEqual(scalars);
-        expect(scalarsIn(toBatches(table.slice(3, 77)))).toEqual(scalars.slice(3, 77));
+        expect(scalarsIn([...toBatches(tableFromIPC(tableToIPC(table)))])).toEqual(scalars);
+        expect(scalarsIn([...toBatches(table.slice(3, 77))])).toEqual(scalars.slice(3, 77));
       }),
     );
   });

@@ -1,11 +1,13 @@
 /** Converts Arrow data to batches, sharing buffers where it can. It does not load apache-arrow. */
 import type * as arrow from "apache-arrow";
+import { batchLimit } from "../../runtime/settings.js";
 import { childFields } from "../../schema/data-types.js";
 import type { DataType, Schema } from "../../schema/types.js";
 import { maskChildren } from "../batch.js";
 import { checkOffset, copyBytes, wordsOf } from "../buffers.js";
 import type { Batch, Column, NumberArray } from "../column.js";
 import { concat } from "../concat.js";
+import { cutRows, MOST_ROWS } from "../cut.js";
 import { inTablePrecision } from "../precision.js";
 import { constantColumn } from "../scalars.js";
 import { slice } from "../slice.js";
@@ -35,19 +37,54 @@ function exactFields(schema: arrow.Schema): Schema {
   return (schema.fields as arrow.Field<arrow.DataType>[]).map((each) => fieldFromArrow(each));
 }
 
-/** Nanoseconds become microseconds, unless `keepNanos` is set. */
-export function toBatches(
+/**
+ * Converts the rows a part at a time, as they are asked for. Nanoseconds become microseconds, unless
+ * `keepNanos` is set.
+ */
+export function* toBatches(
   input: arrow.Table | arrow.RecordBatch,
   { keepNanos = false } = {},
-): Batch[] {
+): Generator<Batch> {
   const fields = (keepNanos ? exactFields : fieldsFromArrow)(input.schema);
-  return ("batches" in input ? input.batches : [input]).map(({ data, numRows }) => ({
-    fields,
-    columns: fields.map(({ name, type }, i) =>
-      slice(fromData(data.children[i] as Data, type, name), 0, numRows),
-    ),
-    length: numRows,
-  }));
+  for (const { data, numRows } of "batches" in input ? input.batches : [input]) {
+    const sources = data.children as Data[];
+    let start = 0;
+    for (const end of partEnds(sources, fields, numRows)) {
+      const length = end - start;
+      const columns = fields.map(({ name, type }, i) => {
+        const source = length < numRows ? sources[i].slice(start, length) : sources[i];
+        return slice(fromData(source, type, name), 0, length);
+      });
+      yield { fields, columns, length };
+      start = end;
+    }
+  }
+}
+
+/** A dictionary's rows are copied out of it, and a few bytes of keys can stand for any amount. */
+function* partEnds(sources: readonly Data[], fields: Schema, rowCount: number): Generator<number> {
+  const encoded = fields.flatMap(({ name, type }, i) => {
+    const isEncoded = (sources[i].typeId as number) === ARROW.dictionary && type.kind !== "void";
+    return isEncoded
+      ? [{ keys: keysOf(sources[i]), entries: entriesOf(sources[i], type, name) }]
+      : [];
+  });
+  const share = batchLimit() / encoded.length;
+  for (let start = 0; start === 0 || start < rowCount; start += MOST_ROWS) {
+    const last = Math.min(rowCount, start + MOST_ROWS);
+    const ends = new Set([last]);
+    for (const { keys, entries } of encoded.filter(({ entries }) => entries.length > 0)) {
+      const rows = new Uint32Array(last - start);
+      for (let row = start; row < last; row++) {
+        // What lies under a null need not be a key.
+        rows[row - start] = Math.max(0, Math.min(Number(keys[row]), entries.length - 1));
+      }
+      const batch = { fields: [], columns: [entries], length: entries.length };
+      let end = start;
+      for (const { length } of cutRows(batch, rows, share)) ends.add((end += length));
+    }
+    yield* [...ends].sort((a, b) => a - b);
+  }
 }
 
 function fromData(data: Data, type: DataType, name: string): Column {
@@ -93,7 +130,9 @@ function fromChildren(sources: Data[], fields: Schema, parent: string, start = 0
   });
 }
 
-function fromDictionary(data: Data, type: DataType, { length, valid }: Rows, name: string): Column {
+const keysOf = (data: Data) => data.values as ArrayLike<number | bigint>;
+
+function entriesOf(data: Data, type: DataType, name: string): Column {
   const dictionary = data.dictionary!;
   let entries = dictionaries.get(dictionary);
   if (entries?.type.kind !== type.kind) {
@@ -101,7 +140,11 @@ function fromDictionary(data: Data, type: DataType, { length, valid }: Rows, nam
     entries = parts.length > 0 ? concat(parts) : constantColumn(type, null, 0);
     dictionaries.set(dictionary, entries);
   }
-  const keys = data.values as ArrayLike<number | bigint>;
+  return entries;
+}
+
+function fromDictionary(data: Data, type: DataType, { length, valid }: Rows, name: string): Column {
+  const [keys, entries] = [keysOf(data), entriesOf(data, type, name)];
   const rows = new Int32Array(length);
   for (let row = 0; row < length; row++) {
     if (valid?.[row] === 0) {

@@ -15,21 +15,26 @@
  * than all of them.
  */
 import { VarveError } from "#errors";
+import { shareEventLoop } from "#storage";
 import { columnNamed, withColumn } from "../../columns/batch.js";
 import type { Batch, Column, NumberColumn, Scalar } from "../../columns/column.js";
 import { scalarComparator } from "../../columns/compare.js";
 import { convertColumn } from "../../columns/convert.js";
+import { cutRows } from "../../columns/cut.js";
 import { KeyIndex } from "../../columns/key-index.js";
 import { columnOf, constantColumn, scalarsOf } from "../../columns/scalars.js";
+import { slice } from "../../columns/slice.js";
 import { take, takeBatch } from "../../columns/take.js";
 import type { SpillFile } from "../../engine/spill-file.js";
 import { choose, RowRules } from "../../engine/row-rules.js";
 import { columnId, Tombstones, type Tombstone } from "../../engine/tombstones.js";
 import type { Transaction } from "../../engine/transaction.js";
-import { LONG } from "../../schema/data-types.js";
+import { inRanges } from "../../runtime/steps.js";
+import { commonFields } from "../../schema/common-fields.js";
+import { LONG, sameType } from "../../schema/data-types.js";
 import { findField, requireField } from "../../schema/lookup.js";
 import type { Field, Schema } from "../../schema/types.js";
-import { takeSource, type MergeSource } from "./source.js";
+import { joinSources, takeSource, type MergeSource } from "./source.js";
 import { storedValues } from "./stored-values.js";
 import { refuseDifferingTies, rowsTiedWithTable } from "./ties.js";
 
@@ -77,16 +82,31 @@ export function netChanges(
   return new Netting(transaction, source, order).run();
 }
 
+/**
+ * Gives the columns of two runs of net changes together. Where a column goes back to its default, a
+ * run has it in the type of `table`.
+ */
+export function netFields(table: Schema): (earlier: Schema, later: Schema) => Schema {
+  return (earlier, later) =>
+    commonFields(earlier, later).map((common) => {
+      const [own, stored] = [later, table].map((fields) => findField(fields, common.name));
+      const type = own && stored && sameType(own.type, stored.type) ? own.type : common.type;
+      return { ...common, type, nullable: true };
+    });
+}
+
 class Netting {
   readonly #keyFields: Schema;
   readonly #keys: readonly Column[];
   readonly #sequenceField: Field | undefined;
-  readonly #sequences: Scalar[];
+  readonly #sequenceColumn: Column | undefined;
+  readonly #sequences: Scalar[] = [];
   readonly #markers: NumberColumn["values"] | undefined;
   /** Null is below every value. */
   readonly #compare: (a: Scalar, b: Scalar) => number;
   readonly #columns: readonly ValueColumn[];
-  readonly #changes: NetChange[] = [];
+  /** By source row. */
+  readonly #changes: (NetChange | undefined)[];
   readonly #newTombstones = new Map<number, Tombstone>();
 
   constructor(
@@ -104,7 +124,8 @@ class Netting {
     this.#keys = this.#keyFields.map(columnFor);
     this.#sequenceField = sequence;
     this.#markers = order.marker && (columnFor(order.marker) as NumberColumn).values;
-    this.#sequences = sequence ? scalarsOf(columnFor(sequence)) : [...source.inputRows.keys()];
+    this.#sequenceColumn = sequence && columnFor(sequence);
+    this.#changes = new Array<NetChange | undefined>(batch.length);
     this.#compare = scalarComparator(sequence?.type ?? LONG);
     this.#columns = schema
       .filter((field) => field !== sequence && !this.#keyFields.includes(field))
@@ -117,25 +138,29 @@ class Netting {
 
   async run(): Promise<MergeSource> {
     const index = new KeyIndex();
-    const groups = this.#groupByKey(index);
+    const groups = await this.#groupByKey(index);
     const store =
       this.#sequenceField && new Tombstones(this.transaction, this.#keyFields, this.#sequenceField);
-    const tombstones = await store?.find(index, this.#oldestThatCounts());
+    const tombstones = await store?.find(index, await this.#oldestThatCounts());
 
     const mayTie = await this.#tieTest();
     const open: [rows: number[], tombstone: Tombstone | undefined][] = [];
-    groups.forEach((rows, key) => {
-      const tombstone = tombstones?.get(key);
-      if (mayTie(rows) || !this.#settleByNewest(rows, tombstone)) open.push([rows, tombstone]);
+    await inRanges(index.size, (start, end) => {
+      for (let key = start; key < end; key++) {
+        const [rows, tombstone] = [groups(key), tombstones?.get(key)];
+        if (mayTie(rows) || !this.#settleByNewest(rows, tombstone)) open.push([rows, tombstone]);
+      }
     });
     const stored = await this.#storedSequences(open.map(([rows]) => rows[0]));
-    open.forEach(([rows, tombstone], i) => this.#settleByColumn(rows, tombstone, stored[i]));
+    await inRanges(open.length, (start, end) => {
+      for (let i = start; i < end; i++) this.#settleByColumn(...open[i], stored[i]);
+    });
     await this.#refuseTies();
 
     const rows = Uint32Array.from(this.#newTombstones.keys());
     const keys = this.#keys.map((key) => take(key, rows));
     await store?.save(keys, [...this.#newTombstones.values()]);
-    return this.#assemble();
+    return this.#netSource();
   }
 
   get #keyBatch(): Batch {
@@ -146,7 +171,7 @@ class Netting {
   async #tieTest(): Promise<(rows: readonly number[]) => boolean> {
     const [field, sequences] = [this.#sequenceField, this.#sequences];
     if (!field || !this.order.refusesTies) return () => false;
-    const column = columnOf(field.type, sequences);
+    const column = this.#sequenceColumn!;
     const { transaction, order } = this;
     const withTable = await rowsTiedWithTable(
       transaction,
@@ -186,15 +211,29 @@ class Netting {
     return this.#compare(a, b) < 0 ? b : a;
   }
 
-  /** The rows of each key, by the key's id. */
-  #groupByKey(index: KeyIndex): number[][] {
-    const groups: number[][] = [];
-    index.add(this.#keys).forEach((key, row) => {
-      const sequence = this.#sequences[row];
-      if (sequence === null && !this.#isDelete(row)) throw this.#unordered(row);
-      (groups[key] ??= []).push(row);
+  /** Reads the sequence values. The result gives the rows of a key, by the key's id. */
+  async #groupByKey(index: KeyIndex): Promise<(key: number) => number[]> {
+    const ids = await index.addGradually(this.#keys);
+    const firstRow = new Uint32Array(index.size);
+    const lastRow = new Int32Array(index.size).fill(-1);
+    // No row follows with the number 0, so that ends a key's list.
+    const nextRow = new Uint32Array(ids.length);
+    await inRanges(ids.length, (start, end) => {
+      const values = this.#sequenceColumn && scalarsOf(slice(this.#sequenceColumn, start, end));
+      for (let row = start; row < end; row++) {
+        const [key, sequence] = [ids[row], values ? values[row - start] : row];
+        if (sequence === null && !this.#isDelete(row)) throw this.#unordered(row);
+        this.#sequences.push(sequence);
+        if (lastRow[key] < 0) firstRow[key] = row;
+        else nextRow[lastRow[key]] = row;
+        lastRow[key] = row;
+      }
     });
-    return groups;
+    return (key) => {
+      const rows = [firstRow[key]];
+      for (let row = nextRow[rows[0]]; row > 0; row = nextRow[row]) rows.push(row);
+      return rows;
+    };
   }
 
   #unordered(sourceRow: number): VarveError {
@@ -204,9 +243,16 @@ class Netting {
   }
 
   /** Whole rows and deletes supersede the tombstones that are older than all of them. */
-  #oldestThatCounts(): Scalar | undefined {
-    if (!this.#sequences.every((value, row) => value !== null && this.#isWhole(row))) return;
-    return this.#sequences.reduce((a, b) => (this.#compare(a, b) <= 0 ? a : b));
+  async #oldestThatCounts(): Promise<Scalar | undefined> {
+    const sequences = this.#sequences;
+    let oldest: Scalar | undefined = sequences[0];
+    await inRanges(sequences.length, (start, end) => {
+      for (let row = start; row < end && oldest !== undefined; row++) {
+        if (sequences[row] === null || !this.#isWhole(row)) oldest = undefined;
+        else if (this.#compare(sequences[row], oldest) < 0) oldest = sequences[row];
+      }
+    });
+    return oldest;
   }
 
   /** Of two changes with one sequence value, a delete wins, and otherwise the later row. */
@@ -228,7 +274,7 @@ class Netting {
     if (!this.#isWhole(row)) return false;
     if (tombstone?.olderColumns.size && !isNewerThan(tombstone.latest)) return false;
     if (this.#isDelete(row) || isNewerThan(tombstone?.deleted)) {
-      this.#changes.push({ row, sequence });
+      this.#changes[row] = { row, sequence };
     }
     if (this.#isDelete(row) && isNewerThan(tombstone?.deleted)) {
       this.#newTombstones.set(row, {
@@ -286,11 +332,12 @@ class Netting {
         return pick;
       });
       if (this.#compare(latest, stored) > 0 || picks.some((pick) => pick !== KEEP)) {
-        this.#changes.push({ row: upserts.at(-1) ?? rows[0], sequence: latest, picks });
+        const row = upserts.at(-1) ?? rows[0];
+        this.#changes[row] = { row, sequence: latest, picks };
       }
     } else {
       const row = rows.findLast((row) => this.#isDelete(row));
-      if (row !== undefined) this.#changes.push({ row, sequence: deleted });
+      if (row !== undefined) this.#changes[row] = { row, sequence: deleted };
     }
 
     const after = { latest: this.#max(latest, deleted), deleted, olderColumns };
@@ -309,10 +356,26 @@ class Netting {
     );
   }
 
-  #assemble(): MergeSource {
+  async #netSource(): Promise<MergeSource> {
+    const changed = new Uint32Array(this.#changes.length);
+    let count = 0;
+    await inRanges(changed.length, (start, end) => {
+      for (let row = start; row < end; row++) if (this.#changes[row]) changed[count++] = row;
+    });
+    const parts: MergeSource[] = [];
+    for (const rows of cutRows(this.source.batch, changed.subarray(0, count))) {
+      if (parts.length > 0) await shareEventLoop();
+      parts.push(this.#assemble(rows));
+    }
+    if (parts.length === 1) return parts[0];
+    const unify = netFields(this.transaction.state.definition.schema);
+    const fields = parts.reduce<Schema>((all, { batch }) => unify(all, batch.fields), []);
+    return joinSources(parts, fields);
+  }
+
+  #assemble(rows: Uint32Array): MergeSource {
     const { source } = this;
-    const changes = this.#changes.sort((a, b) => a.row - b.row);
-    const rows = Uint32Array.from(changes, ({ row }) => row);
+    const changes = Array.from(rows, (row) => this.#changes[row]!);
     const net = takeSource(source, rows);
 
     let { batch } = net;

@@ -1,13 +1,15 @@
 /** A query's rows as the input of a write. */
 import { VarveError } from "#errors";
-import { emptyBatch } from "../../columns/batch.js";
+import { batchBytes, emptyBatch } from "../../columns/batch.js";
 import type { Batch } from "../../columns/column.js";
 import { concatBatches } from "../../columns/concat.js";
+import { sumOf } from "../../engine/metrics.js";
 import { ColumnInput } from "../../engine/write-input.js";
 import { bindAssignment } from "../../expression/bind.js";
 import type { BoundExpression } from "../../expression/bound.js";
 import { evaluate } from "../../expression/evaluate.js";
 import { quoteName } from "../../expression/sql.js";
+import { batchLimit } from "../../runtime/settings.js";
 import { field } from "../../schema/data-types.js";
 import type { Field, Schema } from "../../schema/types.js";
 import type { Rows } from "../result.js";
@@ -60,7 +62,7 @@ export async function* inputOf(
   };
   let held = [emptyBatch(await rows.schema())];
   for await (const batch of rows.columnBatches()) {
-    if (held.length >= BATCHES_JOINED) {
+    if (held.length >= BATCHES_JOINED || sumOf(held, batchBytes) >= batchLimit()) {
       yield input(held);
       held = [];
     }

@@ -7,6 +7,7 @@ import { isVarveError, messageOf, throwIfAborted, VarveError } from "#errors";
 import { sumOf } from "../../engine/metrics.js";
 import { GaugeSource } from "../../runtime/gauges.js";
 import { asArray, checkOptions } from "../../runtime/options.js";
+import { settings } from "../../runtime/settings.js";
 import { traced } from "../../runtime/telemetry.js";
 import type { OpenTable } from "../open-table.js";
 import type { IfUntyped } from "../typed-rows.js";
@@ -63,7 +64,8 @@ export class BufferedWriter<Row = object> {
   constructor(context: OpenTable, options: WriterOptions<Row> = {}) {
     checkWriterOptions(options);
     context.assertWritable();
-    const { maxRows = DEFAULTS.maxRows, maxBytes = DEFAULTS.maxBytes, signal } = options;
+    const { maxRows = DEFAULTS.maxRows, signal } = options;
+    const { maxBytes = Math.min(DEFAULTS.maxBytes, settings().memoryLimit / 8) } = options;
     const { compact = options.on !== undefined } = options;
     this.#context = context;
     const { onInvalidRow } = options;

@@ -30,7 +30,7 @@ export interface WriterOptions<Row = object> extends InputOptions {
   deleteWhen?: ExpressionInput;
   /** Commits once this many rows wait. 50,000 by default. */
   maxRows?: number;
-  /** Commits once the waiting rows take about this many bytes. 32 MiB by default. */
+  /** Commits once the waiting rows take about this many bytes. 32 MiB by default, or an eighth of `memoryLimit` if that is less. */
   maxBytes?: number;
   /** Commits once a row has waited this long. 1,000 by default. */
   maxDelayMs?: number;
