@@ -3,7 +3,7 @@ import type { Operation } from "../engine/run-transaction.js";
 import {
   chunksOf,
   acceptInput,
-  heldRowCount,
+  isHeld,
   StartedInput,
   type InputChunk,
 } from "../engine/write-input.js";
@@ -137,7 +137,7 @@ async function inferSchema(
   input: unknown,
   signal: AbortSignal | undefined,
 ): Promise<{ schema: Schema; input: unknown }> {
-  const isHeld = input !== undefined && heldRowCount(input) !== undefined;
+  const isInMemory = input !== undefined && isHeld(input);
   const chunks = chunksOf(input ?? [], signal);
   const first = await chunks.next();
   if (first.done) {
@@ -147,7 +147,7 @@ async function inferSchema(
     );
   }
   let fields = first.value.fields([]);
-  if (isHeld) for await (const chunk of chunks) fields = commonFields(fields, chunk.fields([]));
+  if (isInMemory) for await (const chunk of chunks) fields = commonFields(fields, chunk.fields([]));
 
   async function* again(start: InputChunk): AsyncGenerator<InputChunk> {
     yield start;
@@ -155,6 +155,6 @@ async function inferSchema(
   }
   return {
     schema: mergeSchemas([], voidAsString(fields)),
-    input: isHeld ? input : new StartedInput(again(first.value)),
+    input: isInMemory ? input : new StartedInput(again(first.value)),
   };
 }
