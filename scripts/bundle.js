@@ -2,7 +2,7 @@
  * Builds the package's entry points into `dist`, as bundles. Node takes over a millisecond to load
  * each module, which every command would pay some hundreds of times.
  */
-import { copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, posix, resolve } from "node:path";
 import { build } from "esbuild";
 
@@ -23,8 +23,9 @@ const options = {
 };
 
 rmSync("dist/core/chunks", { recursive: true, force: true });
-await build({
+const { outputFiles } = await build({
   ...options,
+  write: false,
   entryPoints: [sourceOf(bin.varve), ...Object.values(alias)],
   splitting: true,
   // The CLI finds package.json by a relative path, so chunks lie as deep as its source does.
@@ -33,6 +34,13 @@ await build({
   loader: { ".cjs": "copy" },
   assetNames: "core/chunks/[name]-[hash]",
 });
+
+for (const { path, text } of outputFiles) {
+  // esbuild turns each top-level `const` into a `var`, which V8 has to load and check at every use.
+  const constants = text.replaceAll(/^var (?=([A-Z][A-Z\d_]+|\[[A-Z\d_, ]+\]) = )/gm, "const ");
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, constants, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
+}
 
 // esbuild would rewrite this file's `require`, so it stays outside the build.
 const ALLOW_REQUIRE = "dist/core/allow-require.js";

@@ -3,13 +3,14 @@ import { settings } from "../runtime/settings.js";
 
 const SMALLEST_POOLED = 16 * 1024;
 const MOST_POOLED = 128 * 2 ** 20;
-const IDLE_MS = 2000;
+const IDLE_MS = 1000;
 
 /** Buffers that wait to be borrowed again, by size. */
 const pool = new Map<number, ArrayBufferLike[]>();
 const lent = new WeakSet<ArrayBufferLike>();
 let closedPort: MessagePort | undefined;
 let pooledBytes = 0;
+let wasUsed = false;
 let idleTimer: NodeJS.Timeout | undefined;
 
 /** Uninitialised bytes at the start of a buffer of their own. */
@@ -40,7 +41,8 @@ export function giveBack({ buffer }: ArrayBufferView): void {
   if (pooledBytes + size > Math.min(MOST_POOLED, settings().memoryLimit / 8)) return;
   pooledBytes += size;
   if (!pool.get(size)?.push(buffer)) pool.set(size, [buffer]);
-  idleTimer ??= setTimeout(emptyPool, IDLE_MS).unref();
+  wasUsed = true;
+  idleTimer ??= setInterval(emptyIfIdle, IDLE_MS).unref();
 }
 
 /**
@@ -53,7 +55,12 @@ export function discard({ buffer, byteLength }: Uint8Array): void {
   closedPort.postMessage(undefined, [buffer as ArrayBuffer]);
 }
 
-function emptyPool(): void {
+function emptyIfIdle(): void {
+  if (wasUsed) {
+    wasUsed = false;
+    return;
+  }
+  clearInterval(idleTimer);
   pool.clear();
   pooledBytes = 0;
   idleTimer = undefined;

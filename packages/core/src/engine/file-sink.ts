@@ -15,6 +15,7 @@ import { KeyIndex } from "../columns/key-index.js";
 import { constantColumn, scalarReader } from "../columns/scalars.js";
 import { takeBatch } from "../columns/take.js";
 import type { FileReader } from "../data-files/file-reader.js";
+import { noteGrowth } from "../data-files/headroom.js";
 import type { WrittenFile } from "../format/data-file.js";
 import { placeOf } from "../format/outside-files.js";
 import type { WriteLayout } from "../format/table-state.js";
@@ -78,6 +79,8 @@ export class FileSink {
   readonly #waitingLimit = Math.min(256 * MIB, settings().memoryLimit / 16);
   #freeStreams = Math.max(1, Math.min(16, Math.floor(settings().memoryLimit / (256 * MIB))));
   #waitingBytes = 0;
+  /** The last file that filled up. It is flushed while the next one is written. */
+  #closing: { writer: ParquetWriter; closed: Promise<void> } | undefined;
   readonly #sorter: SinkSorter | undefined;
 
   constructor(options: SinkOptions) {
@@ -138,14 +141,20 @@ export class FileSink {
     }
     const spills = this.#queues.some(({ spilled }) => spilled.length > 0);
     await mapConcurrently(this.#queues, spills ? 2 : 8, (queue) => this.#finish(queue));
+    await this.#closing?.closed;
     await this.#spill.close();
     return this.#written;
   }
 
   /** Stops what is under way. Files that are already whole stay, for the caller to delete. */
   async abort(): Promise<void> {
-    const open = this.#queues.flatMap(({ file }) => (file ? [file.writer.abort()] : []));
-    await Promise.allSettled([...open, this.#spill.close(), this.#sorter?.close()]);
+    const writers = [this.#closing, ...this.#queues.map(({ file }) => file)];
+    await Promise.allSettled([
+      ...writers.flatMap((each) => each?.writer.abort() ?? []),
+      this.#closing?.closed,
+      this.#spill.close(),
+      this.#sorter?.close(),
+    ]);
   }
 
   *#split(batch: Batch): Generator<[PartitionQueue, Batch]> {
@@ -188,6 +197,7 @@ export class FileSink {
 
   #enqueue(queue: PartitionQueue, batch: Batch): void {
     const bytes = batchBytes(batch) + batch.columns.length * COLUMN_OVERHEAD_BYTES;
+    noteGrowth(bytes);
     queue.waiting.push(batch);
     queue.waitingRows += batch.length;
     queue.waitingBytes += bytes;
@@ -222,7 +232,12 @@ export class FileSink {
   async #writeRowGroup(queue: PartitionQueue): Promise<void> {
     const { writer } = (queue.file ??= this.#openFile(queue));
     await writer.write(this.#dequeue(queue));
-    if (writer.estimatedSize >= this.#targetFileSize) await this.#closeFile(queue);
+    if (writer.estimatedSize < this.#targetFileSize) return;
+    // Partitions are finished side by side, so another may have begun to close meanwhile.
+    for (let seen; seen !== this.#closing;) await (seen = this.#closing)?.closed;
+    this.#closing = { writer, closed: this.#closeFile(queue) };
+    this.#closing.closed.catch(() => undefined);
+    queue.file = undefined;
   }
 
   #openFile({ values }: PartitionQueue): OpenFile {
@@ -242,14 +257,8 @@ export class FileSink {
     if (!queue.file) return;
     const { writer, path, createdAt } = queue.file;
     const order = this.#sorter && { sortOrderId: this.#sorter.orderId };
-    this.#written.push({
-      ...(await writer.close()),
-      path,
-      createdAt,
-      partition: queue.values,
-      ...order,
-    });
-    queue.file = undefined;
+    const [written] = await Promise.all([writer.close(), this.#closing?.closed]);
+    this.#written.push({ ...written, path, createdAt, partition: queue.values, ...order });
   }
 
   async #finish(queue: PartitionQueue): Promise<void> {
@@ -263,5 +272,6 @@ export class FileSink {
     for (const batch of newest) this.#enqueue(queue, batch);
     if (queue.waiting.length > 0) await this.#writeRowGroup(queue);
     await this.#closeFile(queue);
+    queue.file = undefined;
   }
 }

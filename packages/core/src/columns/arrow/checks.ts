@@ -33,29 +33,36 @@ function splitsCharacter({ offsets, bytes, length }: BytesColumn): boolean {
  * Refuses a time outside the day, and a decimal that exceeds its precision and would be truncated.
  */
 export function checkRange(column: Column, name: string): Column {
-  const fits = rangeTest(column);
-  for (let row = 0; fits && row < column.length; row++) {
-    if (column.valid?.[row] === 0 || fits(row)) continue;
-    const message = `Column ${JSON.stringify(name)} holds a value that does not fit its own type, ${typeToString(column.type)}.`;
-    throw new VarveError("INVALID_VALUE", message, { details: { column: name } });
-  }
-  return column;
+  if (isInRange(column)) return column;
+  const message = `Column ${JSON.stringify(name)} holds a value that does not fit its own type, ${typeToString(column.type)}.`;
+  throw new VarveError("INVALID_VALUE", message, { details: { column: name } });
 }
 
-function rangeTest(column: Column): ((row: number) => boolean) | undefined {
-  const { type } = column;
+function isInRange(column: Column): boolean {
+  const { type, length, valid } = column;
   if (column.layout === "long" && type.kind === "time") {
-    return (row) => column.values[row] >= 0n && column.values[row] < MICROS_PER_DAY;
+    return column.values
+      .subarray(0, length)
+      .every((time, row) => valid?.[row] === 0 || (time >= 0n && time < MICROS_PER_DAY));
   }
-  if (column.layout !== "decimal" || type.kind !== "decimal") return undefined;
+  if (column.layout !== "decimal" || type.kind !== "decimal") return true;
   const [words, read] = [wordsOf(column.words), scalarReader(column)];
-  // An approximate double decides nearly every row, which avoids making a bigint.
   const clearlyFits = 0.99 * 10 ** type.precision;
-  return (row) => {
-    let rough = words[4 * row + 3];
-    for (let i = 2; i >= 0; i--) rough = rough * WORD + (words[4 * row + i] >>> 0);
-    return Math.abs(rough) < clearlyFits || fitsPrecision(read(row) as bigint, type.precision);
-  };
+  for (let row = 0; (row = nextAtLeast(clearlyFits, words, row, length)) < length; row++) {
+    if (valid?.[row] !== 0 && !fitsPrecision(read(row) as bigint, type.precision)) return false;
+  }
+  return true;
+}
+
+/** An approximate double decides nearly every decimal, which avoids making a bigint. */
+function nextAtLeast(size: number, words: Int32Array, row: number, end: number): number {
+  for (; row < end; row++) {
+    const at = row << 2;
+    const high = words[at + 3] * WORD + (words[at + 2] >>> 0);
+    const rough = (high * WORD + (words[at + 1] >>> 0)) * WORD + (words[at] >>> 0);
+    if (Math.abs(rough) >= size) break;
+  }
+  return row;
 }
 
 export function checkOffsets(offsets: Int32Array, itemCount: number, name: string): void {

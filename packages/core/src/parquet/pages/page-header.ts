@@ -4,6 +4,7 @@ import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
 import { viewOf } from "../../data-files/byte-pool.js";
 import type { Thrift } from "../footer/footer.js";
 import { check } from "../../data-files/file-errors.js";
+import { THRIFT, ThriftWriter } from "./thrift-writer.js";
 
 export const PAGE = { data: 0, index: 1, dictionary: 2, dataV2: 3 } as const;
 
@@ -19,8 +20,6 @@ export const ENCODING = {
 /** Zstandard cannot shrink a page by more than this. Brotli can, so any page may reach the minimum. */
 const MAX_COMPRESSION_RATIO = 32_768;
 const MIN_PAGE_LIMIT = 16 * 2 ** 20;
-/** Thrift's field headers: the step from the previous field's id, and then the type. */
-const [NEXT_I32, STRUCT, STOP] = [0x15, 0x0c, 0];
 
 export interface PageHeader {
   readonly type: number;
@@ -91,20 +90,11 @@ export interface NewPage extends Pick<PageHeader, "encoding" | "count" | "size">
 /** The header of a dictionary page or a V1 data page. `body` is as it will be stored. */
 export function encodePageHeader(page: NewPage, body: Uint8Array): Uint8Array {
   const { isDictionary, encoding, count, size } = page;
-  const bytes: number[] = [];
-  const integers = (...values: number[]) => {
-    for (const value of values) {
-      bytes.push(NEXT_I32);
-      let rest = ((value << 1) ^ (value >> 31)) >>> 0;
-      for (; rest >= 128; rest >>>= 7) bytes.push((rest & 127) | 128);
-      bytes.push(rest);
-    }
-  };
-  integers(isDictionary ? PAGE.dictionary : PAGE.data, size, body.length, crc32(body));
+  const writer = new ThriftWriter();
+  const integer = (value: number) => writer.integerField(THRIFT.i32, value);
+  [isDictionary ? PAGE.dictionary : PAGE.data, size, body.length, crc32(body) | 0].forEach(integer);
   // After the checksum, which is field 4, comes field 7 or field 5.
-  bytes.push(((isDictionary ? 3 : 1) << 4) | STRUCT);
-  integers(count, encoding);
-  if (!isDictionary) integers(ENCODING.rle, ENCODING.rle);
-  bytes.push(STOP, STOP);
-  return new Uint8Array(bytes);
+  writer.field(THRIFT.struct, isDictionary ? 3 : 1);
+  [count, encoding, ...(isDictionary ? [] : [ENCODING.rle, ENCODING.rle])].forEach(integer);
+  return writer.endStruct().finish();
 }

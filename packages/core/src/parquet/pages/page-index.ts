@@ -3,14 +3,12 @@
  * index says where each page is and which row it starts at. Its column index holds each page's bounds.
  */
 import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
-import { ByteWriter } from "hyparquet-writer/src/bytewriter.js";
-import { serializeTCompactProtocol } from "hyparquet-writer/src/thrift.js";
 import { viewOf } from "../../data-files/byte-pool.js";
 import type { Chunk, ChunkStatistics, Thrift } from "../footer/footer.js";
 import { check } from "../../data-files/file-errors.js";
+import { THRIFT, ThriftWriter } from "./thrift-writer.js";
 
 const UNORDERED = 0;
-const THRIFT_FALSE = 2;
 const NO_BYTES = new Uint8Array(0);
 
 /** A data page, with its header. */
@@ -29,13 +27,13 @@ export interface PageIndex {
 }
 
 export function encodeOffsetIndex(pages: readonly PageLocation[], chunkStart: number): Uint8Array {
-  return encode({
-    field_1: pages.map(({ start, size, firstRow }) => ({
-      field_1: BigInt(chunkStart + start),
-      field_2: size,
-      field_3: BigInt(firstRow),
-    })),
-  });
+  const writer = new ThriftWriter().list(THRIFT.struct, pages.length);
+  for (const { start, size, firstRow } of pages) {
+    writer.integerField(THRIFT.i64, chunkStart + start);
+    writer.integerField(THRIFT.i32, size);
+    writer.integerField(THRIFT.i64, firstRow).endStruct();
+  }
+  return writer.finish();
 }
 
 export function parseOffsetIndex(
@@ -59,18 +57,15 @@ export function parseOffsetIndex(
 
 /** A page without bounds is recorded as holding only nulls. */
 export function encodeColumnIndex(pages: readonly ChunkStatistics[]): Uint8Array {
-  const bytes = encode({
-    field_1: pages.map(({ min }) => min === undefined),
-    field_2: pages.map(({ min }) => min ?? NO_BYTES),
-    field_3: pages.map(({ max }) => max ?? NO_BYTES),
-    field_4: UNORDERED,
-    field_5: pages.map(({ nullCount }) => BigInt(nullCount!)),
-  });
-  // The library writes false in a list as 0, which older Rust readers refuse.
-  let at = 2;
-  if (pages.length >= 15) while (bytes[at++] >= 128);
-  pages.forEach((_, page) => (bytes[at + page] ||= THRIFT_FALSE));
-  return bytes;
+  const writer = new ThriftWriter().list(THRIFT.false, pages.length);
+  for (const { min } of pages) writer.byte(min === undefined ? THRIFT.true : THRIFT.false);
+  writer.list(THRIFT.binary, pages.length);
+  for (const { min } of pages) writer.binary(min ?? NO_BYTES);
+  writer.list(THRIFT.binary, pages.length);
+  for (const { max } of pages) writer.binary(max ?? NO_BYTES);
+  writer.integerField(THRIFT.i32, UNORDERED).list(THRIFT.i64, pages.length);
+  for (const { nullCount } of pages) writer.integer(nullCount!);
+  return writer.finish();
 }
 
 export function parseColumnIndex(bytes: Uint8Array): ChunkStatistics[] {
@@ -83,12 +78,6 @@ export function parseColumnIndex(bytes: Uint8Array): ChunkStatistics[] {
     const nullCount = count >= 0 ? count : undefined;
     return isNull ? { nullCount } : { nullCount, min: mins[page], max: maxes[page] };
   });
-}
-
-function encode(struct: Thrift): Uint8Array {
-  const writer = new ByteWriter();
-  serializeTCompactProtocol(writer, struct);
-  return writer.getBytes();
 }
 
 function parse(bytes: Uint8Array): Thrift {

@@ -182,8 +182,15 @@ function pack(
   if (start === end) return at;
   const groups = (end - start + GROUP - 1) >> 3;
   at = putVarint(2 * groups + 1, target, at);
-  // The padding of the last group is zeroed first, and its values then overwrite it.
   const stop = at + groups * width;
+  if (width <= 8) {
+    const whole = (end - start) >> 3;
+    packNarrow(values, start, whole, width, target, at);
+    start += GROUP * whole;
+    at += width * whole;
+    if (start === end) return stop;
+  }
+  // The padding of the last group is zeroed first, and its values then overwrite it.
   for (let i = stop - width; i < stop; i++) target.setUint8(i, 0);
   let pending = 0;
   for (let i = start, bits = 0; i < end; i++) {
@@ -197,6 +204,33 @@ function pack(
     bits &= 15;
   }
   return stop;
+}
+
+/** Packs whole groups, half a group to a word. At an odd width, the halves share a byte. */
+function packNarrow(
+  values: SmallIntegers,
+  start: number,
+  groups: number,
+  width: number,
+  target: DataView,
+  at: number,
+): void {
+  const half = width >> 1;
+  const sharedBits = 4 * (width & 1);
+  const sharedMask = (1 << sharedBits) - 1;
+  const twice = 2 * width;
+  const thrice = 3 * width;
+  for (let i = start, end = start + GROUP * groups; i < end; i += GROUP, at += width) {
+    const low =
+      values[i] | (values[i + 1] << width) | (values[i + 2] << twice) | (values[i + 3] << thrice);
+    const high =
+      values[i + 4] |
+      (values[i + 5] << width) |
+      (values[i + 6] << twice) |
+      (values[i + 7] << thrice);
+    target.setInt32(at, low, true);
+    target.setInt32(at + half, (high << sharedBits) | ((low >> (8 * half)) & sharedMask), true);
+  }
 }
 
 function putVarint(value: number, target: DataView, at: number): number {

@@ -5,10 +5,10 @@
 import { shareEventLoop } from "#storage";
 import { packBits } from "../../columns/arrow/bitmaps.js";
 import { take } from "../../columns/take.js";
-import { mapConcurrently } from "../../runtime/concurrency.js";
 import { isFloating } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
 import { borrowBytes, discard, giveBack, viewOf } from "../../data-files/byte-pool.js";
+import { noteGrowth } from "../../data-files/headroom.js";
 import { CODEC, compress, usesThreads, type Codec } from "../codecs/compression.js";
 import { nativeCodec } from "../codecs/native.js";
 import { mergeSummary } from "../footer-statistics.js";
@@ -28,8 +28,8 @@ import { encodeStatistics, summarize } from "./summarize.js";
 const FEWEST_ROWS_FOR_DICTIONARY = 512;
 const SMALLEST_SAMPLED_CHUNK = 16 * 1024;
 const SAMPLE_BYTES = 16 * 1024;
-/** A chunk that Snappy cannot shrink below this share is quicker to write and to read as it is. */
-const WORTHWHILE_SHARE = 0.9;
+/** A chunk that Snappy cannot shrink by an eighth is quicker to write and to read as it is. */
+const WORTHWHILE_SHARE = 7 / 8;
 const NO_LEVELS: Levels = { count: 0, maxDef: 0, maxRep: 0 };
 
 interface PlainPage extends NewPage {
@@ -77,6 +77,7 @@ export class ChunkWriter {
       : plainPage(leaf, this.#packed(physical));
     const encoding = indexed ? ENCODING.dictionary : ENCODING.plain;
     const { count } = leaf;
+    noteGrowth(physical.bytes.length);
     this.#pages.push({ isDictionary: false, encoding, count, size: bytes.length, bytes, rowCount });
     if (!this.#summarized) return;
     // Distinct values have the same bounds, but not the same number of NaNs.
@@ -89,9 +90,7 @@ export class ChunkWriter {
     this.#endDictionary();
     const pages = this.#pages;
     const codec = wanted === "snappy" && barelyCompresses(pages) ? "uncompressed" : wanted;
-    const stored = await mapConcurrently(pages, usesThreads(codec) ? pages.length : 1, (page) =>
-      compressPage(page, codec),
-    );
+    const stored = await compressPages(pages, codec);
     const locations: PageLocation[] = [];
     let [start, firstRow] = [0, 0];
     stored.forEach(([header, body], i) => {
@@ -142,9 +141,18 @@ export class ChunkWriter {
   }
 }
 
+async function compressPages(pages: readonly PlainPage[], codec: Codec): Promise<Uint8Array[][]> {
+  if (usesThreads(codec)) return Promise.all(pages.map((page) => compressPage(page, codec)));
+  const stored: Uint8Array[][] = [];
+  for (const page of pages) {
+    await shareEventLoop();
+    stored.push(await compressPage(page, codec));
+  }
+  return stored;
+}
+
 /** Returns the header and the body. Snappy's output moves into the page, so that it is freed at once. */
 async function compressPage(page: PlainPage, codec: Codec): Promise<Uint8Array[]> {
-  if (!usesThreads(codec)) await shareEventLoop();
   const body = await compress(codec, page.bytes);
   const header = encodePageHeader(page, body);
   const { length } = body;

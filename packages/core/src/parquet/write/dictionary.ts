@@ -6,6 +6,7 @@
  */
 import { copyBytes } from "../../columns/buffers.js";
 import { evenOffsets } from "../../columns/arrow/values.js";
+import { newArray } from "../../columns/scratch.js";
 import { borrowBytes, giveBack, viewOf, wordsIn } from "../../data-files/byte-pool.js";
 import type { PhysicalValues } from "../pages/plain.js";
 
@@ -18,6 +19,15 @@ const MOST_DISTINCT_SHARE = 0.9;
 /** Only values that were chosen to collide need this many probes. */
 const MOST_PROBES = 512;
 const [GOLDEN, MIXER] = [0x9e3779b1 | 0, 0x85ebca6b | 0];
+
+/** A string's first bytes are compared as four words, so that no branch depends on its length. */
+const HEAD_BYTES = 16;
+/** For each length up to `HEAD_BYTES`, the masks that keep a string's own bytes in those words. */
+const HEAD_MASKS = wordsIn(
+  Uint8Array.from({ length: HEAD_BYTES * (HEAD_BYTES + 1) }, (_, i) =>
+    i % HEAD_BYTES < Math.floor(i / HEAD_BYTES) ? 255 : 0,
+  ),
+);
 
 export interface IndexedPage {
   /** Valid until the next page is added. */
@@ -34,12 +44,11 @@ export class Dictionary {
   readonly #slots = new Uint16Array(borrowBytes(2 << SLOT_BITS).buffer, 0, SLOT_MASK + 1).fill(0);
   readonly #bytes = borrowBytes(MOST_BYTES);
   readonly #offsets = wordsIn(borrowBytes(4 * (MOST_ENTRIES + 1)));
-  /** The last page that each entry was seen in. */
-  readonly #seenIn = wordsIn(borrowBytes(4 * MOST_ENTRIES));
-  readonly #distinctRows = wordsIn(borrowBytes(4 * MOST_ENTRIES));
+  /** Four words for each entry that is a string. */
+  readonly #heads = wordsIn(borrowBytes(HEAD_BYTES * MOST_ENTRIES));
+  /** For each entry, a row of the current page that holds it, or -1. */
+  readonly #rows = wordsIn(borrowBytes(4 * MOST_ENTRIES));
   #indices: Int32Array = new Int32Array(0);
-  #distinct = 0;
-  #page = 0;
   readonly #trial: number;
   #seen = 0;
 
@@ -52,20 +61,21 @@ export class Dictionary {
 
   /** Returns undefined to give up, and is then as it was before. It must not be called again. */
   add(values: PhysicalValues, count: number): IndexedPage | undefined {
+    // A page that is larger still has values too long for a dictionary to be worth a copy of them.
+    if (values.bytes.length > 8 * MOST_BYTES) return undefined;
     if (count > this.#indices.length) {
       giveBack(this.#indices);
       this.#indices = wordsIn(borrowBytes(4 * count));
     }
-    this.#page++;
-    this.#distinct = 0;
     const { size } = this;
+    this.#rows.fill(-1, 0, size);
     const tried = Math.max(0, Math.min(count, this.#trial - this.#seen));
     this.#seen += tried;
     const endsTrial = tried > 0 && this.#seen === this.#trial;
     const index = this.#indexer(values, count);
     const repeats = () => !endsTrial || this.size <= this.#trial * MOST_DISTINCT_SHARE;
     if (index(0, tried) && repeats() && index(tried, count)) {
-      const distinctRows = this.#distinctRows.subarray(0, this.#distinct);
+      const distinctRows = this.#rows.subarray(0, dropAbsent(this.#rows, this.size));
       return { indices: this.#indices.subarray(0, count), distinctRows };
     }
     this.size = size;
@@ -80,7 +90,7 @@ export class Dictionary {
   }
 
   release(): void {
-    const arrays = [this.#slots, this.#bytes, this.#offsets, this.#seenIn, this.#distinctRows];
+    const arrays = [this.#slots, this.#bytes, this.#offsets, this.#heads, this.#rows];
     for (const array of [...arrays, this.#indices]) giveBack(array);
   }
 
@@ -90,76 +100,109 @@ export class Dictionary {
       return (start: number, end: number) => this.#addWords(wordsIn(bytes), width >> 2, start, end);
     }
     const bounds = offsets ?? evenOffsets(count, width!);
-    return (start: number, end: number) => this.#addBytes(bytes, bounds, start, end);
+    const padded = newArray(Uint8Array, bytes.length + HEAD_BYTES);
+    padded.set(bytes);
+    return (start: number, end: number) => this.#addBytes(padded, bounds, start, end);
   }
 
   /** Adds values of one or two words. */
   #addWords(words: Int32Array, step: number, start: number, end: number): boolean {
     const slots = this.#slots;
+    const indices = this.#indices;
+    const rows = this.#rows;
     const keys = wordsIn(this.#bytes);
     const last = step - 1;
     for (let row = start; row < end; row++) {
-      const low = words[step * row];
-      const high = words[step * row + last];
+      const low = words[row << last];
+      const high = words[(row << last) | last];
       let slot = slotOf(low ^ Math.imul(high, MIXER));
-      let id: number;
-      for (let probes = 0; ; slot = (slot + 1) & SLOT_MASK) {
+      let id = slots[slot] - 1;
+      for (let probes = 0; id >= 0; id = slots[slot] - 1) {
+        if (keys[id << last] === low && keys[(id << last) | last] === high) break;
         if (++probes > MOST_PROBES) return false;
-        id = slots[slot] - 1;
-        if (id < 0 || (keys[step * id] === low && keys[step * id + last] === high)) break;
+        slot = (slot + 1) & SLOT_MASK;
       }
       if (id < 0) {
         if (this.size === MOST_ENTRIES) return false;
-        id = this.#newEntry(slot, 4 * step);
-        keys[step * id] = low;
-        keys[step * id + last] = high;
+        id = this.size++;
+        slots[slot] = id + 1;
+        keys[id << last] = low;
+        keys[(id << last) | last] = high;
       }
-      this.#record(row, id);
+      indices[row] = id;
+      rows[id] = row;
     }
     return true;
   }
 
+  /** `bytes` has `HEAD_BYTES` to spare after the last value. */
   #addBytes(bytes: Uint8Array, offsets: Int32Array, start: number, end: number): boolean {
     const slots = this.#slots;
+    const indices = this.#indices;
+    const rows = this.#rows;
+    const heads = this.#heads;
     const keyOffsets = this.#offsets;
+    const masks = HEAD_MASKS;
     const view = viewOf(bytes);
     const keys = viewOf(this.#bytes);
     for (let row = start; row < end; row++) {
       const at = offsets[row];
-      const length = offsets[row + 1] - at;
-      let slot = slotOf(hashBytes(view, at, length));
+      const length = (offsets[row + 1] - at) | 0;
+      const isLong = length > HEAD_BYTES;
+      const mask = (isLong ? HEAD_BYTES : length) << 2;
+      const a = view.getInt32(at, true) & masks[mask];
+      const b = view.getInt32(at + 4, true) & masks[mask | 1];
+      const c = view.getInt32(at + 8, true) & masks[mask | 2];
+      const d = view.getInt32(at + 12, true) & masks[mask | 3];
+      const hash = mix(mix(mix(a ^ length) ^ b) ^ c) ^ d;
+      let slot = slotOf(isLong ? hashTail(hash, view, at, length) : hash);
       let id = slots[slot] - 1;
       for (let probes = 0; id >= 0; id = slots[slot] - 1) {
+        const head = id << 2;
         const key = keyOffsets[id];
-        if (keyOffsets[id + 1] - key === length && sameBytes(view, at, keys, key, length)) break;
+        const difference =
+          (heads[head] ^ a) |
+          (heads[head | 1] ^ b) |
+          (heads[head | 2] ^ c) |
+          (heads[head | 3] ^ d) |
+          ((keyOffsets[id + 1] - key) ^ length);
+        if (difference === 0 && (!isLong || sameTail(view, at, keys, key, length))) break;
         if (++probes > MOST_PROBES) return false;
         slot = (slot + 1) & SLOT_MASK;
       }
       if (id < 0) {
         const used = keyOffsets[this.size];
         if (this.size === MOST_ENTRIES || used + length > MOST_BYTES) return false;
-        id = this.#newEntry(slot, length);
+        id = this.size++;
+        slots[slot] = id + 1;
+        keyOffsets[id + 1] = used + length;
+        heads[id << 2] = a;
+        heads[(id << 2) | 1] = b;
+        heads[(id << 2) | 2] = c;
+        heads[(id << 2) | 3] = d;
         copyBytes(bytes, at, at + length, this.#bytes, used);
       }
-      this.#record(row, id);
+      indices[row] = id;
+      rows[id] = row;
     }
     return true;
   }
+}
 
-  #newEntry(slot: number, length: number): number {
-    const id = this.size++;
-    this.#slots[slot] = id + 1;
-    this.#offsets[id + 1] = this.#offsets[id] + length;
-    this.#seenIn[id] = 0;
-    return id;
+/** Moves the rows that are not -1 to the front, and counts them. */
+function dropAbsent(rows: Int32Array, length: number): number {
+  let count = 0;
+  for (let i = 0; i < length; i++) {
+    const row = rows[i];
+    rows[count] = row;
+    count += ~row >>> 31;
   }
+  return count;
+}
 
-  #record(row: number, id: number): void {
-    this.#indices[row] = id;
-    if (this.#seenIn[id] === this.#page) return;
-    this.#seenIn[id] = this.#page;
-    this.#distinctRows[this.#distinct++] = row;
-  }
+function mix(hash: number): number {
+  hash = Math.imul(hash, MIXER);
+  return hash ^ (hash >>> 15);
 }
 
 function slotOf(hash: number): number {
@@ -167,27 +210,15 @@ function slotOf(hash: number): number {
 }
 
 /** The last word overlaps the one before, so that no loop is needed for the odd bytes. */
-function hashBytes(view: DataView, at: number, length: number): number {
-  let hash = length;
-  if (length < 4) {
-    for (let i = 0; i < length; i++) hash = (hash << 8) | view.getUint8(at + i);
-    return hash;
-  }
+function hashTail(hash: number, view: DataView, at: number, length: number): number {
   const last = at + length - 4;
-  for (; at < last; at += 4) {
-    hash = Math.imul(hash ^ view.getInt32(at, true), MIXER);
-    hash ^= hash >>> 15;
-  }
-  return hash ^ view.getInt32(last, true);
+  for (at += HEAD_BYTES; at < last; at += 4) hash = mix(hash) ^ view.getInt32(at, true);
+  return mix(hash) ^ view.getInt32(last, true);
 }
 
-function sameBytes(a: DataView, i: number, b: DataView, j: number, length: number): boolean {
-  if (length < 4) {
-    for (let k = 0; k < length; k++) if (a.getUint8(i + k) !== b.getUint8(j + k)) return false;
-    return true;
-  }
+function sameTail(a: DataView, i: number, b: DataView, j: number, length: number): boolean {
   const last = length - 4;
-  for (let k = 0; k < last; k += 4) {
+  for (let k = HEAD_BYTES; k < last; k += 4) {
     if (a.getInt32(i + k, true) !== b.getInt32(j + k, true)) return false;
   }
   return a.getInt32(i + last, true) === b.getInt32(j + last, true);

@@ -62,10 +62,7 @@ export async function encodeGroup(
       writers.set(leaf, new ChunkWriter(leaf, rowCount, boundTypes.get(leaf)));
       return writers.get(leaf)!;
     });
-    for (const page of pagesOf(parts, PAGE_BYTES * Math.min(own.length, MOST_PAGES_TOGETHER))) {
-      addPage(field, page, own);
-      await shareEventLoop();
-    }
+    await addPages(field, parts, own);
     for (const writer of own) chunks.push(handled(writer.finish(compression)));
   }
   const summaries = summarized.map(
@@ -122,6 +119,15 @@ function pagesOf(parts: readonly Column[], mostBytes: number): Piece[][] {
   };
   for (const part of parts) add(part, 0, part.length, Math.ceil(part.length / PAGE_ROWS));
   return pages;
+}
+
+/** This loop stands apart, or V8 would spend longer on optimising its caller than on running it. */
+async function addPages(field: Field, parts: readonly Column[], writers: readonly ChunkWriter[]) {
+  const pages = pagesOf(parts, PAGE_BYTES * Math.min(writers.length, MOST_PAGES_TOGETHER));
+  for (let i = 0; i < pages.length; i++) {
+    addPage(field, pages[i], writers);
+    await shareEventLoop();
+  }
 }
 
 function addPage(field: Field, pieces: readonly Piece[], writers: readonly ChunkWriter[]): void {

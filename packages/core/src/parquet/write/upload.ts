@@ -5,7 +5,7 @@ import { sumOf } from "../footer/footer.js";
 
 const LARGEST_SINGLE_PUT = 4 * 2 ** 20;
 const LARGEST_JOINED_PART = 2 ** 20;
-const JOINED_BYTES = 16 * 2 ** 20;
+const JOINED_BYTES = 4 * 2 ** 20;
 
 /** Stores a small file with one put, and streams a large one. Calls must not overlap. */
 export class Upload {
@@ -29,7 +29,7 @@ export class Upload {
     const { chunks, stored } = (this.#stream ??= this.#start());
     for (const part of joinSmall(
       this.#held.splice(0),
-      this.#isLocal ? borrowBytes : allocateBytes,
+      this.#isLocal ? borrowJoined : allocateBytes,
     )) {
       await Promise.race([stored, new Promise((taken) => chunks.write(part, taken))]);
     }
@@ -56,7 +56,7 @@ export class Upload {
   }
 
   #start() {
-    const chunks = new PassThrough({ objectMode: true, highWaterMark: 2 });
+    const chunks = new PassThrough({ objectMode: true, highWaterMark: 1 });
     const stored = this.store.putStream(
       this.path,
       this.#isLocal ? recycled(chunks) : chunks,
@@ -75,13 +75,18 @@ function join(parts: readonly Uint8Array[], allocate: typeof allocateBytes): Uin
   return bytes;
 }
 
+/** Buffers of one size all serve for each other. */
+function borrowJoined(length: number): Uint8Array {
+  return borrowBytes(Math.max(length, JOINED_BYTES)).subarray(0, length);
+}
+
 /** Each write waits for a turn of the event loop, so a row group's pages go out in few of them. */
 function* joinSmall(parts: readonly Uint8Array[], allocate: typeof allocateBytes) {
   let [first, size] = [0, 0];
   for (const [i, part] of parts.entries()) {
     const next = parts.at(i + 1)?.length ?? Infinity;
     size += part.length;
-    if (Math.max(part.length, next) <= LARGEST_JOINED_PART && size < JOINED_BYTES) continue;
+    if (Math.max(part.length, next) <= LARGEST_JOINED_PART && size + next <= JOINED_BYTES) continue;
     yield first === i ? part : join(parts.slice(first, i + 1), allocate);
     [first, size] = [i + 1, 0];
   }
