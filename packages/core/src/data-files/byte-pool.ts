@@ -1,4 +1,3 @@
-import { MessageChannel, type MessagePort } from "node:worker_threads";
 import { settings } from "../runtime/settings.js";
 
 const SMALLEST_POOLED = 16 * 1024;
@@ -8,7 +7,6 @@ const IDLE_MS = 1000;
 /** Buffers that wait to be borrowed again, by size. */
 const pool = new Map<number, ArrayBufferLike[]>();
 const lent = new WeakSet<ArrayBufferLike>();
-let closedPort: MessagePort | undefined;
 let pooledBytes = 0;
 let wasUsed = false;
 let idleTimer: NodeJS.Timeout | undefined;
@@ -43,16 +41,6 @@ export function giveBack({ buffer }: ArrayBufferView): void {
   if (!pool.get(size)?.push(buffer)) pool.set(size, [buffer]);
   wasUsed = true;
   idleTimer ??= setInterval(emptyIfIdle, IDLE_MS).unref();
-}
-
-/**
- * Frees a buffer now, where waiting for the collector would make it run far more often. A buffer that
- * is sent to a closed port is dropped. Nothing else may use the buffer.
- */
-export function discard({ buffer, byteLength }: Uint8Array): void {
-  if (byteLength < SMALLEST_POOLED || byteLength !== buffer.byteLength) return;
-  if (!closedPort) (closedPort = new MessageChannel().port1).close();
-  closedPort.postMessage(undefined, [buffer as ArrayBuffer]);
 }
 
 function emptyIfIdle(): void {

@@ -6,22 +6,29 @@
  * work allocates a reserve that it never touches, and which therefore takes no real memory. As real
  * buffers grow, as much of the reserve is freed, and V8 sees no growth. A new reserve starts one
  * collection, so garbage never piles up by more than the size of a reserve.
+ *
+ * The pieces of the reserve are the windows of idle Brotli decoders, which Node counts as it does
+ * buffers, and frees on request. An ArrayBuffer can be freed only by detaching it, and after the
+ * first detachment V8 runs every loop over typed arrays slower, in the whole process.
  */
 import { getHeapStatistics } from "node:v8";
+import { createBrotliDecompress, type BrotliDecompress } from "node:zlib";
 import { settings } from "../runtime/settings.js";
-import { allocateBytes, discard } from "./byte-pool.js";
 
 const MIB = 2 ** 20;
-const PIECE = 2 * MIB;
+const PIECE = 4 * MIB;
+/** The start of a Brotli stream with a window, and a first block, of `PIECE` bytes (RFC 7932, 9). */
+const STREAM_START = Uint8Array.of(0xcb, 0xff, 0xff, 0x9f);
 const LARGEST_RESERVE = 128 * MIB;
 /** Work that allocates less than this would not earn back the collection that a reserve starts. */
 const BULK_BYTES = 8 * MIB;
 const CHECK_BYTES = MIB / 2;
 const IDLE_MS = 1000;
 
-const reserve: Uint8Array[] = [];
-/** The fewest bytes that all buffers have held since the reserve was made. */
-let lowest = 0;
+const reserve: BrotliDecompress[] = [];
+let isRefilling = false;
+/** The bytes that buffers can hold before V8 sees them as grown. */
+let covered = 0;
 let noted = 0;
 let unchecked = 0;
 let idleTimer: NodeJS.Timeout | undefined;
@@ -32,26 +39,39 @@ export function noteGrowth(bytes: number): void {
   noted += unchecked;
   unchecked = 0;
   idleTimer ??= setInterval(releaseIfIdle, IDLE_MS).unref();
+  if (isRefilling) return;
   if (reserve.length === 0) {
-    if (noted >= BULK_BYTES) refill();
+    if (noted >= BULK_BYTES) void refill();
     return;
   }
-  let held = getHeapStatistics().external_memory;
-  for (; held - lowest >= PIECE && reserve.length > 0; held -= PIECE) discard(reserve.pop()!);
-  lowest = Math.min(lowest, held);
+  const held = getHeapStatistics().external_memory;
+  for (; held - covered >= PIECE / 2 && reserve.length > 0; covered += PIECE)
+    reserve.pop()!.close();
+  covered = Math.min(covered, held + PIECE / 2);
 }
 
-function refill(): void {
-  const size = Math.min(LARGEST_RESERVE, settings().memoryLimit / 8);
-  while ((reserve.length + 1) * PIECE <= size) reserve.push(allocateBytes(PIECE));
-  lowest = getHeapStatistics().external_memory;
+async function refill(): Promise<void> {
+  isRefilling = true;
+  const length = Math.min(LARGEST_RESERVE, settings().memoryLimit / 8) / PIECE;
+  const before = getHeapStatistics().external_memory;
+  reserve.push(...(await Promise.all(Array.from({ length }, newPiece))));
+  covered = getHeapStatistics().external_memory;
+
+  isRefilling = false;
+}
+
+function newPiece(): Promise<BrotliDecompress> {
+  const decoder = createBrotliDecompress({ chunkSize: 64 });
+  return new Promise((resolve) => {
+    decoder.on("error", () => resolve(decoder)).write(STREAM_START, () => resolve(decoder));
+  });
 }
 
 function releaseIfIdle(): void {
-  const isIdle = noted < BULK_BYTES;
+  const isIdle = noted < BULK_BYTES && !isRefilling;
   noted = 0;
   if (!isIdle) return;
-  reserve.splice(0).forEach(discard);
+  for (const piece of reserve.splice(0)) piece.close();
   clearInterval(idleTimer);
   idleTimer = undefined;
 }

@@ -38,10 +38,14 @@ export function packBits(bytes: Uint8Array, length: number): Uint8Array {
 
 export function countNulls({ valid, length }: { valid?: Uint8Array; length: number }): number {
   if (!valid) return 0;
-  const view = new DataView(valid.buffer, valid.byteOffset, length);
-  let values = 0;
-  let row = 0;
-  for (; row + 4 <= length; row += 4) values += Math.imul(view.getInt32(row), 0x01010101) >>> 24;
-  for (; row < length; row++) values += valid[row];
+  let values = sumBytes(new DataView(valid.buffer, valid.byteOffset), length & ~3);
+  for (let row = length & ~3; row < length; row++) values += valid[row];
   return length - values;
+}
+
+/** Adds up bytes of 0 or 1, four at a time. */
+function sumBytes(view: DataView, length: number): number {
+  let sum = 0;
+  for (let at = 0; at < length; at += 4) sum += Math.imul(view.getInt32(at), 0x01010101) >>> 24;
+  return sum;
 }

@@ -30,7 +30,7 @@ const ZSTD_LEVEL = 1;
 const LOADERS = {
   snappy(): NativeCodec {
     const addon = requireNative<SnappyAddon>("snappy");
-    // Only a copy is an ordinary buffer, which the writer can free as soon as it is done with it.
+    // A copy is an ordinary buffer of the right size, which is freed without a call on the main thread.
     const options = { copyOutputData: true };
     return {
       compress: (bytes) => addon.compress(bytes, options),

@@ -4,6 +4,7 @@
  * Each run starts with a varint. If its lowest bit is 0, the rest counts the repeats of one value.
  * If it is 1, the rest counts groups of eight values, packed from the lowest bit of each byte up.
  */
+import { newArray } from "../../columns/scratch.js";
 import { viewOf } from "../../data-files/byte-pool.js";
 import { check } from "../../data-files/file-errors.js";
 
@@ -141,22 +142,41 @@ export function encodeRuns(
   target: DataView,
   at: number,
 ): number {
-  const { length } = values;
-  let packedFrom = 0;
-  for (let i = 0; i + SHORTEST_RUN <= length;) {
-    const value = values[i];
-    let end = i + 1;
-    if (values[i + SHORTEST_RUN - 1] === value) while (end < length && values[end] === value) end++;
-    if (end - i < SHORTEST_RUN) {
-      // Only whole groups can be packed before a run.
-      i += GROUP;
-      continue;
-    }
-    at = pack(values, packedFrom, i, width, target, at);
-    at = encodeRepeat(value, end - i, width, target, at);
-    packedFrom = i = end;
+  const words = asWords(values);
+  for (let done = 0; done < words.length;) {
+    const start = nextRun(words, done);
+    at = pack(words, done, start, width, target, at);
+    if (start === words.length) break;
+    done = runEnd(words, start);
+    at = encodeRepeat(words[start], done - start, width, target, at);
   }
-  return pack(values, packedFrom, length, width, target, at);
+  return at;
+}
+
+/** The loops that encode are several times quicker if they see one kind of array. */
+function asWords(values: SmallIntegers): Int32Array {
+  if (values.BYTES_PER_ELEMENT === 4) return values as Int32Array;
+  const words = newArray(Int32Array, values.length);
+  words.set(values);
+  return words;
+}
+
+/** Where the next long run starts, or else the end. Only whole groups can be packed before a run. */
+function nextRun(values: Int32Array, from: number): number {
+  const { length } = values;
+  for (let i = from; i + SHORTEST_RUN <= length; i += GROUP) {
+    const value = values[i];
+    let differs = values[i + SHORTEST_RUN - 1] ^ value;
+    differs |= (values[i + 1] ^ value) | (values[i + 2] ^ value) | (values[i + GROUP] ^ value);
+    if (differs === 0 && runEnd(values, i, i + SHORTEST_RUN) === i + SHORTEST_RUN) return i;
+  }
+  return length;
+}
+
+function runEnd(values: Int32Array, start: number, limit = values.length): number {
+  const value = values[start];
+  while (start < limit && values[start] === value) start++;
+  return start;
 }
 
 export function encodeRepeat(
@@ -172,7 +192,7 @@ export function encodeRepeat(
 }
 
 function pack(
-  values: SmallIntegers,
+  values: Int32Array,
   start: number,
   end: number,
   width: number,
@@ -183,15 +203,23 @@ function pack(
   const groups = (end - start + GROUP - 1) >> 3;
   at = putVarint(2 * groups + 1, target, at);
   const stop = at + groups * width;
-  if (width <= 8) {
-    const whole = (end - start) >> 3;
-    packNarrow(values, start, whole, width, target, at);
-    start += GROUP * whole;
-    at += width * whole;
-    if (start === end) return stop;
-  }
+  const whole = width <= 8 ? (end - start) >> 3 : 0;
+  packNarrow(values, start, whole, width, target, at);
+  if (whole === groups) return stop;
   // The padding of the last group is zeroed first, and its values then overwrite it.
   for (let i = stop - width; i < stop; i++) target.setUint8(i, 0);
+  packAny(values, start + GROUP * whole, end, width, target, at + width * whole);
+  return stop;
+}
+
+function packAny(
+  values: Int32Array,
+  start: number,
+  end: number,
+  width: number,
+  target: DataView,
+  at: number,
+): void {
   let pending = 0;
   for (let i = start, bits = 0; i < end; i++) {
     pending |= values[i] << bits;
@@ -203,12 +231,11 @@ function pack(
     pending >>= ready;
     bits &= 15;
   }
-  return stop;
 }
 
 /** Packs whole groups, half a group to a word. At an odd width, the halves share a byte. */
 function packNarrow(
-  values: SmallIntegers,
+  values: Int32Array,
   start: number,
   groups: number,
   width: number,

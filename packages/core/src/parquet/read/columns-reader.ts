@@ -10,6 +10,7 @@ import { shareEventLoop, type ByteRange } from "#storage";
 import { throwIfAborted } from "#errors";
 import type { Column } from "../../columns/column.js";
 import { inFile } from "../../data-files/file-errors.js";
+import { noteGrowth } from "../../data-files/headroom.js";
 import type { AnyIterable } from "../../runtime/concurrency.js";
 import { batchLimit } from "../../runtime/settings.js";
 import { CODEC } from "../codecs/compression.js";
@@ -129,6 +130,7 @@ export class ColumnsReader {
   async *#decode<Request>(loading: Loading<Request>): AsyncGenerator<DecodedRows<Request>> {
     const { bytes, signal } = this.#source;
     await loading.opened;
+    noteGrowth(loading.size);
     for (
       let start = loading.start, step = loading.end - start;
       start < loading.end;

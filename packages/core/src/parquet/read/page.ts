@@ -4,7 +4,6 @@
  */
 import { unpackBits } from "../../columns/arrow/bitmaps.js";
 import { borrowBytes, concatBytes, giveBack, viewOf, wordsIn } from "../../data-files/byte-pool.js";
-import { noteGrowth } from "../../data-files/headroom.js";
 import { CODEC, decompress } from "../codecs/compression.js";
 import { PHYSICAL, type Chunk } from "../footer/footer.js";
 import { check } from "../../data-files/file-errors.js";
@@ -105,7 +104,6 @@ export class Page {
     const rest = body.subarray(levelSize);
     const accept = (plain: Uint8Array) => {
       release();
-      noteGrowth(plain.length);
       this.#body = plain;
       if (header.type === PAGE.data) this.#findLevels();
       return isRare(header.encoding) ? this.#transcode() : undefined;

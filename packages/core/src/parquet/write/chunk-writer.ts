@@ -7,7 +7,7 @@ import { packBits } from "../../columns/arrow/bitmaps.js";
 import { take } from "../../columns/take.js";
 import { isFloating } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
-import { borrowBytes, discard, giveBack, viewOf } from "../../data-files/byte-pool.js";
+import { borrowBytes, giveBack, viewOf } from "../../data-files/byte-pool.js";
 import { noteGrowth } from "../../data-files/headroom.js";
 import { CODEC, compress, usesThreads, type Codec } from "../codecs/compression.js";
 import { nativeCodec } from "../codecs/native.js";
@@ -151,18 +151,11 @@ async function compressPages(pages: readonly PlainPage[], codec: Codec): Promise
   return stored;
 }
 
-/** Returns the header and the body. Snappy's output moves into the page, so that it is freed at once. */
+/** Returns the header and the body. */
 async function compressPage(page: PlainPage, codec: Codec): Promise<Uint8Array[]> {
   const body = await compress(codec, page.bytes);
-  const header = encodePageHeader(page, body);
-  const { length } = body;
-  if (codec !== "snappy" || length > page.bytes.length) {
-    if (body !== page.bytes) giveBack(page.bytes);
-    return [header, body];
-  }
-  page.bytes.set(body);
-  discard(body);
-  return [header, page.bytes.subarray(0, length)];
+  if (body !== page.bytes) giveBack(page.bytes);
+  return [encodePageHeader(page, body), body];
 }
 
 function plainPage(levels: Levels, values: PhysicalValues): Uint8Array {

@@ -1,10 +1,11 @@
-/** Computes a page's statistics. Each loop finds the rows that hold the minimum and the maximum. */
+/** Computes a page's statistics. Each loop notes the rows that hold the minimum and the maximum. */
 import { toUtf8 } from "#storage";
 import { bytesOf } from "../../columns/arrow/values.js";
 import { wordsOf } from "../../columns/buffers.js";
-import type { BytesColumn, Column, NumberArray, Scalar } from "../../columns/column.js";
+import type { Column, NumberArray, Scalar } from "../../columns/column.js";
 import { rowComparator } from "../../columns/compare.js";
 import { columnOf, scalarReader } from "../../columns/scalars.js";
+import { newArray } from "../../columns/scratch.js";
 import { isFloating } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
 import { viewOf } from "../../data-files/byte-pool.js";
@@ -23,7 +24,7 @@ type Extremes = [least: number, most: number];
 export function summarize(column: Column): Omit<ColumnSummary, "nullCount"> {
   const { type, length } = column;
   const isFloat = column.layout === "number" && isFloating(type);
-  const counts = isFloat ? { nanCount: countNaNs(column.values, length) } : {};
+  const counts = isFloat ? { nanCount: countNaNs(column.values.subarray(0, length)) } : {};
   if (length === (counts.nanCount ?? 0)) return counts;
   const [min, max] = extremes(column).map(scalarReader(column));
   const isCut = type.kind === "string" || type.kind === "binary";
@@ -51,94 +52,93 @@ function plainBytes(type: DataType, value: Scalar): Uint8Array {
 
 function extremes(column: Column): Extremes {
   const { length, type } = column;
-  if (column.layout === "bytes") return bytesExtremes(column);
-  if (column.layout === "long") return longExtremes(wordsOf(column.values), 2, length);
-  if (column.layout === "number") {
-    const { values } = column;
-    if (type.kind !== "boolean") return numberExtremes(values, length);
-    const present = values.subarray(0, length);
-    return [Math.max(0, present.indexOf(0)), Math.max(0, present.indexOf(1))];
+  const rows: Extremes = [0, 0];
+  if (column.layout === "bytes") bytesExtremes(viewOf(column.bytes), column.offsets, length, rows);
+  else if (column.layout === "long") longExtremes(wordsOf(column.values), 2, length, rows);
+  else if (column.layout === "number") {
+    const values = column.values.subarray(0, length);
+    if (type.kind === "boolean")
+      return [0, 1].map((is) => Math.max(0, values.indexOf(is))) as Extremes;
+    doubleExtremes(asDoubles(values), rows.fill(values.findIndex((value) => !Number.isNaN(value))));
+  } else if (
+    column.layout === "decimal" &&
+    type.kind === "decimal" &&
+    type.precision <= LONG_DIGITS
+  ) {
+    longExtremes(wordsOf(column.words), 4, length, rows);
+  } else {
+    const compare = rowComparator(column, column);
+    for (let row = 1; row < length; row++) {
+      if (compare(row, rows[0]) < 0) rows[0] = row;
+      else if (compare(row, rows[1]) > 0) rows[1] = row;
+    }
   }
-  if (column.layout === "decimal" && type.kind === "decimal" && type.precision <= LONG_DIGITS) {
-    return longExtremes(wordsOf(column.words), 4, length);
-  }
-  const compare = rowComparator(column, column);
-  let [least, most] = [0, 0];
-  for (let row = 1; row < length; row++) {
-    if (compare(row, least) < 0) least = row;
-    else if (compare(row, most) > 0) most = row;
-  }
-  return [least, most];
+  return rows;
 }
 
-function countNaNs(values: NumberArray, length: number): number {
+/** A native conversion costs less than a loop that sees several kinds of array. */
+function asDoubles(values: NumberArray): Float64Array {
+  if (values.BYTES_PER_ELEMENT === 8) return values as Float64Array;
+  const doubles = newArray(Float64Array, values.length);
+  doubles.set(values);
+  return doubles;
+}
+
+function countNaNs(values: NumberArray): number {
   let count = 0;
-  for (let row = 0; row < length; row++) if (Number.isNaN(values[row])) count++;
+  if (!values.includes(NaN)) return count;
+  for (let row = 0; row < values.length; row++) if (Number.isNaN(values[row])) count++;
   return count;
 }
 
-function numberExtremes(values: NumberArray, length: number): Extremes {
-  let least = 0;
-  while (Number.isNaN(values[least])) least++;
-  let most = least;
-  let min = values[least];
-  let max = min;
-  for (let row = least + 1; row < length; row++) {
+/** `rows` starts at a value that is not NaN. */
+function doubleExtremes(values: Float64Array, rows: Extremes): void {
+  let min = Infinity;
+  let max = -Infinity;
+  for (let row = 0; row < values.length; row++) {
     const value = values[row];
-    if (value < min) {
-      min = value;
-      least = row;
-    } else if (value > max) {
-      max = value;
-      most = row;
-    }
+    if (value < min) min = values[(rows[0] = row)];
+    if (value > max) max = values[(rows[1] = row)];
   }
-  return [least, most];
 }
 
 /** Each row starts `step` words after the one before, with its low word. */
-function longExtremes(words: Int32Array, step: number, length: number): Extremes {
-  let least = 0;
-  let most = 0;
+function longExtremes(words: Int32Array, step: number, length: number, rows: Extremes): void {
   // Flipping the top bit of a low word lets it be compared as a signed number.
-  let minLow = words[0] ^ TOP_BIT;
-  let minHigh = words[1];
-  let maxLow = minLow;
-  let maxHigh = minHigh;
-  for (let row = 1; row < length; row++) {
-    const low = words[step * row] ^ TOP_BIT;
-    const high = words[step * row + 1];
+  let minLow = ~TOP_BIT;
+  let minHigh = ~TOP_BIT;
+  let maxLow = TOP_BIT;
+  let maxHigh = TOP_BIT;
+  for (let row = 0, at = 0; row < length; row++, at += step) {
+    const low = words[at] ^ TOP_BIT;
+    const high = words[at + 1];
     if (high > maxHigh || (high === maxHigh && low > maxLow)) {
       maxLow = low;
       maxHigh = high;
-      most = row;
-    } else if (high < minHigh || (high === minHigh && low < minLow)) {
+      rows[1] = row;
+    }
+    if (high < minHigh || (high === minHigh && low < minLow)) {
       minLow = low;
       minHigh = high;
-      least = row;
+      rows[0] = row;
     }
   }
-  return [least, most];
 }
 
 /** The first bytes show that most values lie between the extremes, without a full comparison. */
-function bytesExtremes({ offsets, bytes, length }: BytesColumn): Extremes {
-  const view = viewOf(bytes);
-  let least = 0;
-  let most = 0;
+function bytesExtremes(view: DataView, offsets: Int32Array, length: number, rows: Extremes): void {
   let minPrefix = prefixOf(view, offsets, 0);
   let maxPrefix = minPrefix;
   for (let row = 1; row < length; row++) {
     const prefix = prefixOf(view, offsets, row);
-    if (prefix >= maxPrefix && bytesBelow(view, offsets, most, row)) {
-      most = row;
+    if (prefix >= maxPrefix && bytesBelow(view, offsets, rows[1], row)) {
+      rows[1] = row;
       maxPrefix = prefix;
-    } else if (prefix <= minPrefix && bytesBelow(view, offsets, row, least)) {
-      least = row;
+    } else if (prefix <= minPrefix && bytesBelow(view, offsets, row, rows[0])) {
+      rows[0] = row;
       minPrefix = prefix;
     }
   }
-  return [least, most];
 }
 
 /** A value's first four bytes, padded with zeros, as a signed number of the same order. */
