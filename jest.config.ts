@@ -17,9 +17,8 @@ const shared: Config = {
   modulePathIgnorePatterns: ["<rootDir>/.peers", "<rootDir>/.scratch"],
 };
 
-function project(displayName: string, ...folders: string[]): Config {
-  const testMatch = folders.map((folder) => `<rootDir>/${folder}/**/*.test.ts`);
-  return { ...shared, displayName, testMatch };
+function project(displayName: string, files: string): Config {
+  return { ...shared, displayName, testMatch: [`<rootDir>/${files}.test.ts`] };
 }
 
 export default {
@@ -27,9 +26,9 @@ export default {
   maxWorkers: 2,
   workerIdleMemoryLimit: "1GB",
   projects: [
-    { ...project("unit", "packages/*/test", "test"), testPathIgnorePatterns: ["/test/slow/"] },
-    project("slow", "test/slow"),
-    project("interop", "interop/libraries"),
-    project("engines", "interop/engines"),
+    project("unit", "{packages/*/test,test}/**/!(*.slow)"),
+    project("slow", "{packages/*/test,test}/**/*.slow"),
+    project("interop", "interop/libraries/**/*"),
+    project("engines", "interop/engines/**/*"),
   ],
 } satisfies Config;

@@ -1,9 +1,9 @@
 /** Glue against scripted replies, because moto ignores `VersionId` and so cannot show a lost race. */
 import { afterEach, beforeEach, describe, expect, test } from "@jest/globals";
 import { catalogFromUrl, MemoryStore } from "varve";
-import { failureOf, rowsOf } from "../../packages/core/test/support/tables.js";
-import { testCatalogContract } from "../../packages/core/test/catalog/catalog-contract.js";
-import { interceptDeltaCommits, startHttp } from "../../packages/core/test/catalog/faults.js";
+import { failureOf, rowsOf } from "../support/tables.js";
+import { testCatalogContract } from "./catalog-contract.js";
+import { interceptDeltaCommits, startHttp } from "./faults.js";
 
 const credentials = { accessKeyId: "AKID", secretAccessKey: "s3cret" };
 const KINDS = { CreateTable: "create", UpdateTable: "commit" };

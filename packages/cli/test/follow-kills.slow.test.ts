@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { appendFileSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "@jest/globals";
-import { diskTable, rowsOf } from "../../packages/core/test/support/tables.js";
+import { diskTable, rowsOf } from "../../core/test/support/tables.js";
 
 const KILLS = 6;
 /** No multiple of a line's length, so that the file mostly ends in the middle of one. */

@@ -1,7 +1,7 @@
 /** The simulator is only worth its time if it finds real bugs, and can replay what it found. */
 import { execFile } from "node:child_process";
 import { expect, test } from "@jest/globals";
-import { KNOWN_BUGS } from "../../simulator/known-bugs.js";
+import { KNOWN_BUGS } from "../simulator/known-bugs.js";
 
 const TIMEOUT_MS = 600_000;
 

@@ -39,7 +39,7 @@ const TABLES = [
   ],
   ["Iceberg V1", { format: "iceberg", formatVersion: 1, ...PARTITIONED }],
   ["Iceberg V2", { format: "iceberg" }],
-["Iceberg V2, sorted", { format: "iceberg", sortBy: ["v desc", "id"] }],
+  ["Iceberg V2, sorted", { format: "iceberg", sortBy: ["v desc", "id"] }],
   ["Iceberg V3", { format: "iceberg", formatVersion: 3, ...PARTITIONED }],
   ["Iceberg V2, upgraded on the way", { format: "iceberg" }],
   ["Iceberg V2, hidden partitions", { format: "iceberg", partitionBy: ["bucket(2, id)", "part"] }],
