@@ -1,4 +1,4 @@
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 import { openFolder } from "#storage";
@@ -12,6 +12,10 @@ export async function startHdfs() {
   const folder = await mkdtemp(join(tmpdir(), "varve-hdfs-"));
   const sources = new URL("java/hdfs", import.meta.url);
   const classPath = await compileJava(sources, [await installHdfs()], folder);
+  // The jars lack the web pages, and the servers do not start unless their folders exist.
+  for (const name of ["hdfs", "datanode", "static"]) {
+    await mkdir(join(folder, "webapps", name), { recursive: true });
+  }
   const [rpc, web, data, dataWeb, dataRpc] = (await freePorts(5)).map(
     (port) => `127.0.0.1:${port}`,
   );
@@ -27,7 +31,15 @@ export async function startHdfs() {
     "dfs.ls.limit": 20,
   };
   const server = spawnTethered("HDFS", [
-    ...["java", ...QUICK_JVM, "-Xmx1g", "-cp", classPath, "Hdfs"],
+    ...[
+      "java",
+      ...QUICK_JVM,
+      "-Xmx1g",
+      "--add-opens=java.base/java.lang=ALL-UNNAMED",
+      "-cp",
+      classPath,
+      "Hdfs",
+    ],
     ...Object.entries(settings).map(([key, value]) => `${key}=${value}`),
   ]);
   const storage = { hdfs: { endpoint: `http://${web}`, user: userInfo().username } };
