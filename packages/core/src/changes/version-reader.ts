@@ -10,6 +10,7 @@ import type { Batch } from "../columns/column.js";
 import { complementPositions, subtractPositions, unionPositions } from "../columns/positions.js";
 import { sliceBatch } from "../columns/slice.js";
 import { selectedRows, takeBatch } from "../columns/take.js";
+import type { Allocate } from "../data-files/byte-pool.js";
 import { CHANGE_TYPE } from "../engine/change-log.js";
 import { deletedRows, NO_POSITIONS, type TableView } from "../engine/deleted-rows.js";
 import { readFiles, type FileBatch, type FileRows } from "../engine/read-files.js";
@@ -52,6 +53,8 @@ export interface ChangeChunk {
 export interface VersionRead {
   /** The offset at which to start. If it is given, each chunk has its `positions`. */
   readonly offset?: number;
+  /** From `newArena`, if the caller keeps every chunk. */
+  readonly arena?: Allocate;
   readonly signal?: AbortSignal;
 }
 
@@ -96,7 +99,7 @@ export class VersionReader {
     return (await this.#startOf(segment, signal)) + positions[row] + 1;
   }
 
-  async *read({ offset, signal }: VersionRead): AsyncGenerator<ChangeChunk> {
+  async *read({ offset, arena, signal }: VersionRead): AsyncGenerator<ChangeChunk> {
     const { view, commit, selection } = this;
     const start = await this.#locate(offset ?? 0, signal);
     const { copied, updated }: Partial<MovedRows> = commit.copiesRows
@@ -131,6 +134,8 @@ export class VersionReader {
         fields,
         filter,
         positions: offset !== undefined || updated !== undefined,
+        // A change file's rows are copied when they are split into the two sides.
+        arena: stored ? undefined : arena,
         signal,
       };
       const batches = sameColumns

@@ -11,6 +11,9 @@ let pooledBytes = 0;
 let wasUsed = false;
 let idleTimer: NodeJS.Timeout | undefined;
 
+/** Gives uninitialised bytes, at a multiple of eight in a buffer that may be shared. */
+export type Allocate = (length: number) => Uint8Array;
+
 /** Uninitialised bytes at the start of a buffer of their own. */
 export function allocateBytes(length: number): Uint8Array {
   return new Uint8Array(Buffer.allocUnsafeSlow(length).buffer, 0, length);
@@ -52,6 +55,21 @@ function emptyIfIdle(): void {
   pool.clear();
   pooledBytes = 0;
   idleTimer = undefined;
+}
+
+/** Borrows the memory of columns that will probably be dropped as soon as rows are taken from them. */
+export class Loan {
+  readonly #borrowed: Uint8Array[] = [];
+
+  readonly allocate: Allocate = (length) => {
+    this.#borrowed.push(borrowBytes(length));
+    return this.#borrowed.at(-1)!;
+  };
+
+  /** Ends the loan of what has been allocated so far. Bytes that are kept are left to the collector. */
+  settle({ keep }: { keep: boolean }): void {
+    for (const bytes of this.#borrowed.splice(0)) if (!keep) giveBack(bytes);
+  }
 }
 
 export function concatBytes(parts: readonly Uint8Array[], allocate = allocateBytes): Uint8Array {

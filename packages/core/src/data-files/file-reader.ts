@@ -14,6 +14,7 @@ import { mapOrdered, type AnyIterable } from "../runtime/concurrency.js";
 import { settings } from "../runtime/settings.js";
 import type { Field, Schema } from "../schema/types.js";
 import type { MatchOptions } from "./match-columns.js";
+import type { Allocate } from "./byte-pool.js";
 
 export interface FileFormat {
   /** The format's name as messages spell it, such as "Parquet". */
@@ -89,6 +90,8 @@ export interface ReadOptions extends RequestOptions {
   readonly output?: readonly string[];
   /** Whether to return each row's position in the file. */
   readonly positions?: boolean;
+  /** From `newArena`, if the caller keeps every batch. A reader may take columns' memory from it. */
+  readonly arena?: Allocate;
 }
 
 export interface ReadBatch {

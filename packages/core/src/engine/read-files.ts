@@ -6,6 +6,7 @@ import { throwIfAborted, VarveError } from "#errors";
 import { shareEventLoop } from "#storage";
 import type { Batch } from "../columns/column.js";
 import { positionsBetween, unionPositions } from "../columns/positions.js";
+import type { Allocate } from "../data-files/byte-pool.js";
 import { readAhead, streamGroup, type ReadBatch } from "../data-files/file-reader.js";
 import type { BoundExpression } from "../expression/bound.js";
 import { statisticsFilter } from "../expression/pruning.js";
@@ -41,6 +42,8 @@ export interface ReadRequest {
   readonly pruning?: StatisticsFilter;
   readonly positions?: boolean;
   readonly counters?: ReadCounters;
+  /** From `newArena`, if the caller keeps every batch. */
+  readonly arena?: Allocate;
   readonly signal?: AbortSignal;
 }
 
@@ -85,7 +88,7 @@ async function planGroupReads(
   view: TableView,
   { file, keep, drop: dropped = NO_POSITIONS }: FileRows,
   projected: Schema,
-  { fields, filter, pruning, positions, counters, signal }: ReadRequest,
+  { fields, filter, pruning, positions, counters, arena, signal }: ReadRequest,
 ): Promise<GroupRead[]> {
   throwIfAborted(signal);
   const opened = await openDataFile(view.folder, file, { signal, cache: true });
@@ -111,7 +114,7 @@ async function planGroupReads(
     if (pruning && !pruning.mightMatch(projection.statistics(group))) return;
     const rows = { keep: kept, drop: drop.length > 0 ? drop : undefined, filter, pruning };
     reads.push(
-      ofFile(file, streamGroup(projection, group, { ...rows, output, positions, signal })),
+      ofFile(file, streamGroup(projection, group, { ...rows, output, positions, arena, signal })),
     );
   });
   if (counters) {

@@ -88,14 +88,20 @@ export function decimalsFromWords(
   rows: Rows,
   source: Int32Array,
   { width, signed = true }: { width: number; signed?: boolean },
+  words: BigInt64Array = new BigInt64Array(2 * rows.length),
 ): Column {
-  const words = new BigInt64Array(2 * rows.length);
-  const target = wordsOf(words);
-  for (let row = 0; row < rows.length; row++) {
-    const sign = signed ? source[width * row + width - 1] >> 31 : 0;
-    for (let i = 0; i < 4; i++) target[4 * row + i] = i < width ? source[width * row + i] : sign;
-  }
+  extendWords(source, width, signed ? -1 : 0, wordsOf(words));
   return { layout: "decimal", type, ...rows, words };
+}
+
+function extendWords(source: Int32Array, width: number, signMask: number, target: Int32Array) {
+  for (let to = 0, from = 0; to < target.length; to += 4, from += width) {
+    const sign = (source[from + width - 1] >> 31) & signMask;
+    target[to] = source[from];
+    target[to + 1] = width > 1 ? source[from + 1] : sign;
+    target[to + 2] = width > 2 ? source[from + 2] : sign;
+    target[to + 3] = width > 3 ? source[from + 3] : sign;
+  }
 }
 
 export function fromHalfFloats(rows: Rows, bytes: Uint8Array): Column {

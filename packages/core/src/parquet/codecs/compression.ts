@@ -1,13 +1,16 @@
 /**
  * Compresses and decompresses pages. Snappy and Zstandard are native where that loads, and are
  * otherwise done in JavaScript or WebAssembly. gzip and Brotli are Node's, and LZ4 is
- * parquet-wasm's. Small pages are done at once, and large ones on libuv's threads.
+ * parquet-wasm's. Small pages are done at once, and large ones on libuv's threads. The reader expands
+ * Snappy pages of ordinary size itself, since collecting an addon's output costs more than that.
  */
 import { promisify } from "node:util";
 import zlib from "node:zlib";
 import { bytesOf } from "../../columns/arrow/values.js";
 import { settings } from "../../runtime/settings.js";
+import type { Allocate } from "../../data-files/byte-pool.js";
 import { check } from "../../data-files/file-errors.js";
+import { canExpandSnappy, expandSnappy } from "./kernels.js";
 import { nativeCodec } from "./native.js";
 
 export const CODEC = { uncompressed: 0, snappy: 1, gzip: 2, lzo: 3, brotli: 4, zstd: 6, lz4Raw: 7 };
@@ -57,6 +60,17 @@ export async function decompress(
   const plain = await expand(codec, bytes, size);
   check(plain.length === size, WRONG_SIZE);
   return bytesOf(plain);
+}
+
+/**
+ * A function that decompresses a page on this thread, into memory that the caller chooses. It is
+ * undefined if the page's codec or size needs `decompress`.
+ */
+export function inlineDecompressor(codec: number, bytes: Uint8Array, size: number) {
+  if (codec !== CODEC.snappy || size === 0 || !canExpandSnappy(bytes.length, size))
+    return undefined;
+  check(snappySize(bytes) === size, WRONG_SIZE);
+  return (allocate: Allocate) => expandSnappy(bytes, size, allocate);
 }
 
 async function expand(codec: number, bytes: Uint8Array, size: number): Promise<Uint8Array> {

@@ -1,5 +1,6 @@
 /** The plain encoding of values whose lengths vary: each is its length in four bytes, then its bytes. */
-import { viewOf } from "../../data-files/byte-pool.js";
+import { allocateBytes, viewOf, wordsIn } from "../../data-files/byte-pool.js";
+import { splitByteArrays } from "../codecs/kernels.js";
 import { PHYSICAL } from "../footer/footer.js";
 import { check } from "../../data-files/file-errors.js";
 
@@ -9,6 +10,8 @@ export interface PhysicalValues {
   readonly bytes: Uint8Array;
   /** Where each value starts, if their lengths vary. */
   readonly offsets?: Int32Array;
+  /** Whether the memory will be used again, so that a column must take a copy. Numbers then lie anywhere. */
+  readonly isBorrowed?: boolean;
 }
 
 /** The loops below copy this many bytes at a time, and so may touch as many past a value's end. */
@@ -61,10 +64,13 @@ function encodeByteArrays(bytes: Uint8Array, offsets: Int32Array, target: Uint8A
 }
 
 /** Decodes `count` values in place, by moving each down over the lengths before it. */
-export function decodeByteArrays(page: Uint8Array, count: number): Required<PhysicalValues> {
+export function decodeByteArrays(page: Uint8Array, count: number, allocate = allocateBytes) {
   check(count <= page.length / 4, "a page ends before its values do");
-  const offsets = new Int32Array(count + 1);
-  return { bytes: page.subarray(0, closeUp(page, count, offsets)), offsets };
+  const offsets = wordsIn(allocate(4 * (count + 1)));
+  offsets[0] = 0;
+  const size = splitByteArrays(page, offsets) ?? closeUp(page, count, offsets);
+  check(size >= 0, "a page ends before its values do");
+  return { bytes: page.subarray(0, size), offsets };
 }
 
 function closeUp(page: Uint8Array, count: number, offsets: Int32Array): number {

@@ -10,15 +10,22 @@ import type { Rows } from "../../columns/arrow/values.js";
 import { maskChildren } from "../../columns/batch.js";
 import type { Column } from "../../columns/column.js";
 import { constantColumn } from "../../columns/scalars.js";
+import { Loan, type Allocate } from "../../data-files/byte-pool.js";
 import { check } from "../../data-files/file-errors.js";
 import { widthOf } from "../pages/plain.js";
 import { isStored, storedParts, type ColumnPlan } from "./column-plan.js";
 import { gatherValues } from "./gather-values.js";
 import type { LeafEntries } from "./leaf-reader.js";
-import { leafColumn } from "./leaf-values.js";
+import { isRewritten, leafColumn } from "./leaf-values.js";
 import { unshred } from "./unshred.js";
 
 export type StoredPlan = Extract<ColumnPlan, { kind: "leaf" }>;
+
+export interface LeafSource {
+  entriesOf(leaf: StoredPlan): LeafEntries;
+  /** Gives the memory of the values. */
+  readonly allocate: Allocate;
+}
 
 /** The levels of the nodes above one. `itemDef` is that of the items of the nearest list. */
 interface Depth {
@@ -44,21 +51,21 @@ export function leavesRead(
 export function assemble(
   plan: ColumnPlan,
   length: number,
-  entriesOf: (leaf: StoredPlan) => LeafEntries,
+  source: LeafSource,
   above = TOP,
 ): Column {
   if (plan.kind === "constant") return constantColumn(plan.type, plan.value, length);
-  const entries = entriesOf(firstLeaf(plan));
+  const entries = source.entriesOf(firstLeaf(plan));
   const rows = findRows(entries, above, above.def + Number(plan.optional), plan.kind === "leaf");
   check(rows.length === length, DISAGREE);
   if (plan.kind === "leaf") {
     check(entries.valueCount === length - countNulls(rows), DISAGREE);
-    return leafColumn(plan, rows, gatherValues(entries.stretches, widthOf(plan.leaf), rows));
+    return assembleLeaf(plan, rows, entries, source.allocate);
   }
   const depth = inside(plan, above);
   const base = { type: plan.type, ...rows };
   const members = (count: number) =>
-    plan.children.map((child) => assemble(child, count, entriesOf, depth));
+    plan.children.map((child) => assemble(child, count, source, depth));
   if (plan.kind === "list") {
     const offsets = findOffsets(entries, above, depth, length);
     check(offsets[0] === 0, DISAGREE);
@@ -67,6 +74,20 @@ export function assemble(
   const column = { layout: "struct" as const, ...base, children: members(length) };
   const masked = plan.children.every(isStored) ? column : maskChildren(column);
   return plan.isShredded ? unshred(masked) : masked;
+}
+
+function assembleLeaf(
+  plan: StoredPlan,
+  rows: Rows,
+  { stretches }: LeafEntries,
+  allocate: Allocate,
+) {
+  const width = widthOf(plan.leaf);
+  const loan = isRewritten(plan.leaf) ? new Loan() : undefined;
+  const values = gatherValues(stretches, width, rows, loan?.allocate ?? allocate);
+  const column = leafColumn(plan, rows, values, allocate);
+  loan?.settle({ keep: false });
+  return column;
 }
 
 function inside(plan: ColumnPlan & { optional: boolean }, above: Depth): Depth {

@@ -1,19 +1,19 @@
 /**
  * Decodes some columns of a row group, in batches that are bounded by bytes as well as by rows.
  *
- * Pages are fetched and handed to libuv's threads well ahead of the batch that is being decoded. A
- * batch ends with a page of the largest leaf where it can, because that page then becomes its column
+ * Pages are fetched and opened well ahead of the batch that is being decoded. A batch ends with a
+ * page of the largest leaf where it can, so that the page is done with at once, or becomes a column
  * without a copy. Its size is known only once its pages are open, since a dictionary index or a run
  * can stand for any number of bytes, and it is then halved until it fits.
  */
 import { shareEventLoop, type ByteRange } from "#storage";
 import { throwIfAborted } from "#errors";
 import type { Column } from "../../columns/column.js";
+import type { Allocate } from "../../data-files/byte-pool.js";
 import { inFile } from "../../data-files/file-errors.js";
 import { noteGrowth } from "../../data-files/headroom.js";
 import type { AnyIterable } from "../../runtime/concurrency.js";
 import { batchLimit } from "../../runtime/settings.js";
-import { CODEC } from "../codecs/compression.js";
 import { sumOf, type RowGroup } from "../footer/footer.js";
 import { assemble, leavesRead, type StoredPlan } from "./assemble.js";
 import type { ColumnPlan } from "./column-plan.js";
@@ -60,10 +60,12 @@ export class ColumnsReader {
   readonly #plans: readonly ColumnPlan[];
   /** The largest first. */
   readonly #leaves: readonly { plan: StoredPlan; reader: LeafReader }[];
+  readonly #allocate: Allocate;
   readonly #limit = batchLimit();
   readonly #mostRows: number;
 
-  constructor(source: GroupSource, plans: readonly ColumnPlan[]) {
+  constructor(source: GroupSource, plans: readonly ColumnPlan[], allocate: Allocate) {
+    this.#allocate = allocate;
     this.#source = source;
     this.#plans = plans;
     const { bytes, group } = source;
@@ -156,8 +158,11 @@ export class ColumnsReader {
       );
       if (end - start > 1 && sumOf(sizes, Number) > this.#limit) continue;
       const byPlan = new Map(leaves.map(({ plan }, i) => [plan, entries[i]]));
-      const entriesOf = (leaf: StoredPlan) => byPlan.get(leaf)!;
-      return { end, columns: this.#plans.map((plan) => assemble(plan, end - start, entriesOf)) };
+      const source = {
+        entriesOf: (leaf: StoredPlan) => byPlan.get(leaf)!,
+        allocate: this.#allocate,
+      };
+      return { end, columns: this.#plans.map((plan) => assemble(plan, end - start, source)) };
     }
   }
 }
@@ -170,8 +175,7 @@ async function* chunkPages(source: GroupSource, chunkSource: Omit<ChunkSource, "
   // A chunk of one page has no index.
   const isSinglePage = source.seeksKeys && !chunk.offsetIndex && chunk.size <= MIB;
   const isLookUp = spans ? spans.length <= MOST_CACHED_PAGES : isSinglePage;
-  const isBrief = chunk.codec !== CODEC.uncompressed;
-  const options = { signal, isSparse: spans !== undefined, keep: isLookUp, isBrief };
+  const options = { signal, isSparse: spans !== undefined, keep: isLookUp, isBrief: true };
   const fetching = { ...chunkSource, fetch: (range: ByteRange) => bytes.fetch(range, options) };
   yield* spans ? somePages(fetching, spans) : allPages(fetching);
 }

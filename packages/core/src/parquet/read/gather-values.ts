@@ -1,9 +1,11 @@
 /**
  * Lays stretches of pages out as one column's values: it looks up dictionary indices, joins the
- * stretches, and leaves a gap for each null. A single stretch of plain values is not copied.
+ * stretches, and leaves a gap for each null. A single stretch of plain values is not copied,
+ * unless its memory is borrowed.
  */
 import { checkOffset, copyBytes } from "../../columns/buffers.js";
-import { allocateBytes, viewOf, wordsIn } from "../../data-files/byte-pool.js";
+import { concatBytes, viewOf, wordsIn, type Allocate } from "../../data-files/byte-pool.js";
+import { lookUpByteArrays } from "../codecs/kernels.js";
 import { sumOf } from "../footer/footer.js";
 import { check } from "../../data-files/file-errors.js";
 import { LONG_VALUE, type PhysicalValues } from "../pages/plain.js";
@@ -54,29 +56,35 @@ export function gatherValues(
   stretches: readonly Stretch[],
   width: number | undefined,
   { length, valid }: { length: number; valid?: Uint8Array },
+  allocate: Allocate,
 ): PhysicalValues {
   const count = sumOf(stretches, ({ start, end }) => end - start);
-  const [first] = stretches;
+  const lasting = lastingValues(stretches);
   if (width === undefined) {
-    const whole = stretches.length === 1 && !valid && (first.values as PhysicalValues);
-    if (whole && whole.offsets?.length === length + 1) return whole;
-    const offsets = new Int32Array(length + 1);
-    const bytes = gatherVarying(stretches, offsets);
-    if (valid && count > 0) spreadOffsets(offsets, valid, count);
+    if (!valid && lasting?.offsets!.length === length + 1) return lasting;
+    const offsets = wordsIn(allocate(4 * (length + 1)));
+    offsets[0] = 0;
+    const bytes = gatherVarying(stretches, offsets, allocate);
+    if (count === 0) offsets.fill(0);
+    else if (valid) spreadOffsets(offsets, valid, count);
     return { bytes, offsets };
   }
   if (count === 0) return { bytes: new Uint8Array(checkOffset(length * width)) };
-  const { values, start, end } = first;
-  if (stretches.length === 1 && !valid && !("indices" in values)) {
-    return { bytes: values.bytes.subarray(start * width, end * width) };
-  }
-  const bytes = allocateBytes(checkOffset(length * width));
+  const [{ start, end }] = stretches;
+  if (lasting && !valid) return { bytes: lasting.bytes.subarray(start * width, end * width) };
+  const bytes = allocate(checkOffset(length * width));
   let at = 0;
   for (const stretch of stretches) {
     gatherFixed(stretch, width, bytes.subarray(at, (at += (stretch.end - stretch.start) * width)));
   }
   if (valid) spreadFixed(bytes, width, valid, count);
   return { bytes };
+}
+
+/** The values of the only stretch, if a column can share their memory. */
+function lastingValues(stretches: readonly Stretch[]): PhysicalValues | undefined {
+  const values = stretches.length === 1 ? stretches[0].values : undefined;
+  return values && !("indices" in values) && !values.isBorrowed ? values : undefined;
 }
 
 function gatherFixed({ values, start, end }: Stretch, width: number, target: Uint8Array): void {
@@ -150,7 +158,13 @@ function spreadOffsets(offsets: Int32Array, valid: Uint8Array, count: number): v
 }
 
 /** Fills the first offsets, one for each value, and returns the bytes. */
-function gatherVarying(stretches: readonly Stretch[], offsets: Int32Array): Uint8Array {
+function gatherVarying(
+  stretches: readonly Stretch[],
+  offsets: Int32Array,
+  allocate: Allocate,
+): Uint8Array {
+  const found = lookUpAtOnce(stretches, offsets);
+  if (found) return concatBytes([found], allocate);
   let at = 0;
   const targets = stretches.map((stretch) => {
     const target = offsets.subarray(at, (at += stretch.end - stretch.start) + 1);
@@ -159,16 +173,27 @@ function gatherVarying(stretches: readonly Stretch[], offsets: Int32Array): Uint
   });
   const plainBytes = ({ start, end }: Stretch, values: PhysicalValues) =>
     values.bytes.subarray(values.offsets![start], values.offsets![end]);
-  const [first] = stretches;
-  if (stretches.length === 1 && !("indices" in first.values))
-    return plainBytes(first, first.values);
-  const bytes = allocateBytes(offsets[at] + BLOCK);
+  const lasting = lastingValues(stretches);
+  if (lasting) return plainBytes(stretches[0], lasting);
+  const bytes = allocate(offsets[at] + BLOCK);
   stretches.forEach((stretch, i) => {
     const { values, start, end } = stretch;
     if (!("indices" in values)) bytes.set(plainBytes(stretch, values), targets[i][0]);
     else lookUpBytes(values.indices.subarray(start, end), values.dictionary, targets[i], bytes);
   });
   return bytes.subarray(0, offsets[at]);
+}
+
+/** The fast way, if all the stretches use one dictionary, which is not large beside them. */
+function lookUpAtOnce(stretches: readonly Stretch[], offsets: Int32Array): Uint8Array | undefined {
+  const parts: Int32Array[] = [];
+  let shared: Dictionary | undefined;
+  for (const { values, start, end } of stretches) {
+    if (!("indices" in values) || (shared ??= values.dictionary) !== values.dictionary) return;
+    parts.push(values.indices.subarray(start, end));
+  }
+  const isWorthCopying = shared && shared.bytes.length < 64 * offsets.length;
+  return isWorthCopying ? lookUpByteArrays(parts, shared!, offsets) : undefined;
 }
 
 /** Continues `target` from its first offset, and returns the last, which may be too large for it. */

@@ -9,7 +9,7 @@ import { MICROS_PER_DAY } from "../../columns/text/temporal.js";
 import { promote } from "../../data-files/match-columns.js";
 import { isNanos } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
-import { wordsIn } from "../../data-files/byte-pool.js";
+import { allocateBytes, wordsIn, type Allocate } from "../../data-files/byte-pool.js";
 import { PHYSICAL } from "../footer/footer.js";
 import { check } from "../../data-files/file-errors.js";
 import type { StoredLeaf } from "../footer/stored-fields.js";
@@ -24,13 +24,28 @@ export interface LeafPlan extends UnitOptions {
   readonly calendar?: LegacyCalendar;
 }
 
-export function leafColumn(plan: LeafPlan, rows: Rows, values: PhysicalValues): Column {
+/** Whether the leaf's column never shares memory with its physical values. */
+export function isRewritten({ type, physical }: StoredLeaf): boolean {
+  return type.kind === "decimal" || physical === PHYSICAL.int96;
+}
+
+export function leafColumn(
+  plan: LeafPlan,
+  rows: Rows,
+  values: PhysicalValues,
+  allocate = allocateBytes,
+): Column {
   const { type, name, calendar } = plan;
-  const column = storedColumn(plan, rows, values);
+  const column = storedColumn(plan, rows, values, allocate);
   return promote(calendar ? fromLegacyCalendar(column, calendar, name) : column, type, name);
 }
 
-function storedColumn(plan: LeafPlan, rows: Rows, { bytes, offsets }: PhysicalValues): Column {
+function storedColumn(
+  plan: LeafPlan,
+  rows: Rows,
+  { bytes, offsets }: PhysicalValues,
+  allocate: Allocate,
+): Column {
   const { type, physical, width, unit, unsigned } = plan.leaf;
   const { buffer, byteOffset } = bytes;
   const numbers = (values: NumberArray): Column => ({ layout: "number", type, ...rows, values });
@@ -40,7 +55,9 @@ function storedColumn(plan: LeafPlan, rows: Rows, { bytes, offsets }: PhysicalVa
       : toMicros({ layout: "long", type, ...rows, values }, unit ?? "us", plan);
   if (type.kind === "decimal" && (physical === PHYSICAL.int32 || physical === PHYSICAL.int64)) {
     const layout = { width: physical === PHYSICAL.int32 ? 1 : 2, signed: !unsigned };
-    return decimalsFromWords(type, rows, wordsIn(bytes), layout);
+    const target = allocate(16 * rows.length);
+    const words = new BigInt64Array(target.buffer, target.byteOffset, 2 * rows.length);
+    return decimalsFromWords(type, rows, wordsIn(bytes), layout, words);
   }
   switch (physical) {
     case PHYSICAL.boolean:

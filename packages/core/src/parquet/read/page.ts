@@ -1,10 +1,12 @@
 /**
- * Decodes one page. `open` checks and decompresses it, off the main thread where it can. Its levels
- * and values are decoded when they are first used, and in the page's own bytes where they can be.
+ * Decodes one page. `open` checks it, and starts any decompression that needs another thread. The rest
+ * is done when its levels or values are first used, so that the bytes are still in the processor's
+ * cache when they are copied to a column. They lie in borrowed memory where they can, until `close`.
  */
 import { unpackBits } from "../../columns/arrow/bitmaps.js";
-import { borrowBytes, concatBytes, giveBack, viewOf, wordsIn } from "../../data-files/byte-pool.js";
-import { CODEC, decompress } from "../codecs/compression.js";
+import { allocateBytes, concatBytes, Loan, viewOf, wordsIn } from "../../data-files/byte-pool.js";
+import type { Allocate } from "../../data-files/byte-pool.js";
+import { CODEC, decompress, inlineDecompressor } from "../codecs/compression.js";
 import { PHYSICAL, type Chunk } from "../footer/footer.js";
 import { check } from "../../data-files/file-errors.js";
 import type { StoredLeaf } from "../footer/stored-fields.js";
@@ -40,7 +42,13 @@ export class Page {
   #opened: Promise<unknown> | undefined;
   /** The encoded repetition and definition levels. */
   readonly #levelBytes: Uint8Array[] = [NO_BYTES, NO_BYTES];
+  readonly #loan = new Loan();
+  /** Sets `#body`, if that has been put off. */
+  #expand: (() => void) | undefined;
+  /** Lets go of the fetched bytes, if `#body` lies in them. */
+  #release: (() => void) | undefined;
   #body: Uint8Array = NO_BYTES;
+  #isBorrowed = false;
   /** Where the values start in `#body`. */
   #start = 0;
   #levels: PageLevels | undefined;
@@ -78,9 +86,10 @@ export class Page {
 
   /** Gives back the page's scratch memory. Its values must not be used afterwards. */
   close(): void {
-    if (!this.#values || !("indices" in this.#values)) return;
-    giveBack(this.#values.indices);
-    this.#values = undefined;
+    this.#loan.settle({ keep: false });
+    this.#release?.();
+    this.#release = this.#values = undefined;
+    this.#body = NO_BYTES;
   }
 
   get levels(): PageLevels {
@@ -92,7 +101,7 @@ export class Page {
     return (this.#values ??= this.#decodeValues());
   }
 
-  #open({ header, body, isOwned, release }: StoredPage): Promise<void> | undefined {
+  #open({ header, body, isOwned, isBorrowed, release }: StoredPage): Promise<void> | undefined {
     const { chunk } = this.#layout;
     verifyChecksum(header, body);
     // Where the values have a checksum, a flipped bit in the header must not reinterpret them.
@@ -101,17 +110,33 @@ export class Page {
     header.levelSizes?.forEach((size, kind) => {
       this.#levelBytes[kind] = new Uint8Array(body.subarray(levelSize, (levelSize += size)));
     });
-    const rest = body.subarray(levelSize);
+    const [rest, size] = [body.subarray(levelSize), header.size - levelSize];
+    const isCompressed = chunk.codec !== CODEC.uncompressed && header.isCompressed;
     const accept = (plain: Uint8Array) => {
       release();
-      this.#body = plain;
-      if (header.type === PAGE.data) this.#findLevels();
+      this.#setBody(plain);
       return isRare(header.encoding) ? this.#transcode() : undefined;
     };
-    if (chunk.codec !== CODEC.uncompressed && header.isCompressed) {
-      return decompress(chunk.codec, rest, header.size - levelSize).then(accept);
+    if (!isCompressed && isOwned) return accept(rest);
+    const expand = isCompressed
+      ? inlineDecompressor(chunk.codec, rest, size)
+      : (allocate: Allocate) => concatBytes([rest], allocate);
+    if (!expand) return decompress(chunk.codec, rest, size).then(accept);
+    // A dictionary outlives the pages that use it.
+    if (header.type === PAGE.dictionary || isRare(header.encoding)) {
+      return accept(expand(allocateBytes));
     }
-    return accept(isOwned ? rest : concatBytes([rest]));
+    this.#isBorrowed = true;
+    if (!isCompressed && isBorrowed) {
+      this.#release = release;
+      this.#setBody(rest);
+    } else this.#expand = () => void accept(expand(this.#loan.allocate));
+    return undefined;
+  }
+
+  #setBody(body: Uint8Array): void {
+    this.#body = body;
+    if (this.header.type === PAGE.data) this.#findLevels();
   }
 
   async #transcode(): Promise<void> {
@@ -139,6 +164,8 @@ export class Page {
   }
 
   #decodeLevels(): PageLevels {
+    this.#expand?.();
+    this.#expand = undefined;
     const { count, type, levelEncodings } = this.header;
     const { maxRep, maxDef } = this.#layout;
     if (type === PAGE.dictionary) return { valueCount: count };
@@ -164,15 +191,20 @@ export class Page {
     const bytes = this.#body.subarray(this.#start);
     const width = widthOf(leaf);
     if (this.#dictionaryPage) {
-      const indices = wordsIn(borrowBytes(4 * count));
+      const indices = wordsIn(this.#loan.allocate(4 * count));
       if (count > 0) decodeRuns(bytes.subarray(1), viewOf(bytes).getUint8(0), indices);
       return { indices, dictionary: this.#dictionaryPage.#asDictionary() };
     }
     const isRle = this.header.encoding === ENCODING.rle;
     if (leaf.physical === PHYSICAL.boolean) return { bytes: booleans(bytes, count, isRle) };
     check(!isRle, "a page's header is malformed");
-    if (width === undefined) return decodeByteArrays(bytes, count);
+    const isBorrowed = this.#isBorrowed;
+    if (width === undefined) {
+      const allocate = isBorrowed ? this.#loan.allocate : allocateBytes;
+      return { ...decodeByteArrays(bytes, count, allocate), isBorrowed };
+    }
     check(count * width <= bytes.length, CUT_SHORT);
+    if (isBorrowed) return { bytes: bytes.subarray(0, count * width), isBorrowed };
     return { bytes: aligned(this.#body, this.#start, count * width, width) };
   }
 

@@ -42,7 +42,7 @@ export class Projection implements FileProjection {
 
   async *stream(index: number, options: ReadOptions = {}): AsyncGenerator<ReadBatch> {
     const { bytes, plans } = this;
-    const { signal } = options;
+    const { signal, arena } = options;
     const group = this.footer.groups[index];
     throwIfAborted(signal);
     if (group.rowCount === 0) return;
@@ -53,7 +53,7 @@ export class Projection implements FileProjection {
     const ranges = await this.#wantedRanges(index, options);
     const firstRow = this.firstRows[index];
     const seeksKeys = filter !== undefined && namesValues(options.pruning?.condition);
-    const read = { bytes, group, ranges, seeksKeys, signal, firstRow, plans, selection };
+    const read = { bytes, group, ranges, seeksKeys, signal, firstRow, plans, selection, arena };
     for await (const { columns, length, positions } of readGroup(read)) {
       yield { batch: { fields, columns, length }, ...(positions && { positions }) };
     }

@@ -10,7 +10,7 @@ import { slice } from "../../columns/slice.js";
 import { take } from "../../columns/take.js";
 import { chooseRows, selectRows } from "../../data-files/select-rows.js";
 import type { RowSelection, SelectedRows } from "../../data-files/select-rows.js";
-import { concatBytes } from "../../data-files/byte-pool.js";
+import { allocateBytes, concatBytes, Loan, type Allocate } from "../../data-files/byte-pool.js";
 import { bytesOf } from "../../columns/arrow/values.js";
 import { sumOf } from "../footer/footer.js";
 import type { ColumnPlan } from "./column-plan.js";
@@ -23,6 +23,7 @@ export interface GroupRead extends GroupSource {
   /** One for each of the selection's fields. */
   readonly plans: readonly ColumnPlan[];
   readonly selection: RowSelection;
+  readonly arena: Allocate | undefined;
 }
 
 /** Rows that passed the filter, and the range from the first to the last of them. */
@@ -39,10 +40,11 @@ export function readGroup(read: GroupRead): AsyncGenerator<SelectedRows> {
   return (filter ?? keep ?? drop) ? joinSmall(parts) : parts;
 }
 
-function readerOf(read: GroupRead, fields: readonly number[]): ColumnsReader {
+function readerOf(read: GroupRead, fields: readonly number[], allocate: Allocate): ColumnsReader {
   return new ColumnsReader(
     read,
     fields.map((field) => read.plans[field]),
+    allocate,
   );
 }
 
@@ -50,9 +52,12 @@ async function* readUnfiltered(read: GroupRead): AsyncGenerator<SelectedRows> {
   const { selection, firstRow, ranges } = read;
   const fields = [...new Set(selection.output)];
   const places = new Map(fields.map((field, i) => [field, i]));
-  for await (const { start, end, columns } of readerOf(read, fields).read(ranges)) {
+  const loan = (selection.keep ?? selection.drop) && new Loan();
+  const reader = readerOf(read, fields, loan?.allocate ?? read.arena ?? allocateBytes);
+  for await (const { start, end, columns } of reader.read(ranges)) {
     const column = (field: number) => columns[places.get(field)!];
     const selected = selectRows(selection, firstRow + start, end - start, column);
+    loan?.settle({ keep: selected?.length === end - start });
     if (selected) yield selected;
   }
 }
@@ -61,11 +66,15 @@ async function* readFiltered(read: GroupRead, tested: readonly number[]) {
   const { output, positions } = read.selection;
   const others = [...new Set(output)].filter((field) => !tested.includes(field));
   const places = new Map(others.map((field, i) => [field, i]));
-  for await (const part of readerOf(read, others).read(passingRows(read, tested))) {
+  const loan = new Loan();
+  for await (const part of readerOf(read, others, loan.allocate).read(passingRows(read, tested))) {
     const { request, start, end } = part;
     const rows = request.rows && positionsBetween(request.rows, start, end);
     const length = rows?.length ?? end - start;
-    if (length === 0) continue;
+    if (length === 0) {
+      loan.settle({ keep: false });
+      continue;
+    }
     const local = rows?.map((row) => row - start);
     const before = rows ? request.rows.indexOf(rows[0]) : start - request.start;
     const columnOf = (field: number) => {
@@ -75,8 +84,10 @@ async function* readFiltered(read: GroupRead, tested: readonly number[]) {
       return local ? take(column, local) : column;
     };
     const positionOf = (_: number, i: number) => read.firstRow + start + (local ? local[i] : i);
+    const columns = output.map(columnOf);
+    loan.settle({ keep: !local });
     yield {
-      columns: output.map(columnOf),
+      columns,
       length,
       positions: positions ? new Uint32Array(length).map(positionOf) : undefined,
     };
@@ -86,16 +97,19 @@ async function* readFiltered(read: GroupRead, tested: readonly number[]) {
 async function* passingRows(read: GroupRead, tested: readonly number[]): AsyncGenerator<Passed> {
   const { selection, firstRow, ranges } = read;
   const kept = tested.filter((field) => selection.output.includes(field));
-  for await (const { start, end, columns } of readerOf(read, tested).read(ranges)) {
+  const loan = new Loan();
+  for await (const { start, end, columns } of readerOf(read, tested, loan.allocate).read(ranges)) {
     const column = (field: number) => columns[tested.indexOf(field)];
     const local = chooseRows(selection, firstRow + start, end - start, column);
+    const passed = new Map(kept.map((f) => [f, local ? take(column(f), local) : column(f)]));
+    loan.settle({ keep: !local && kept.length > 0 });
     if (local?.length === 0) continue;
     const rows = local?.map((row) => start + row);
     yield {
       start: rows ? rows[0] : start,
       end: rows ? rows[rows.length - 1] + 1 : end,
       rows,
-      columns: new Map(kept.map((f) => [f, local ? take(column(f), local) : column(f)])),
+      columns: passed,
     };
   }
 }

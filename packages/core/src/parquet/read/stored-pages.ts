@@ -14,6 +14,8 @@ export interface StoredPage {
   readonly body: Uint8Array;
   /** Whether the reader may change `body`, and keep it. */
   readonly isOwned: boolean;
+  /** Whether the reader may change `body` until it calls `release`. */
+  readonly isBorrowed?: boolean;
   /** To be called once `body` is no longer needed, unless it is owned. */
   readonly release: () => void;
   /** The page's rows, if the page index gave them. */
@@ -103,7 +105,7 @@ function splitPages({ bytes, isOwned, isBorrowed }: FetchedBytes, remaining: num
     check(used + size <= remaining, "a page lies outside its column");
     if (used + size > bytes.length) return { pages, used, next: size };
     const body = bytes.subarray(used + header.headerSize, used + size);
-    inUse = pages.push({ header, body, isOwned, release });
+    inUse = pages.push({ header, body, isOwned, isBorrowed, release });
     used += size;
   }
   return { pages, used, next: 0 };

@@ -1,0 +1,115 @@
+/**
+ * Runs the loops of `kernels.wat`. Each call copies its input into WebAssembly's memory and its result
+ * out, which costs little while both are in the processor's cache. Unlike a native addon, it allocates
+ * nothing that V8 must collect. Input that does not fit is left to the caller's other means.
+ */
+import { KERNELS_BASE64 } from "#kernels";
+import type { Allocate } from "../../data-files/byte-pool.js";
+import { check } from "../../data-files/file-errors.js";
+
+type Kernel = (...addresses: number[]) => number;
+
+interface Kernels {
+  readonly run: Record<"snappy" | "splitByteArrays" | "lookUpBytes", Kernel>;
+  readonly bytes: Uint8Array;
+  readonly words: Int32Array;
+}
+
+declare const WebAssembly: {
+  Module: new (binary: Uint8Array) => object;
+  Instance: new (module: object) => {
+    exports: Kernels["run"] & { memory: { buffer: ArrayBuffer } };
+  };
+};
+
+/** The room between regions, which loops may overrun. */
+const GAP = 128;
+
+/** Null in a process that may not run WebAssembly, or cannot reserve addresses for it. */
+let loaded: Kernels | null | undefined;
+
+function load(): Kernels | null {
+  try {
+    const module = new WebAssembly.Module(Buffer.from(KERNELS_BASE64, "base64"));
+    const { exports } = new WebAssembly.Instance(module);
+    const { buffer } = exports.memory;
+    return { run: exports, bytes: new Uint8Array(buffer), words: new Int32Array(buffer) };
+  } catch {
+    return null;
+  }
+}
+
+/** The kernels, if their memory reaches `end`. */
+function kernelsUpTo(end: number): Kernels | undefined {
+  if (loaded === undefined) loaded = load();
+  return loaded && end <= loaded.bytes.length ? loaded : undefined;
+}
+
+/** Where the next region starts. */
+function after(start: number, size: number): number {
+  return Math.ceil((start + size) / GAP + 1) * GAP;
+}
+
+export function canExpandSnappy(storedSize: number, size: number): boolean {
+  return kernelsUpTo(after(after(0, storedSize), size)) !== undefined;
+}
+
+/** Decompresses a block that `canExpandSnappy` allows, and whose prefix is known to say `size`. */
+export function expandSnappy(block: Uint8Array, size: number, allocate: Allocate): Uint8Array {
+  const { run, bytes } = loaded!;
+  const out = after(0, block.length);
+  const afterPrefix = block.findIndex((byte) => byte < 128) + 1;
+  bytes.set(block);
+  check(run.snappy(afterPrefix, block.length, out, out + size) === 1, "a Snappy block is damaged");
+  const plain = allocate(size);
+  plain.set(bytes.subarray(out, out + size));
+  return plain;
+}
+
+/**
+ * Moves a page's plain byte arrays down over their lengths, and fills `offsets` from its second entry.
+ * Returns their size, -1 if they are cut short, or undefined if the page does not fit.
+ */
+export function splitByteArrays(page: Uint8Array, offsets: Int32Array): number | undefined {
+  const count = offsets.length - 1;
+  const ends = after(0, page.length);
+  const out = after(ends, 4 * count);
+  const kernels = kernelsUpTo(after(out, page.length));
+  if (!kernels) return undefined;
+  const { run, bytes, words } = kernels;
+  bytes.set(page);
+  const size = run.splitByteArrays(0, page.length, ends, ends + 4 * count, out);
+  if (size < 0) return size;
+  page.set(bytes.subarray(out, out + size));
+  offsets.set(words.subarray(ends / 4, ends / 4 + count), 1);
+  return size;
+}
+
+/**
+ * Looks up values in a dictionary, and fills `offsets` from its second entry. Returns their bytes,
+ * which the next kernel overwrites, or undefined if they may not fit or an index is out of range.
+ */
+export function lookUpByteArrays(
+  indices: readonly Int32Array[],
+  dictionary: { bytes: Uint8Array; offsets?: Int32Array; size: number; longest: number },
+  offsets: Int32Array,
+): Uint8Array | undefined {
+  const count = indices.reduce((sum, { length }) => sum + length, 0);
+  const entryOffsets = after(0, 4 * count);
+  const entryBytes = after(entryOffsets, dictionary.offsets!.byteLength);
+  const out = after(entryBytes, dictionary.bytes.length);
+  const kernels = kernelsUpTo(after(out, count * dictionary.longest));
+  if (!kernels) return undefined;
+  const { run, bytes, words } = kernels;
+  let at = 0;
+  for (const part of indices) {
+    words.set(part, at);
+    at += part.length;
+  }
+  words.set(dictionary.offsets!, entryOffsets / 4);
+  bytes.set(dictionary.bytes, entryBytes);
+  const size = run.lookUpBytes(0, 4 * count, entryOffsets, dictionary.size, entryBytes, out);
+  if (size < 0) return undefined;
+  offsets.set(words.subarray(0, count), 1);
+  return bytes.subarray(out, out + size);
+}
