@@ -8,9 +8,8 @@ import { promisify } from "node:util";
 import zlib from "node:zlib";
 import { bytesOf } from "../../columns/arrow/values.js";
 import { settings } from "../../runtime/settings.js";
-import type { Allocate } from "../../data-files/byte-pool.js";
 import { check } from "../../data-files/file-errors.js";
-import { canExpandSnappy, expandSnappy } from "./kernels.js";
+import { canExpandSnappy } from "./kernels.js";
 import { nativeCodec } from "./native.js";
 
 export const CODEC = { uncompressed: 0, snappy: 1, gzip: 2, lzo: 3, brotli: 4, zstd: 6, lz4Raw: 7 };
@@ -62,15 +61,10 @@ export async function decompress(
   return bytesOf(plain);
 }
 
-/**
- * A function that decompresses a page on this thread, into memory that the caller chooses. It is
- * undefined if the page's codec or size needs `decompress`.
- */
-export function inlineDecompressor(codec: number, bytes: Uint8Array, size: number) {
-  if (codec !== CODEC.snappy || size === 0 || !canExpandSnappy(bytes.length, size))
-    return undefined;
-  check(snappySize(bytes) === size, WRONG_SIZE);
-  return (allocate: Allocate) => expandSnappy(bytes, size, allocate);
+/** Whether `expandSnappy` can do the work of `decompress`, in memory that the caller chooses. */
+export function canExpand(codec: number, bytes: Uint8Array, size: number): boolean {
+  if (codec !== CODEC.snappy || size === 0) return false;
+  return canExpandSnappy(bytes.length, size) && snappySize(bytes) === size;
 }
 
 async function expand(codec: number, bytes: Uint8Array, size: number): Promise<Uint8Array> {

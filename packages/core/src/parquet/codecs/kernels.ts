@@ -10,6 +10,7 @@ import { check } from "../../data-files/file-errors.js";
 type Kernel = (...addresses: number[]) => number;
 
 interface Kernels {
+  readonly module: object;
   readonly run: Record<"snappy" | "splitByteArrays" | "lookUpBytes", Kernel>;
   readonly bytes: Uint8Array;
   readonly words: Int32Array;
@@ -33,7 +34,7 @@ function load(): Kernels | null {
     const module = new WebAssembly.Module(Buffer.from(KERNELS_BASE64, "base64"));
     const { exports } = new WebAssembly.Instance(module);
     const { buffer } = exports.memory;
-    return { run: exports, bytes: new Uint8Array(buffer), words: new Int32Array(buffer) };
+    return { module, run: exports, bytes: new Uint8Array(buffer), words: new Int32Array(buffer) };
   } catch {
     return null;
   }
@@ -43,6 +44,11 @@ function load(): Kernels | null {
 function kernelsUpTo(end: number): Kernels | undefined {
   if (loaded === undefined) loaded = load();
   return loaded && end <= loaded.bytes.length ? loaded : undefined;
+}
+
+/** The compiled module, for other threads. */
+export function kernelModule(): object | undefined {
+  return kernelsUpTo(0)?.module;
 }
 
 /** Where the next region starts. */

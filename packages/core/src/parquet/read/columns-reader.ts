@@ -27,6 +27,7 @@ const MOST_ROWS = 65_536;
 /** A batch takes further pages until it has this many rows. */
 export const ENOUGH_ROWS = 8192;
 const MOST_BATCHES_AHEAD = 32;
+const PREPARED_BYTES = 3 * MIB;
 const SMALLEST_WINDOW = MIB / 4;
 /** The pages of a read this small are worth keeping, because it is a look-up and may be repeated. */
 const MOST_CACHED_PAGES = 4;
@@ -95,10 +96,10 @@ export class ColumnsReader {
       for (let start = request.start; start < request.end;) {
         ahead.push(await this.#load(request, start));
         start = ahead.at(-1)!.end;
-        while (isFull()) yield* this.#decode(ahead.shift()!);
+        while (isFull()) yield* this.#decode(takeNext(ahead));
       }
     }
-    while (ahead.length > 0) yield* this.#decode(ahead.shift()!);
+    while (ahead.length > 0) yield* this.#decode(takeNext(ahead));
   }
 
   async #load<Request extends RowRange>(request: Request, start: number) {
@@ -165,6 +166,15 @@ export class ColumnsReader {
       return { end, columns: this.#plans.map((plan) => assemble(plan, end - start, source)) };
     }
   }
+}
+
+/** Takes the first batch, and has the pages of the next few prepared while it is decoded. */
+function takeNext<Request>(ahead: Loading<Request>[]): Loading<Request> {
+  for (let i = 0, size = 0; i < ahead.length && size < PREPARED_BYTES; i++) {
+    for (const pages of ahead[i].pages) for (const { page } of pages) page.prepare();
+    if (i > 0) size += ahead[i].size;
+  }
+  return ahead.shift()!;
 }
 
 /** Nothing is fetched until the first page is asked for, which may be never. */

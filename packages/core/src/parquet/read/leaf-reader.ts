@@ -86,7 +86,10 @@ export class LeafReader {
     }
     const isRepeated = this.layout.maxRep > 0;
     const next = this.#fetched.splice(isRepeated ? -REPEATED_PAGES_AT_ONCE : 0).reverse();
-    if (isRepeated) await openPages(next, file);
+    if (isRepeated) {
+      await openPages(next, file);
+      for (const { page } of next.slice(1)) page.prepare();
+    }
     inFile(file, () => next.forEach(({ page, rows }) => this.#place(page, rows)));
   }
 

@@ -1,12 +1,13 @@
 /**
- * Decodes one page. `open` checks it, and starts any decompression that needs another thread. The rest
+ * Decodes one page. `open` starts any decompression that needs libuv's threads. Most of the rest
  * is done when its levels or values are first used, so that the bytes are still in the processor's
  * cache when they are copied to a column. They lie in borrowed memory where they can, until `close`.
  */
 import { unpackBits } from "../../columns/arrow/bitmaps.js";
 import { allocateBytes, concatBytes, Loan, viewOf, wordsIn } from "../../data-files/byte-pool.js";
-import type { Allocate } from "../../data-files/byte-pool.js";
-import { CODEC, decompress, inlineDecompressor } from "../codecs/compression.js";
+import { canExpand, CODEC, decompress } from "../codecs/compression.js";
+import { expandSnappy } from "../codecs/kernels.js";
+import { offerPage, type Collect } from "../codecs/snappy-threads.js";
 import { PHYSICAL, type Chunk } from "../footer/footer.js";
 import { check } from "../../data-files/file-errors.js";
 import type { StoredLeaf } from "../footer/stored-fields.js";
@@ -34,6 +35,13 @@ export interface PageLevels {
   readonly valueCount: number;
 }
 
+/** A Snappy page that has been neither checked nor expanded. `rest` is its body after any V2 levels. */
+interface WaitingBlock extends Pick<StoredPage, "body" | "release"> {
+  readonly rest: Uint8Array;
+  readonly size: number;
+  collect?: Collect;
+}
+
 export class Page {
   readonly header: PageHeader;
   readonly #layout: LeafLayout;
@@ -43,8 +51,7 @@ export class Page {
   /** The encoded repetition and definition levels. */
   readonly #levelBytes: Uint8Array[] = [NO_BYTES, NO_BYTES];
   readonly #loan = new Loan();
-  /** Sets `#body`, if that has been put off. */
-  #expand: (() => void) | undefined;
+  #waiting: WaitingBlock | undefined;
   /** Lets go of the fetched bytes, if `#body` lies in them. */
   #release: (() => void) | undefined;
   #body: Uint8Array = NO_BYTES;
@@ -84,6 +91,18 @@ export class Page {
       own && dictionary ? Promise.all([own, dictionary]) : (own ?? dictionary));
   }
 
+  /** Says that an open page will soon be used, so that a spare core may get it ready. */
+  prepare(): void {
+    const waiting = this.#waiting;
+    if (!waiting) return;
+    const { body, rest, size } = waiting;
+    waiting.collect ??= offerPage(
+      rest,
+      size,
+      rest.length < body.length ? 0 : (this.header.crc ?? 0),
+    );
+  }
+
   /** Gives back the page's scratch memory. Its values must not be used afterwards. */
   close(): void {
     this.#loan.settle({ keep: false });
@@ -103,7 +122,6 @@ export class Page {
 
   #open({ header, body, isOwned, isBorrowed, release }: StoredPage): Promise<void> | undefined {
     const { chunk } = this.#layout;
-    verifyChecksum(header, body);
     // Where the values have a checksum, a flipped bit in the header must not reinterpret them.
     check(!header.crc || isListed(header, chunk), "a page has an encoding that its column has not");
     let levelSize = 0;
@@ -112,26 +130,38 @@ export class Page {
     });
     const [rest, size] = [body.subarray(levelSize), header.size - levelSize];
     const isCompressed = chunk.codec !== CODEC.uncompressed && header.isCompressed;
+    const isInline = isCompressed && canExpand(chunk.codec, rest, size);
+    // A dictionary outlives the pages that use it.
+    const isBrief = header.type !== PAGE.dictionary && !isRare(header.encoding);
     const accept = (plain: Uint8Array) => {
       release();
       this.#setBody(plain);
       return isRare(header.encoding) ? this.#transcode() : undefined;
     };
-    if (!isCompressed && isOwned) return accept(rest);
-    const expand = isCompressed
-      ? inlineDecompressor(chunk.codec, rest, size)
-      : (allocate: Allocate) => concatBytes([rest], allocate);
-    if (!expand) return decompress(chunk.codec, rest, size).then(accept);
-    // A dictionary outlives the pages that use it.
-    if (header.type === PAGE.dictionary || isRare(header.encoding)) {
-      return accept(expand(allocateBytes));
+    if (isInline && isBrief) {
+      this.#isBorrowed = true;
+      this.#waiting = { body, rest, size, release };
+      return undefined;
     }
+    verifyChecksum(header, body);
+    if (isInline) return accept(expandSnappy(rest, size, allocateBytes));
+    if (isCompressed) return decompress(chunk.codec, rest, size).then(accept);
+    if (isOwned || !isBrief) return accept(isOwned ? rest : concatBytes([rest]));
     this.#isBorrowed = true;
-    if (!isCompressed && isBorrowed) {
-      this.#release = release;
-      this.#setBody(rest);
-    } else this.#expand = () => void accept(expand(this.#loan.allocate));
+    if (!isBorrowed) return accept(concatBytes([rest], this.#loan.allocate));
+    this.#release = release;
+    this.#setBody(rest);
     return undefined;
+  }
+
+  #expand({ body, rest, size, release, collect }: WaitingBlock): void {
+    const { allocate } = this.#loan;
+    const ready = collect?.(allocate);
+    // Another thread checks only a page that it gets the whole of.
+    if (!ready || rest.length < body.length) verifyChecksum(this.header, body);
+    this.#setBody(ready ?? expandSnappy(rest, size, allocate));
+    this.#waiting = undefined;
+    release();
   }
 
   #setBody(body: Uint8Array): void {
@@ -164,8 +194,7 @@ export class Page {
   }
 
   #decodeLevels(): PageLevels {
-    this.#expand?.();
-    this.#expand = undefined;
+    if (this.#waiting) this.#expand(this.#waiting);
     const { count, type, levelEncodings } = this.header;
     const { maxRep, maxDef } = this.#layout;
     if (type === PAGE.dictionary) return { valueCount: count };
