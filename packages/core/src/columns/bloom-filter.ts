@@ -1,3 +1,4 @@
+import { inRanges } from "../runtime/steps.js";
 import { wordsOf } from "./buffers.js";
 import type { Column } from "./column.js";
 
@@ -15,17 +16,23 @@ export class BloomFilter {
   /**
    * Builds a filter of `keys`. Returns undefined unless they are integers, longs, dates or times.
    */
-  static of(keys: Column): BloomFilter | undefined {
+  static async of(keys: Column): Promise<BloomFilter | undefined> {
     const isWhole = keys.layout === "long" || ["integer", "date"].includes(keys.type.kind);
-    return isWhole ? new BloomFilter(keys) : undefined;
+    if (!isWhole) return undefined;
+    const filter = new BloomFilter(keys.length);
+    await inRanges(keys.length, (start, end) => filter.#add(keys, start, end));
+    return filter;
   }
 
-  private constructor(keys: Column) {
-    const log2 = Math.min(MOST_BITS_LOG2, Math.ceil(Math.log2((keys.length + 2) * BITS_PER_KEY)));
+  private constructor(keyCount: number) {
+    const log2 = Math.min(MOST_BITS_LOG2, Math.ceil(Math.log2((keyCount + 2) * BITS_PER_KEY)));
     this.#shift = 32 - log2;
     this.#bits = new Int32Array(2 ** (log2 - 5));
+  }
+
+  #add(keys: Column, start: number, end: number): void {
     const { words, stride } = wordsIn(keys);
-    for (let row = 0; row < keys.length; row++) {
+    for (let row = start; row < end; row++) {
       const bit = bitOf(words, stride, row, this.#shift);
       this.#bits[bit >>> 5] |= 1 << bit;
     }

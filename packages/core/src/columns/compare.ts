@@ -1,6 +1,6 @@
 /** Spark's order: nulls first, NaN above all and equal to itself, -0 equal to 0, text by UTF-8. */
 import { VarveError } from "#errors";
-import { runAtOnce, type Steps } from "../runtime/steps.js";
+import type { Steps } from "../runtime/steps.js";
 import { isOrderable } from "../schema/data-types.js";
 import { typeToString } from "../schema/type-text.js";
 import type { DataType } from "../schema/types.js";
@@ -179,13 +179,6 @@ function listComparator(left: ListColumn, right: ListColumn): Comparator<number>
   };
 }
 
-/** The rows in ascending order of one or more columns. Equal rows keep their order. */
-export function sortedRows(columns: readonly Column[]): Uint32Array {
-  for (const { type } of columns) requireOrderable(type);
-  const keys = columns.flatMap((column) => sortKeysOf(column, rankLists));
-  return runAtOnce(radixSort(keys, columns[0].length));
-}
-
 /** A column to sort by, in either direction. */
 export interface SortColumn {
   readonly column: Column;
@@ -193,7 +186,7 @@ export interface SortColumn {
   readonly nullsFirst: boolean;
 }
 
-/** Like `sortedRows`, with a direction and a place for nulls for each column. */
+/** Gives the rows in the order of one or more columns. Equal rows keep their order. */
 export function orderingSteps(order: readonly SortColumn[]): Steps<Uint32Array> {
   const keys = order.flatMap(({ column, descending, nullsFirst }) => {
     requireOrderable(column.type);

@@ -1,5 +1,6 @@
 /** Cuts rows into runs of bounded bytes, so that memory does not follow the width of a row. */
 import { batchLimit } from "../runtime/settings.js";
+import { ROWS_PER_STEP } from "../runtime/steps.js";
 import { bytesBetween } from "./batch.js";
 import type { Batch, Column } from "./column.js";
 import { sliceBatch } from "./slice.js";
@@ -22,9 +23,10 @@ export function* cutRows(
   batch: Batch,
   rows: Uint32Array,
   mostBytes = batchLimit(),
+  mostRows = ROWS_PER_STEP,
 ): Generator<Uint32Array> {
-  for (let first = 0; first < rows.length; first += MOST_ROWS) {
-    const some = rows.subarray(first, first + MOST_ROWS);
+  for (let first = 0; first < rows.length; first += mostRows) {
+    const some = rows.subarray(first, first + mostRows);
     const sizes = new Float64Array(some.length);
     let fixed = 0;
     for (const column of batch.columns) fixed += addVaryingSizes(column, some, sizes);

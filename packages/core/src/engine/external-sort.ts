@@ -84,11 +84,14 @@ export class ExternalSort {
       return;
     }
     await this.#spillRun();
-    for (;;) {
-      const runs = this.#runs.splice(0, this.#mergeableRuns());
-      if (this.#runs.length === 0) return yield* this.#merge(runs);
-      await this.#addRun(this.#merge(runs));
+    for (
+      let count = this.#mergeableRuns();
+      count < this.#runs.length;
+      count = this.#mergeableRuns()
+    ) {
+      await this.#addRun(this.#merge(this.#runs.splice(0, count)));
     }
+    yield* this.#merge(this.#runs);
   }
 
   /** How many of the first runs can each have a chunk in memory. */

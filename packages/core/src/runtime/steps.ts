@@ -4,7 +4,7 @@ import { shareEventLoop } from "#storage";
 export type Steps<Result> = Generator<void, Result, void>;
 
 /** Few enough rows that any kernel gets through them in a few milliseconds. */
-export const ROWS_PER_STEP = 32_768;
+export const ROWS_PER_STEP = 16_384;
 
 export function runAtOnce<Result>(steps: Steps<Result>): Result {
   for (;;) {
@@ -23,13 +23,10 @@ export async function runGradually<Result>(steps: Steps<Result>): Promise<Result
 }
 
 /** Calls `work` for each range of rows, with a pause between them. */
-export function* rangeSteps(
-  length: number,
-  work: (start: number, end: number) => void,
-): Steps<void> {
+function* rangeSteps(length: number, work: (start: number, end: number) => void): Steps<void> {
   for (let start = 0; start < length; start += ROWS_PER_STEP) {
-    if (start > 0) yield;
     work(start, Math.min(length, start + ROWS_PER_STEP));
+    if (length > ROWS_PER_STEP) yield;
   }
 }
 

@@ -5,10 +5,10 @@ import { columnFrom } from "../support/values.js";
 test.each([
   ["integer", (n) => n - 5000],
   ["long", (n) => BigInt(n - 5000) * 2n ** 32n],
-])("passes every %s key and every null, and few other rows", (type, valueOf) => {
+])("passes every %s key and every null, and few other rows", async (type, valueOf) => {
   const values = Array.from({ length: 10_000 }, (_, n) => (n === 7 ? null : valueOf(n)));
   const wanted = [...values.keys()].filter((row) => row % 100 === 0);
-  const filter = BloomFilter.of(
+  const filter = await BloomFilter.of(
     columnFrom(
       type,
       wanted.map((row) => values[row]),

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "@jest/globals";
 import fc from "fast-check";
-import { rowComparator, scalarComparator, sortedRows } from "../../src/columns/compare.js";
+import { orderingSteps, rowComparator, scalarComparator } from "../../src/columns/compare.js";
 import { groupRows, KeyIndex } from "../../src/columns/key-index.js";
 import { columnOf } from "../../src/columns/scalars.js";
 import { slice } from "../../src/columns/slice.js";
@@ -12,6 +12,12 @@ import {
   checkProperty,
   ORDERABLE_TYPES,
 } from "../support/arbitrary-columns.js";
+import { runAtOnce } from "../../src/runtime/steps.js";
+
+const sortedRows = (columns) =>
+  runAtOnce(
+    orderingSteps(columns.map((column) => ({ column, descending: false, nullsFirst: true }))),
+  );
 
 function expectSorted(type, ascending) {
   const shuffled = ascending.toReversed();

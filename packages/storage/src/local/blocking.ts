@@ -16,10 +16,15 @@ let sliceStart: number | undefined;
  * sockets.
  */
 export function shareEventLoop(): Promise<void> | undefined {
-  if (sliceStart === undefined) {
-    sliceStart = performance.now();
-    void setImmediate().then(() => (sliceStart = undefined));
-    return undefined;
-  }
-  return performance.now() - sliceStart < TIME_SLICE_MS ? undefined : setImmediate();
+  const isSpent = sliceStart !== undefined && performance.now() - sliceStart >= TIME_SLICE_MS;
+  // The work that follows a pause counts against the next slice.
+  if (isSpent) return setImmediate().then(startSlice);
+  startSlice();
+  return undefined;
+}
+
+function startSlice(): void {
+  if (sliceStart !== undefined) return;
+  sliceStart = performance.now();
+  void setImmediate().then(() => (sliceStart = undefined));
 }

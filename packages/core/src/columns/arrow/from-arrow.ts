@@ -81,7 +81,7 @@ function* partEnds(sources: readonly Data[], fields: Schema, rowCount: number): 
       }
       const batch = { fields: [], columns: [entries], length: entries.length };
       let end = start;
-      for (const { length } of cutRows(batch, rows, share)) ends.add((end += length));
+      for (const { length } of cutRows(batch, rows, share, MOST_ROWS)) ends.add((end += length));
     }
     yield* [...ends].sort((a, b) => a - b);
   }

@@ -109,7 +109,7 @@ export class Join {
     const columns = this.#keys.map((key) => key.source);
     const groups =
       columns.length > 0 ? await this.#index.addGradually(columns) : new Int32Array(length);
-    this.#bloomFilter = columns.length > 0 ? BloomFilter.of(columns[0]) : undefined;
+    this.#bloomFilter = columns.length > 0 ? await BloomFilter.of(columns[0]) : undefined;
     const strict = this.#keys.flatMap(({ nullSafe, source: { valid } }) =>
       !nullSafe && valid ? [valid] : [],
     );

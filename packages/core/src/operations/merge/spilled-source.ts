@@ -168,7 +168,10 @@ export async function* partsByKey(
   source: Source,
   keysOf: (part: MergeSource) => Column[],
 ): AsyncGenerator<MergeSource> {
-  if (!(source instanceof SpilledSource)) return yield source;
+  if (!(source instanceof SpilledSource)) {
+    yield source;
+    return;
+  }
   const sort = new SourceSort(source.sample, keysOf(source.sample).length);
   try {
     for await (const part of source.parts()) await sort.add(part, keysOf(part));

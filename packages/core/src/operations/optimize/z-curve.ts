@@ -5,8 +5,10 @@
  */
 import { wordsOf } from "../../columns/buffers.js";
 import type { Column } from "../../columns/column.js";
-import { rowComparator, sortedRows } from "../../columns/compare.js";
+import { orderingSteps, rowComparator } from "../../columns/compare.js";
+import { slice } from "../../columns/slice.js";
 import { take } from "../../columns/take.js";
+import { inRanges, runGradually } from "../../runtime/steps.js";
 
 const CELL_BITS = 20;
 const MAX_RANK_BITS = 14;
@@ -28,15 +30,27 @@ export class ZCurve {
   /** How many sampled rows lie before each cell. */
   readonly #before: Uint32Array;
 
-  constructor(sample: readonly Column[]) {
+  static async of(sample: readonly Column[]): Promise<ZCurve> {
     const bits = Math.min(MAX_RANK_BITS, Math.floor(CELL_BITS / sample.length));
-    this.cellCount = 2 ** (bits * sample.length);
-    this.#axes = sample.map((column, index) =>
-      axisOf(column, bits, (rank) => spread(rank, sample.length) << (sample.length - 1 - index)),
-    );
-    this.#before = new Uint32Array(this.cellCount + 1);
-    for (const cell of this.cellsOf(sample)) this.#before[cell + 1]++;
-    for (let cell = 0; cell < this.cellCount; cell++) this.#before[cell + 1] += this.#before[cell];
+    const axes: Axis[] = [];
+    for (const [index, column] of sample.entries()) {
+      const shift = sample.length - 1 - index;
+      axes.push(await axisOf(column, bits, (rank) => spread(rank, sample.length) << shift));
+    }
+    const curve = new ZCurve(axes, 2 ** (bits * sample.length));
+    const before = curve.#before;
+    await inRanges(sample[0].length, (start, end) => {
+      const cells = curve.cellsOf(sample.map((column) => slice(column, start, end)));
+      for (const cell of cells) before[cell + 1]++;
+    });
+    for (let cell = 0; cell < curve.cellCount; cell++) before[cell + 1] += before[cell];
+    return curve;
+  }
+
+  private constructor(axes: Axis[], cellCount: number) {
+    this.cellCount = cellCount;
+    this.#axes = axes;
+    this.#before = new Uint32Array(cellCount + 1);
   }
 
   cellsOf(columns: readonly Column[]): Uint32Array {
@@ -70,8 +84,13 @@ function spread(rank: number, stride: number): number {
   return bits;
 }
 
-function axisOf(sample: Column, bits: number, toCellBits: (rank: number) => number): Axis {
-  const order = sortedRows([sample]);
+async function axisOf(
+  sample: Column,
+  bits: number,
+  toCellBits: (rank: number) => number,
+): Promise<Axis> {
+  const ascending = { column: sample, descending: false, nullsFirst: true };
+  const order = await runGradually(orderingSteps([ascending]));
   const compare = rowComparator(sample, sample);
   const ranks = 2 ** bits;
   const rowAt = (rank: number) => order[Math.ceil(((rank + 1) * order.length) / ranks) - 1];

@@ -3,6 +3,7 @@
  * gives the curve and where to cut it into files and row groups. The second deals every row into
  * its row group's bucket. Order within a row group would skip nothing more, so nothing is sorted.
  */
+import { shareEventLoop } from "#storage";
 import { batchBytes, columnAt, compactBatch } from "../../columns/batch.js";
 import type { Batch } from "../../columns/column.js";
 import { concatBatches } from "../../columns/concat.js";
@@ -42,7 +43,7 @@ export async function zOrderBin(bin: Bin, rewrite: Rewrite): Promise<WrittenFile
     Number,
   );
   if (rowCount === 0) return [];
-  const curve = new ZCurve((await sample(bin, rowCount, rewrite)).columns);
+  const curve = await ZCurve.of((await sample(bin, rowCount, rewrite)).columns);
   const liveBytes =
     sizeOf(bin) *
     (rowCount /
@@ -61,6 +62,7 @@ export async function zOrderBin(bin: Bin, rewrite: Rewrite): Promise<WrittenFile
       cuts ??= cut(curve, policy.targetSize / liveBytes, ROW_GROUP_BYTES / bytesInMemory);
       const buckets = curve.cellsOf(policy.zOrderBy.map((path) => columnAt(batch, path)));
       for (let row = 0; row < buckets.length; row++) buckets[row] = cuts.bucketOfCell[buckets[row]];
+      await shareEventLoop();
       await moves?.record(part, buckets);
       await cuts.buckets.add(batch, buckets);
     }
@@ -130,6 +132,7 @@ async function writeFiles(
       targetFileSize: 2 * policy.targetSize + ROW_GROUP_BYTES,
     });
     for (const bucket of ofFile) {
+      await shareEventLoop();
       for await (const batch of buckets.read(bucket)) await sink.write(batch);
       await sink.endRowGroups();
     }
