@@ -87,7 +87,7 @@ const publicApiOnly = {
 };
 
 export default defineConfig(
-  { ignores: ["**/dist", ".peers", ".scratch", "example-output"] },
+  { ignores: ["**/dist", ".peers", ".scratch", "api-docs", "example-output"] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   { files: ["**/*.ts"], extends: [tseslint.configs.recommended] },

@@ -7,7 +7,7 @@ const shared: Config = {
   transform: {
     "\\.ts$": ["@swc/jest", { jsc: { parser: { syntax: "typescript" }, target: "es2023" } }],
   },
-  // Tests run the source. Worker threads and child processes come from `dist`.
+  // Tests run the source. Child processes come from `dist`.
   moduleNameMapper: {
     "^#(errors|storage|core)$": "<rootDir>/packages/$1/src/index.ts",
     "^varve$": "<rootDir>/packages/core/src/index.ts",

@@ -1,3 +1,8 @@
+/**
+ * Delta Lake and Apache Iceberg tables for Node. Start at {@link Table}.
+ *
+ * @module varve
+ */
 export { errorKind, isVarveError, messageOf, throwIfAborted, VarveError } from "#errors";
 export type { ErrorCode, ErrorDetails, ErrorKind } from "#errors";
 export { LocalStore, MemoryStore } from "#storage";

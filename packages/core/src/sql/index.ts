@@ -1,3 +1,8 @@
+/**
+ * Spark SQL queries and statements on tables. Start at {@link sql}.
+ *
+ * @module varve/sql
+ */
 import { throwIfAborted } from "#errors";
 import type { ExpressionInput } from "../expression/sql.js";
 import { checkSqlOptions, type SqlOptions } from "./options.js";
