@@ -17,6 +17,7 @@ export type {
   ObjectStore,
   OssOptions,
   PutIfAbsentResult,
+  PutOptions,
   RequestOptions,
   S3Credentials,
   S3Options,

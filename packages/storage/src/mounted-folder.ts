@@ -16,6 +16,7 @@ import type {
   ListOptions,
   ObjectMeta,
   PutIfAbsentResult,
+  PutOptions,
   RequestOptions,
   StoredObject,
 } from "./object-store.js";
@@ -122,7 +123,7 @@ export class MountedFolder implements Folder {
     );
   }
 
-  async put(path: string, bytes: Uint8Array, options?: RequestOptions): Promise<void> {
+  async put(path: string, bytes: Uint8Array, options?: PutOptions): Promise<void> {
     const send = () => this.#mount.store.put(this.#writable(path), bytes, options);
     await this.#metrics.measure("put", send, () => bytes.length);
   }

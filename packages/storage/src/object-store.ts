@@ -4,6 +4,12 @@ export interface RequestOptions {
   signal?: AbortSignal;
 }
 
+/** The options of `put`. */
+export interface PutOptions extends RequestOptions {
+  /** Lets `put` return while a crash could still lose the object. It is never seen in part. */
+  mayBeLost?: boolean;
+}
+
 /** What a store knows about an object, apart from its contents. */
 export interface ObjectMeta {
   /** Relative to the store's root, with `/` between segments, and not URI-encoded. */
@@ -126,7 +132,7 @@ export interface ObjectStore {
    * await store.put("notes.txt", Buffer.from("hello"));
    * ```
    */
-  put(path: string, bytes: Uint8Array, options?: RequestOptions): Promise<void>;
+  put(path: string, bytes: Uint8Array, options?: PutOptions): Promise<void>;
   /**
    * Creates an object unless it exists. Commits depend on this: of any number of concurrent calls,
    * exactly one must create the object.

@@ -20,40 +20,35 @@ const PIECE = 4 * MIB;
 /** The start of a Brotli stream with a window, and a first block, of `PIECE` bytes (RFC 7932, 9). */
 const STREAM_START = Uint8Array.of(0xcb, 0xff, 0xff, 0x9f);
 const LARGEST_RESERVE = 128 * MIB;
-/** Work that allocates less than this would not earn back the collection that a reserve starts. */
-const BULK_BYTES = 8 * MIB;
+/** Growth at which V8 would soon collect anyway: a quarter of the heap's size, within these limits. */
+const [LEAST_GROWTH, MOST_GROWTH] = [4 * MIB, 56 * MIB];
 const CHECK_BYTES = MIB / 2;
 const IDLE_MS = 1000;
 
 const reserve: BrotliDecompress[] = [];
 let isRefilling = false;
 /** The bytes that buffers can hold before V8 sees them as grown. */
-let covered = 0;
-let noted = 0;
+let covered = Infinity;
+let wasUsed = false;
 let unchecked = 0;
 let idleTimer: NodeJS.Timeout | undefined;
 
 /** Says that about this many bytes were just allocated. It only decides when the total is looked at. */
 export function noteGrowth(bytes: number): void {
   if ((unchecked += bytes) < CHECK_BYTES) return;
-  noted += unchecked;
   unchecked = 0;
+  wasUsed = true;
   idleTimer ??= setInterval(releaseIfIdle, IDLE_MS).unref();
   if (isRefilling) return;
-  if (reserve.length === 0) {
-    if (noted >= BULK_BYTES) void refill();
-    return;
-  }
-  const held = getHeapStatistics().external_memory;
-  for (; held - covered >= PIECE / 2 && reserve.length > 0; covered += PIECE)
-    reserve.pop()!.close();
-  covered = Math.min(covered, held + PIECE / 2);
+  const { external_memory: held, used_heap_size: heap } = getHeapStatistics();
+  for (; held > covered && reserve.length > 0; covered += PIECE) reserve.pop()!.close();
+  covered = Math.min(covered, held + PIECE);
+  if (held - covered >= Math.max(LEAST_GROWTH, Math.min(heap / 4, MOST_GROWTH))) void refill();
 }
 
 async function refill(): Promise<void> {
   isRefilling = true;
   const length = Math.min(LARGEST_RESERVE, settings().memoryLimit / 8) / PIECE;
-  const before = getHeapStatistics().external_memory;
   reserve.push(...(await Promise.all(Array.from({ length }, newPiece))));
   covered = getHeapStatistics().external_memory;
 
@@ -68,10 +63,11 @@ function newPiece(): Promise<BrotliDecompress> {
 }
 
 function releaseIfIdle(): void {
-  const isIdle = noted < BULK_BYTES && !isRefilling;
-  noted = 0;
+  const isIdle = !wasUsed && !isRefilling;
+  wasUsed = false;
   if (!isIdle) return;
   for (const piece of reserve.splice(0)) piece.close();
+  covered = Infinity;
   clearInterval(idleTimer);
   idleTimer = undefined;
 }

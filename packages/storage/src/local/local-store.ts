@@ -8,6 +8,7 @@ import type {
   ObjectMeta,
   ObjectStore,
   PutIfAbsentResult,
+  PutOptions,
   RequestOptions,
   StoredObject,
 } from "../object-store.js";
@@ -76,8 +77,8 @@ export class LocalStore implements ObjectStore {
     yield* await listFolders(join(this.#root, folder), options?.signal);
   }
 
-  put(path: string, bytes: Uint8Array, options?: RequestOptions): Promise<void> {
-    return this.#write(path, [bytes], options, (file) => file.replaceTarget());
+  put(path: string, bytes: Uint8Array, options?: PutOptions): Promise<void> {
+    return this.#write(path, [bytes], options, (file) => file.replaceTarget(options?.mayBeLost));
   }
 
   async putIfAbsent(

@@ -72,10 +72,10 @@ export class TemporaryFile {
     return etag;
   }
 
-  async replaceTarget(): Promise<void> {
+  async replaceTarget(mayBeLost = false): Promise<void> {
     fs.renameSync(this.#path, this.#target);
     this.#exists = false;
-    await syncFolder(this.#folder);
+    if (!mayBeLost) await syncFolder(this.#folder);
   }
 
   /**

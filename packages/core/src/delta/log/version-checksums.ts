@@ -109,6 +109,7 @@ export class ChecksumWriter {
     await this.folder.put(
       checksumPath(replay.version),
       toUtf8(`${stringifyExactJson(checksum)}\n`),
+      { mayBeLost: true },
     );
   }
 
