@@ -61,7 +61,7 @@ export async function zOrderBin(bin: Bin, rewrite: Rewrite): Promise<WrittenFile
       const bytesInMemory = (batchBytes(batch) / batch.length) * rowCount;
       cuts ??= cut(curve, policy.targetSize / liveBytes, ROW_GROUP_BYTES / bytesInMemory);
       const buckets = curve.cellsOf(policy.zOrderBy.map((path) => columnAt(batch, path)));
-      for (let row = 0; row < buckets.length; row++) buckets[row] = cuts.bucketOfCell[buckets[row]];
+      translate(buckets, cuts.bucketOfCell);
       await shareEventLoop();
       await moves?.record(part, buckets);
       await cuts.buckets.add(batch, buckets);
@@ -70,6 +70,10 @@ export async function zOrderBin(bin: Bin, rewrite: Rewrite): Promise<WrittenFile
   } finally {
     await cuts?.buckets.close();
   }
+}
+
+function translate(values: Uint32Array, table: Uint32Array): void {
+  for (let row = 0; row < values.length; row++) values[row] = table[values[row]];
 }
 
 /**
@@ -147,6 +151,22 @@ interface BucketedBatch {
   readonly starts: Uint32Array;
 }
 
+/** The rows in the order of their buckets. It fills in where each bucket starts. */
+function orderByBucket(buckets: Uint32Array, starts: Uint32Array): Uint32Array {
+  countInto(starts.subarray(1), buckets);
+  for (let bucket = 1; bucket < starts.length; bucket++) starts[bucket] += starts[bucket - 1];
+  return placeRows(buckets, starts.slice(), new Uint32Array(buckets.length));
+}
+
+function countInto(counts: Uint32Array, buckets: Uint32Array): void {
+  for (let row = 0; row < buckets.length; row++) counts[buckets[row]]++;
+}
+
+function placeRows(buckets: Uint32Array, next: Uint32Array, order: Uint32Array): Uint32Array {
+  for (let row = 0; row < buckets.length; row++) order[next[buckets[row]]++] = row;
+  return order;
+}
+
 /** Deals rows into numbered buckets, on disk as far as they exceed `memoryBudget`. */
 class RowBuckets {
   readonly #spill = new SpillFile();
@@ -163,12 +183,7 @@ class RowBuckets {
 
   async add(batch: Batch, buckets: Uint32Array): Promise<void> {
     const starts = new Uint32Array(this.count + 1);
-    for (let row = 0; row < batch.length; row++) starts[buckets[row] + 1]++;
-    for (let bucket = 0; bucket < this.count; bucket++) starts[bucket + 1] += starts[bucket];
-    const next = starts.slice();
-    const order = new Uint32Array(batch.length);
-    for (let row = 0; row < batch.length; row++) order[next[buckets[row]]++] = row;
-    this.#held.push({ batch: takeBatch(batch, order), starts });
+    this.#held.push({ batch: takeBatch(batch, orderByBucket(buckets, starts)), starts });
     if ((this.#heldBytes += batchBytes(batch) + starts.byteLength) <= this.memoryBudget) return;
 
     for (const [bucket, spilled] of this.#spilled.entries()) {

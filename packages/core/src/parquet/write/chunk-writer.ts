@@ -20,6 +20,7 @@ import { encodePlain, plainSize, STRIDE, widthOf, type PhysicalValues } from "..
 import { bitWidth, encodeRepeat, encodeRuns, runsRoom } from "../pages/rle.js";
 import type { ColumnSummary } from "../written-statistics.js";
 import { Dictionary } from "./dictionary.js";
+import { kernels } from "./kernels.js";
 import { physicalValues } from "./physical-values.js";
 import type { Levels, ShreddedLeaf } from "./shred.js";
 import { encodeStatistics, summarize } from "./summarize.js";
@@ -27,6 +28,8 @@ import { encodeStatistics, summarize } from "./summarize.js";
 /** Below this, a dictionary page saves less than it costs. */
 const FEWEST_ROWS_FOR_DICTIONARY = 512;
 const SMALLEST_SAMPLED_CHUNK = 16 * 1024;
+/** A process that writes only smaller pages never has to load the kernels. */
+const SMALLEST_FOR_KERNEL = 16 * 1024;
 const SAMPLE_BYTES = 16 * 1024;
 /** A chunk that Snappy cannot shrink by an eighth is quicker to write and to read as it is. */
 const WORTHWHILE_SHARE = 7 / 8;
@@ -127,7 +130,6 @@ export class ChunkWriter {
       const page = { encoding: ENCODING.plain, count: dictionary.size, size: bytes.length };
       this.#pages.unshift({ ...page, isDictionary: true, bytes, rowCount: 0 });
     }
-    dictionary.release();
   }
 
   /** The format has no way to say that one page's bounds are unknown, so then there is no index. */
@@ -161,7 +163,10 @@ async function compressPage(page: PlainPage, codec: Codec): Promise<Uint8Array[]
 function plainPage(levels: Levels, values: PhysicalValues): Uint8Array {
   const size = plainSize(values);
   const { bytes, at } = startPage(levels, size + STRIDE);
-  encodePlain(values, bytes, at);
+  const { offsets } = values;
+  const loops = offsets && size >= SMALLEST_FOR_KERNEL ? kernels() : null;
+  if (offsets && loops?.load(values)) bytes.set(loops.joinByteArrays(offsets.length - 1), at);
+  else encodePlain(values, bytes, at);
   return bytes.subarray(0, at + size);
 }
 
