@@ -1,15 +1,20 @@
-type WithMemory<Exports> = Exports & { memory: { buffer: ArrayBuffer } };
+interface Instantiated<Exports> {
+  readonly module: object;
+  readonly run: Exports;
+  readonly buffer: ArrayBuffer;
+}
 
 declare const WebAssembly: {
   Module: new (binary: Uint8Array) => object;
-  Instance: new (module: object) => { exports: object };
+  Instance: new (module: object) => { exports: { memory: { buffer: ArrayBuffer } } };
 };
 
 /** Returns null in a process that may not run WebAssembly, or cannot reserve addresses for it. */
-export function instantiateKernels<Exports>(base64: string): WithMemory<Exports> | null {
+export function instantiateKernels<Exports>(base64: string): Instantiated<Exports> | null {
   try {
     const module = new WebAssembly.Module(Buffer.from(base64, "base64"));
-    return new WebAssembly.Instance(module).exports as WithMemory<Exports>;
+    const { exports } = new WebAssembly.Instance(module);
+    return { module, run: exports as Exports, buffer: exports.memory.buffer };
   } catch {
     return null;
   }

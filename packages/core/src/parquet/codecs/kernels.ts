@@ -6,6 +6,7 @@
 import { KERNELS_BASE64 } from "#kernels";
 import type { Allocate } from "../../data-files/byte-pool.js";
 import { check } from "../../data-files/file-errors.js";
+import { instantiateKernels } from "./instantiate.js";
 
 type Kernel = (...addresses: number[]) => number;
 
@@ -16,13 +17,6 @@ interface Kernels {
   readonly words: Int32Array;
 }
 
-declare const WebAssembly: {
-  Module: new (binary: Uint8Array) => object;
-  Instance: new (module: object) => {
-    exports: Kernels["run"] & { memory: { buffer: ArrayBuffer } };
-  };
-};
-
 /** The room between regions, which loops may overrun. */
 const GAP = 128;
 
@@ -30,14 +24,10 @@ const GAP = 128;
 let loaded: Kernels | null | undefined;
 
 function load(): Kernels | null {
-  try {
-    const module = new WebAssembly.Module(Buffer.from(KERNELS_BASE64, "base64"));
-    const { exports } = new WebAssembly.Instance(module);
-    const { buffer } = exports.memory;
-    return { module, run: exports, bytes: new Uint8Array(buffer), words: new Int32Array(buffer) };
-  } catch {
-    return null;
-  }
+  const instance = instantiateKernels<Kernels["run"]>(KERNELS_BASE64);
+  if (!instance) return null;
+  const { module, run, buffer } = instance;
+  return { module, run, bytes: new Uint8Array(buffer), words: new Int32Array(buffer) };
 }
 
 /** The kernels, if their memory reaches `end`. */

@@ -58,6 +58,6 @@ let loaded: Kernels | null | undefined;
 /** Null in a process that cannot run WebAssembly. */
 export function kernels(): Kernels | null {
   if (loaded !== undefined) return loaded;
-  const exports = instantiateKernels<Exports>(WRITE_KERNELS_BASE64);
-  return (loaded = exports && new Kernels(exports, exports.memory.buffer));
+  const instance = instantiateKernels<Exports>(WRITE_KERNELS_BASE64);
+  return (loaded = instance && new Kernels(instance.run, instance.buffer));
 }
