@@ -88,9 +88,11 @@ function partitionedRows(
   const isPartitioned = fields.length > 0;
   return rowsOf(
     [...(isPartitioned ? [field("partition", structType(fields))] : []), ...parseSchema(columns)],
-    records.map(({ partition: _, ...rest }, at) =>
-      isPartitioned ? { ...rest, partition: described[at] } : rest,
-    ),
+    records.map((record, at) => {
+      const row: Record<string, unknown> = { ...record, partition: described[at] };
+      if (!isPartitioned) delete row.partition;
+      return row;
+    }),
   );
 }
 
