@@ -3,6 +3,8 @@ import type { Batch, BytesColumn, Column, NumberArray, RowIndices } from "./colu
 import { newArray } from "./scratch.js";
 
 const WORD = 4;
+/** With fewer than one in this many rows set, it is faster to skip the gaps. */
+const SPARSE = 32;
 const LONGEST_COPY_BY_WORDS = 192;
 
 /** Returns a new column of the rows at `rows`, in that order. */
@@ -19,15 +21,36 @@ export function takeBatch(batch: Batch, rows: RowIndices): Batch {
 
 /** The rows where `mask` is not 0. */
 export function selectedRows(mask: Uint8Array): Uint32Array {
-  // Neither loop branches on the mask, which the processor could not predict.
-  let count = 0;
-  for (let row = 0; row < mask.length; row++) count += (mask[row] + 255) >> 8;
+  const count = countSet(mask);
   const rows = newArray(Uint32Array, count);
+  if (count < mask.length / SPARSE) {
+    const view = new DataView(mask.buffer, mask.byteOffset, mask.length);
+    for (let row = 0, found = 0; found < count; row++) {
+      while (row + WORD <= mask.length && view.getInt32(row, true) === 0) row += WORD;
+      if (mask[row] !== 0) rows[found++] = row;
+    }
+    return rows;
+  }
+  // This loop does not branch on the mask, which the processor could not predict.
   for (let row = 0, found = 0; found < count; row++) {
     rows[found] = row;
     found += (mask[row] + 255) >> 8;
   }
   return rows;
+}
+
+function countSet(mask: Uint8Array): number {
+  const view = new DataView(mask.buffer, mask.byteOffset, mask.length);
+  let count = 0;
+  let row = 0;
+  for (; row + WORD <= mask.length; row += WORD) {
+    // The top bit of each byte says that it is not 0, and the product adds those up.
+    const word = view.getInt32(row, true);
+    const isSet = ((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word;
+    count += Math.imul((isSet >>> 7) & 0x01010101, 0x01010101) >>> 24;
+  }
+  for (; row < mask.length; row++) count += (mask[row] + 255) >> 8;
+  return count;
 }
 
 export function filterBatch(batch: Batch, mask: Uint8Array): Batch {

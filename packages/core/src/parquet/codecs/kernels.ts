@@ -10,9 +10,12 @@ import { instantiateKernels } from "./instantiate.js";
 
 type Kernel = (...addresses: number[]) => number;
 
+type KernelName =
+  "snappy" | "splitByteArrays" | "lookUpBytes" | "decodeRuns" | "lookUpFixed" | "extendLongs";
+
 interface Kernels {
   readonly module: object;
-  readonly run: Record<"snappy" | "splitByteArrays" | "lookUpBytes", Kernel>;
+  readonly run: Record<KernelName, Kernel>;
   readonly bytes: Uint8Array;
   readonly words: Int32Array;
 }
@@ -52,7 +55,7 @@ export function canExpandSnappy(storedSize: number, size: number): boolean {
 
 /** Decompresses a block that `canExpandSnappy` allows, and whose prefix is known to say `size`. */
 export function expandSnappy(block: Uint8Array, size: number, allocate: Allocate): Uint8Array {
-  const { run, bytes } = loaded!;
+  const { run, bytes } = kernelsUpTo(0)!;
   const out = after(0, block.length);
   const afterPrefix = block.findIndex((byte) => byte < 128) + 1;
   bytes.set(block);
@@ -108,4 +111,51 @@ export function lookUpByteArrays(
   if (size < 0) return undefined;
   offsets.set(words.subarray(0, count), 1);
   return bytes.subarray(out, out + size);
+}
+
+/** Decodes runs of `width` bits. Returns false if they do not fit, or are malformed. */
+export function decodeRunsAtOnce(
+  runs: Uint8Array,
+  width: number,
+  target: Uint8Array | Int32Array,
+): boolean {
+  const out = after(0, runs.length);
+  const end = out + 4 * target.length;
+  const kernels = width < 32 && kernelsUpTo(after(end, 0));
+  if (!kernels) return false;
+  kernels.bytes.set(runs);
+  if (!kernels.run.decodeRuns(0, runs.length, width, out, end)) return false;
+  target.set(kernels.words.subarray(out / 4, end / 4));
+  return true;
+}
+
+/** Looks up values of `width` bytes. Returns false if they do not fit, or an index is out of range. */
+export function lookUpFixed(
+  indices: Int32Array,
+  entries: Uint8Array,
+  width: number,
+  target: Uint8Array,
+): boolean {
+  const entryBytes = after(0, indices.byteLength);
+  const out = after(entryBytes, entries.length);
+  const kernels = width > 0 && width <= 16 && kernelsUpTo(after(out, target.length));
+  if (!kernels) return false;
+  const { run, bytes, words } = kernels;
+  words.set(indices);
+  bytes.set(entries, entryBytes);
+  const size = entries.length / width;
+  if (!run.lookUpFixed(0, indices.byteLength, entryBytes, size, width, out)) return false;
+  target.set(bytes.subarray(out, out + target.length));
+  return true;
+}
+
+/** Extends signed integers of 64 bits to 128. Returns false if they do not fit. */
+export function extendLongs(longs: Uint8Array, target: Uint8Array): boolean {
+  const out = after(0, longs.length);
+  const kernels = kernelsUpTo(after(out, target.length));
+  if (!kernels) return false;
+  kernels.bytes.set(longs);
+  kernels.run.extendLongs(0, longs.length, out);
+  target.set(kernels.bytes.subarray(out, out + target.length));
+  return true;
 }

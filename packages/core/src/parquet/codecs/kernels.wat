@@ -184,4 +184,133 @@
         (local.set $index (i32.add (local.get $index) (i32.const 4)))
         (br $value)))
     (local.get $size))
+
+  ;; Unpacks values of `width` bits, at most 32, to one word each.
+  (func $unpack (param $in i32) (param $width i32) (param $out i32) (param $outEnd i32)
+    (local $bit i32) (local $mask i64) (local $bits i64) (local $step i64)
+    (local.set $step (i64.extend_i32_u (local.get $width)))
+    (local.set $mask (i64.sub (i64.shl (i64.const 1) (local.get $step)) (i64.const 1)))
+    ;; One load of 64 bits holds four narrow values at any bit offset.
+    (if (i32.le_u (local.get $width) (i32.const 14))
+      (then
+        (loop $four
+          (local.set $bits
+            (i64.shr_u
+              (i64.load (i32.add (local.get $in) (i32.shr_u (local.get $bit) (i32.const 3))))
+              (i64.extend_i32_u (i32.and (local.get $bit) (i32.const 7)))))
+          (i64.store32 (local.get $out) (i64.and (local.get $bits) (local.get $mask)))
+          (local.set $bits (i64.shr_u (local.get $bits) (local.get $step)))
+          (i64.store32 offset=4 (local.get $out) (i64.and (local.get $bits) (local.get $mask)))
+          (local.set $bits (i64.shr_u (local.get $bits) (local.get $step)))
+          (i64.store32 offset=8 (local.get $out) (i64.and (local.get $bits) (local.get $mask)))
+          (local.set $bits (i64.shr_u (local.get $bits) (local.get $step)))
+          (i64.store32 offset=12 (local.get $out) (i64.and (local.get $bits) (local.get $mask)))
+          (local.set $bit (i32.add (local.get $bit) (i32.shl (local.get $width) (i32.const 2))))
+          (local.set $out (i32.add (local.get $out) (i32.const 16)))
+          (br_if $four (i32.lt_u (local.get $out) (local.get $outEnd))))
+        (return)))
+    (loop $one
+      (i64.store32
+        (local.get $out)
+        (i64.and
+          (i64.shr_u
+            (i64.load (i32.add (local.get $in) (i32.shr_u (local.get $bit) (i32.const 3))))
+            (i64.extend_i32_u (i32.and (local.get $bit) (i32.const 7))))
+          (local.get $mask)))
+      (local.set $bit (i32.add (local.get $bit) (local.get $width)))
+      (local.set $out (i32.add (local.get $out) (i32.const 4)))
+      (br_if $one (i32.lt_u (local.get $out) (local.get $outEnd)))))
+
+  ;; Decodes the runs that `pages/rle.ts` describes, to one word each. `width` is from 1 to 31. Returns
+  ;; whether they were well formed.
+  (func (export "decodeRuns")
+    (param $in i32) (param $inEnd i32) (param $width i32) (param $out i32) (param $outEnd i32)
+    (result i32)
+    (local $header i32) (local $shift i32) (local $byte i32) (local $count i32) (local $end i32)
+    (local $value i32)
+    (loop $run
+      (if (i32.ge_u (local.get $out) (local.get $outEnd)) (then (return (i32.const 1))))
+      (local.set $header (i32.const 0))
+      (local.set $shift (i32.const 0))
+      (loop $varint
+        (if
+          (i32.or
+            (i32.ge_u (local.get $in) (local.get $inEnd))
+            (i32.gt_u (local.get $shift) (i32.const 21)))
+          (then (return (i32.const 0))))
+        (local.set $byte (i32.load8_u (local.get $in)))
+        (local.set $in (i32.add (local.get $in) (i32.const 1)))
+        (local.set $header
+          (i32.or
+            (local.get $header)
+            (i32.shl (i32.and (local.get $byte) (i32.const 127)) (local.get $shift))))
+        (local.set $shift (i32.add (local.get $shift) (i32.const 7)))
+        (br_if $varint (i32.ge_u (local.get $byte) (i32.const 128))))
+      (local.set $count
+        (i32.shl
+          (i32.shr_u (local.get $header) (i32.const 1))
+          (select (i32.const 3) (i32.const 0) (i32.and (local.get $header) (i32.const 1)))))
+      (local.set $end (i32.shr_u (i32.sub (local.get $outEnd) (local.get $out)) (i32.const 2)))
+      (if (i32.gt_u (local.get $count) (local.get $end)) (then (local.set $count (local.get $end))))
+      (local.set $end (i32.add (local.get $out) (i32.shl (local.get $count) (i32.const 2))))
+      (local.set $value (local.get $in))
+      (local.set $in
+        (i32.add
+          (local.get $in)
+          (i32.shr_u
+            (i32.add
+              (i32.mul
+                (local.get $width)
+                (select (local.get $count) (i32.const 1) (i32.and (local.get $header) (i32.const 1))))
+              (i32.const 7))
+            (i32.const 3))))
+      (if (i32.gt_u (local.get $in) (local.get $inEnd)) (then (return (i32.const 0))))
+      (if (i32.and (local.get $header) (i32.const 1))
+        (then (call $unpack (local.get $value) (local.get $width) (local.get $out) (local.get $end)))
+        (else
+          ;; The value takes whole bytes, and the load may take in some that follow it.
+          (local.set $value
+            (i32.and
+              (i32.load (local.get $value))
+              (i32.shr_u
+                (i32.const -1)
+                (i32.shl (i32.sub (local.get $value) (local.get $in)) (i32.const 3)))))
+          (if (i32.shr_u (local.get $value) (local.get $width)) (then (return (i32.const 0))))
+          (loop $repeat
+            (v128.store (local.get $out) (i32x4.splat (local.get $value)))
+            (local.set $out (i32.add (local.get $out) (i32.const 16)))
+            (br_if $repeat (i32.lt_u (local.get $out) (local.get $end))))))
+      (local.set $out (local.get $end))
+      (br $run))
+    (unreachable))
+
+  ;; Copies a dictionary's entry of `width` bytes, at most 16, for each index to `out`. Returns whether
+  ;; every index was in range.
+  (func (export "lookUpFixed")
+    (param $index i32) (param $indexEnd i32) (param $bytes i32) (param $entries i32)
+    (param $width i32) (param $out i32) (result i32)
+    (local $at i32)
+    (block $finished
+      (loop $value
+        (br_if $finished (i32.ge_u (local.get $index) (local.get $indexEnd)))
+        (local.set $at (i32.load (local.get $index)))
+        (if (i32.ge_u (local.get $at) (local.get $entries)) (then (return (i32.const 0))))
+        (v128.store
+          (local.get $out)
+          (v128.load (i32.add (local.get $bytes) (i32.mul (local.get $at) (local.get $width)))))
+        (local.set $out (i32.add (local.get $out) (local.get $width)))
+        (local.set $index (i32.add (local.get $index) (i32.const 4)))
+        (br $value)))
+    (i32.const 1))
+
+  ;; Extends signed integers of 64 bits to 128.
+  (func (export "extendLongs") (param $in i32) (param $inEnd i32) (param $out i32)
+    (local $value i64)
+    (loop $long
+      (local.set $value (i64.load (local.get $in)))
+      (i64.store (local.get $out) (local.get $value))
+      (i64.store offset=8 (local.get $out) (i64.shr_s (local.get $value) (i64.const 63)))
+      (local.set $out (i32.add (local.get $out) (i32.const 16)))
+      (local.set $in (i32.add (local.get $in) (i32.const 8)))
+      (br_if $long (i32.lt_u (local.get $in) (local.get $inEnd)))))
 )

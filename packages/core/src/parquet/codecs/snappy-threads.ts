@@ -14,14 +14,15 @@ import { settings } from "../../runtime/settings.js";
 import { kernelModule } from "./kernels.js";
 
 const MIB = 2 ** 20;
-const SLOTS = 48;
+const SLOTS = 64;
 const SLOT_BYTES = 2 * MIB;
 const SMALLEST_PAGE = 16 * 1024;
 const BYTES_BEFORE_START = 8 * MIB;
+const BYTES_PER_WAKING = MIB;
 const MOST_THREADS = 3;
 const IDLE_MS = 10_000;
 /** A page that has not been collected after this many others belongs to a read that stalled or ended. */
-const STALE_AFTER = 8 * SLOTS;
+const STALE_AFTER = 4 * SLOTS;
 
 /** Each slot has these words. The word after the last slot's counts the pages offered. */
 const [STATE, TURN, START, END, SIZE, CRC, WORDS] = [0, 1, 2, 3, 4, 5, 16];
@@ -69,6 +70,7 @@ class Threads {
   /** For each slot, the turn of the page that holds it, or 0. */
   readonly #holders = new Array<number>(SLOTS).fill(0);
   #turn = 0;
+  #bytesSinceWaking = 0;
 
   constructor(count: number, onEnd: (failed: boolean) => void) {
     const workerData = { module: kernelModule(), words: this.#words, slots: this.#slots.buffer };
@@ -97,7 +99,11 @@ class Threads {
     words[at + CRC] = crc;
     Atomics.store(words, at + STATE, OFFERED);
     Atomics.add(words, OFFERS, 1);
-    Atomics.notify(words, OFFERS, 1);
+    // Waking a thread costs about as much as a small page does, so it is left to sleep until it has work.
+    if ((this.#bytesSinceWaking += size) >= BYTES_PER_WAKING) {
+      this.#bytesSinceWaking = 0;
+      Atomics.notify(words, OFFERS, 1);
+    }
     return (allocate) => {
       if (holders[slot] !== turn) return undefined;
       holders[slot] = 0;

@@ -7,6 +7,7 @@
 import { newArray } from "../../columns/scratch.js";
 import { viewOf } from "../../data-files/byte-pool.js";
 import { check } from "../../data-files/file-errors.js";
+import { decodeRunsAtOnce } from "../codecs/kernels.js";
 
 export type SmallIntegers = Uint8Array | Int32Array;
 
@@ -37,6 +38,9 @@ export function decodeRuns(bytes: Uint8Array, width: number, target: SmallIntege
     target.fill(0);
     return;
   }
+  // The loop below is faster for long runs, and says what is wrong with any that the kernel refuses.
+  const hasLongRuns = bytes.length < target.length / (2 * SHORTEST_RUN);
+  if (!hasLongRuns && decodeRunsAtOnce(bytes, width, target)) return;
   const view = viewOf(bytes);
   const valueBytes = (width + 7) >> 3;
   for (let at = 0, done = 0; done < target.length;) {

@@ -56,7 +56,11 @@ export function assemble(
 ): Column {
   if (plan.kind === "constant") return constantColumn(plan.type, plan.value, length);
   const entries = source.entriesOf(firstLeaf(plan));
-  const rows = findRows(entries, above, above.def + Number(plan.optional), plan.kind === "leaf");
+  // Most nodes have no nulls, which the count of values shows without a look at the levels.
+  const rows =
+    entries.valueCount === length && !leadsToList(plan)
+      ? { length }
+      : findRows(entries, above, above.def + Number(plan.optional), plan.kind === "leaf");
   check(rows.length === length, DISAGREE);
   if (plan.kind === "leaf") {
     check(entries.valueCount === length - countNulls(rows), DISAGREE);
@@ -98,6 +102,11 @@ function inside(plan: ColumnPlan & { optional: boolean }, above: Depth): Depth {
 
 function firstLeaf(plan: ColumnPlan): StoredPlan {
   return plan.kind === "leaf" ? plan : firstLeaf(storedParts(plan)[0]);
+}
+
+/** Whether the first leaf below a node can have several entries for one of the node's rows. */
+function leadsToList(plan: ColumnPlan): boolean {
+  return plan.kind === "list" || (plan.kind === "struct" && leadsToList(storedParts(plan)[0]));
 }
 
 function findRows(

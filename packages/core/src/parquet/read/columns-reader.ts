@@ -14,6 +14,7 @@ import { inFile } from "../../data-files/file-errors.js";
 import { noteGrowth } from "../../data-files/headroom.js";
 import type { AnyIterable } from "../../runtime/concurrency.js";
 import { batchLimit } from "../../runtime/settings.js";
+import { CODEC } from "../codecs/compression.js";
 import { sumOf, type RowGroup } from "../footer/footer.js";
 import { assemble, leavesRead, type StoredPlan } from "./assemble.js";
 import type { ColumnPlan } from "./column-plan.js";
@@ -26,6 +27,7 @@ const MIB = 2 ** 20;
 const MOST_ROWS = 65_536;
 /** A batch takes further pages until it has this many rows. */
 export const ENOUGH_ROWS = 8192;
+const ENOUGH_BYTES = 1.5 * MIB;
 const MOST_BATCHES_AHEAD = 32;
 const PREPARED_BYTES = 3 * MIB;
 const SMALLEST_WINDOW = MIB / 4;
@@ -64,6 +66,7 @@ export class ColumnsReader {
   readonly #allocate: Allocate;
   readonly #limit = batchLimit();
   readonly #mostRows: number;
+  readonly #enoughRows: number;
 
   constructor(source: GroupSource, plans: readonly ColumnPlan[], allocate: Allocate) {
     this.#allocate = allocate;
@@ -83,6 +86,9 @@ export class ColumnsReader {
     });
     const rowBytes = sumOf(leaves, ({ chunk }) => chunk.uncompressedSize) / group.rowCount;
     this.#mostRows = Math.max(1, Math.min(MOST_ROWS, Math.floor(this.#limit / rowBytes)));
+    // Pages in borrowed memory are copied anyway, so there is no gain in a batch of one page.
+    const isCopied = leaves.every(({ chunk }) => chunk.codec <= CODEC.snappy);
+    this.#enoughRows = Math.max(ENOUGH_ROWS, isCopied ? Math.floor(ENOUGH_BYTES / rowBytes) : 0);
   }
 
   /** The requests must ascend, and not overlap. */
@@ -108,7 +114,7 @@ export class ColumnsReader {
     const leaves = this.#leaves;
     let end = most;
     for (let i = 0; i < leaves.length;) {
-      const enough = i === 0 ? Math.min(most, start + ENOUGH_ROWS) : end;
+      const enough = i === 0 ? Math.min(most, start + this.#enoughRows) : end;
       const reached = leaves[i].reader.reach(start, enough, this.#limit);
       if (reached === undefined) await this.#advance(start, enough);
       else {

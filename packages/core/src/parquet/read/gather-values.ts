@@ -5,7 +5,7 @@
  */
 import { checkOffset, copyBytes } from "../../columns/buffers.js";
 import { concatBytes, viewOf, wordsIn, type Allocate } from "../../data-files/byte-pool.js";
-import { lookUpByteArrays } from "../codecs/kernels.js";
+import { lookUpByteArrays, lookUpFixed } from "../codecs/kernels.js";
 import { sumOf } from "../footer/footer.js";
 import { check } from "../../data-files/file-errors.js";
 import { LONG_VALUE, type PhysicalValues } from "../pages/plain.js";
@@ -94,6 +94,7 @@ function gatherFixed({ values, start, end }: Stretch, width: number, target: Uin
   }
   const indices = values.indices.subarray(start, end);
   const { bytes, size } = values.dictionary;
+  if (isSmallBeside(bytes, indices.length) && lookUpFixed(indices, bytes, width, target)) return;
   if (width === 4) lookUpWords(indices, wordsIn(bytes), wordsIn(target));
   else if (width === 8) lookUpWordPairs(indices, wordsIn(bytes), wordsIn(target));
   else {
@@ -184,6 +185,11 @@ function gatherVarying(
   return bytes.subarray(0, offsets[at]);
 }
 
+/** A kernel needs a copy of the dictionary, which must not cost more than it saves. */
+function isSmallBeside(entries: Uint8Array, lookUps: number): boolean {
+  return entries.length < 64 * lookUps;
+}
+
 /** The fast way, if all the stretches use one dictionary, which is not large beside them. */
 function lookUpAtOnce(stretches: readonly Stretch[], offsets: Int32Array): Uint8Array | undefined {
   const parts: Int32Array[] = [];
@@ -192,7 +198,7 @@ function lookUpAtOnce(stretches: readonly Stretch[], offsets: Int32Array): Uint8
     if (!("indices" in values) || (shared ??= values.dictionary) !== values.dictionary) return;
     parts.push(values.indices.subarray(start, end));
   }
-  const isWorthCopying = shared && shared.bytes.length < 64 * offsets.length;
+  const isWorthCopying = shared && isSmallBeside(shared.bytes, offsets.length);
   return isWorthCopying ? lookUpByteArrays(parts, shared!, offsets) : undefined;
 }
 

@@ -88,7 +88,10 @@ export class LeafReader {
     const next = this.#fetched.splice(isRepeated ? -REPEATED_PAGES_AT_ONCE : 0).reverse();
     if (isRepeated) {
       await openPages(next, file);
-      for (const { page } of next.slice(1)) page.prepare();
+      const following = this.#fetched.slice(-REPEATED_PAGES_AT_ONCE).reverse();
+      // A failure is thrown when its page is reached.
+      for (const { page } of following) page.open()?.catch(() => undefined);
+      for (const { page } of following) page.prepare();
     }
     inFile(file, () => next.forEach(({ page, rows }) => this.#place(page, rows)));
   }

@@ -10,6 +10,7 @@ import { promote } from "../../data-files/match-columns.js";
 import { isNanos } from "../../schema/data-types.js";
 import type { DataType } from "../../schema/types.js";
 import { allocateBytes, wordsIn, type Allocate } from "../../data-files/byte-pool.js";
+import { extendLongs } from "../codecs/kernels.js";
 import { PHYSICAL } from "../footer/footer.js";
 import { check } from "../../data-files/file-errors.js";
 import type { StoredLeaf } from "../footer/stored-fields.js";
@@ -57,6 +58,9 @@ function storedColumn(
     const layout = { width: physical === PHYSICAL.int32 ? 1 : 2, signed: !unsigned };
     const target = allocate(16 * rows.length);
     const words = new BigInt64Array(target.buffer, target.byteOffset, 2 * rows.length);
+    if (layout.width === 2 && layout.signed && extendLongs(bytes, target)) {
+      return { layout: "decimal", type, ...rows, words };
+    }
     return decimalsFromWords(type, rows, wordsIn(bytes), layout, words);
   }
   switch (physical) {

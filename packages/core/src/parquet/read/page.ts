@@ -244,8 +244,17 @@ export class Page {
 }
 
 export function countLevel(levels: Uint8Array, level: number, start: number, end: number): number {
+  const view = viewOf(levels);
+  const repeated = Math.imul(level, 0x01010101);
   let count = 0;
-  for (let i = start; i < end; i++) count += ((levels[i] ^ level) - 1) >>> 31;
+  let i = start;
+  for (; i + 4 <= end; i += 4) {
+    // The top bit of each byte says that it differs, and the product adds up those that do not.
+    const word = view.getInt32(i, true) ^ repeated;
+    const differs = ((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word;
+    count += Math.imul((~differs >>> 7) & 0x01010101, 0x01010101) >>> 24;
+  }
+  for (; i < end; i++) count += ((levels[i] ^ level) - 1) >>> 31;
   return count;
 }
 
