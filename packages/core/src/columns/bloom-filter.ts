@@ -1,5 +1,5 @@
 import { inRanges } from "../runtime/steps.js";
-import { wordsOf } from "./buffers.js";
+import { withCapacity, wordsOf } from "./buffers.js";
 import type { Column } from "./column.js";
 
 const BITS_PER_KEY = 32;
@@ -40,17 +40,31 @@ export class BloomFilter {
 
   /** The rows that may hold one of the keys, null ones included. */
   candidates(column: Column): Uint32Array {
-    const { length, valid } = column;
     const { words, stride } = wordsIn(column);
-    const [bits, shift] = [this.#bits, this.#shift];
-    const rows = new Uint32Array(length);
-    let count = 0;
-    for (let row = 0; row < length; row++) {
-      const bit = bitOf(words, stride, row, shift);
-      if ((bits[bit >>> 5] >>> bit) & 1 || valid?.[row] === 0) rows[count++] = row;
-    }
-    return rows.subarray(0, count);
+    found = withCapacity(found, column.length);
+    const count = findSet(this.#bits, this.#shift, words, stride, column.length, column.valid);
+    return new Uint32Array(found.subarray(0, count));
   }
+}
+
+/** Where `findSet` puts its rows. There are usually so few that copying them out is cheap. */
+let found = new Int32Array(0);
+
+function findSet(
+  bits: Int32Array,
+  shift: number,
+  words: Int32Array,
+  stride: number,
+  length: number,
+  valid: Uint8Array | undefined,
+): number {
+  const rows = found;
+  let count = 0;
+  for (let row = 0; row < length; row++) {
+    const bit = bitOf(words, stride, row, shift);
+    if ((bits[bit >>> 5] >>> bit) & 1 || valid?.[row] === 0) rows[count++] = row;
+  }
+  return count;
 }
 
 function wordsIn(column: Column): { words: Int32Array; stride: number } {

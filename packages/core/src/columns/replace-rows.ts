@@ -1,10 +1,21 @@
-import { allocateLike, checkOffset, copyBytes } from "./buffers.js";
+import { checkOffset, copyBytes } from "./buffers.js";
 import type { BytesColumn, Column, NumberArray } from "./column.js";
 import { concat } from "./concat.js";
+import type { ArrayClass } from "./scratch.js";
 import { take } from "./take.js";
 
-/** Returns a copy of `column` in which each of `rows`, which ascend, has the next row of `values`. */
-export function replaceRows(column: Column, rows: Uint32Array, values: Column): Column {
+type Allocate = (length: number) => Uint8Array;
+
+/**
+ * Returns a copy of `column` in which each of `rows`, which ascend, has the next row of `values`.
+ * The bytes from `allocate` need not be zeroed.
+ */
+export function replaceRows(
+  column: Column,
+  rows: Uint32Array,
+  values: Column,
+  allocate: Allocate = (length) => new Uint8Array(length),
+): Column {
   const { type, length } = column;
   if (rows.length === length) return values;
   if ("children" in column) {
@@ -14,21 +25,25 @@ export function replaceRows(column: Column, rows: Uint32Array, values: Column): 
   }
   const validOf = (each: Column) => each.valid ?? new Uint8Array(each.length).fill(1);
   const valid =
-    (column.valid ?? values.valid) && scatter(validOf(column), rows, validOf(values), 1);
+    (column.valid ?? values.valid) && scatter(validOf(column), rows, validOf(values), 1, allocate);
   const base = valid ? { type, length, valid } : { type, length };
   // The two columns have one type, and so one layout.
   switch (column.layout) {
     case "number":
     case "long": {
-      const replaced = scatter(column.values, rows, (values as typeof column).values, 1);
+      const replaced = scatter(column.values, rows, (values as typeof column).values, 1, allocate);
       return { layout: column.layout, ...base, values: replaced } as Column;
     }
     case "decimal": {
-      const words = scatter(column.words, rows, (values as typeof column).words, 2);
+      const words = scatter(column.words, rows, (values as typeof column).words, 2, allocate);
       return { layout: "decimal", ...base, words };
     }
     case "bytes":
-      return { layout: "bytes", ...base, ...spliceBytes(column, rows, values as BytesColumn) };
+      return {
+        layout: "bytes",
+        ...base,
+        ...spliceBytes(column, rows, values as BytesColumn, allocate),
+      };
   }
 }
 
@@ -38,9 +53,10 @@ function scatter<T extends NumberArray | BigInt64Array>(
   rows: Uint32Array,
   values: T,
   itemsPerRow: number,
+  allocate: Allocate,
 ): T {
-  const result = allocateLike(old, old.length);
-  const [target, source, original] = [result, values, old].map(
+  const target = allocate(old.byteLength);
+  const [source, original] = [values, old].map(
     ({ buffer, byteOffset, byteLength }) => new Uint8Array(buffer, byteOffset, byteLength),
   );
   target.set(original);
@@ -48,16 +64,16 @@ function scatter<T extends NumberArray | BigInt64Array>(
   for (let i = 0; i < rows.length; i++) {
     copyBytes(source, i * width, (i + 1) * width, target, rows[i] * width);
   }
-  return result;
+  const type = (Buffer.isBuffer(old) ? Uint8Array : old.constructor) as ArrayClass<T>;
+  return new type(target.buffer as ArrayBuffer, target.byteOffset, old.length);
 }
 
-function spliceBytes(old: BytesColumn, rows: Uint32Array, values: BytesColumn) {
+function spliceBytes(old: BytesColumn, rows: Uint32Array, values: BytesColumn, allocate: Allocate) {
   let size = old.offsets[old.length] + values.offsets[rows.length];
   for (const row of rows) size -= old.offsets[row + 1] - old.offsets[row];
-  const spliced = {
-    offsets: new Int32Array(old.length + 1),
-    bytes: new Uint8Array(checkOffset(size)),
-  };
+  const { buffer, byteOffset } = allocate(4 * (old.length + 1));
+  const offsets = new Int32Array(buffer, byteOffset, old.length + 1).fill(0, 0, 1);
+  const spliced = { offsets, bytes: allocate(checkOffset(size)) };
   let next = 0;
   rows.forEach((row, i) => {
     copyRows(old, next, row, spliced, next);

@@ -90,7 +90,7 @@ export interface ReadOptions extends RequestOptions {
   readonly output?: readonly string[];
   /** Whether to return each row's position in the file. */
   readonly positions?: boolean;
-  /** From `newArena`, if the caller keeps every batch. A reader may take columns' memory from it. */
+  /** Where a reader may take the memory of the columns that it returns, such as from `newArena`. */
   readonly arena?: Allocate;
 }
 
@@ -132,9 +132,12 @@ export async function* streamGroup(
 }
 
 /** Goes through row groups in order, while the next few get their first batches ready. */
-export async function* readAhead<T>(groups: AnyIterable<AsyncGenerator<T>>): AsyncGenerator<T> {
+export async function* readAhead<T>(
+  groups: AnyIterable<AsyncGenerator<T>>,
+  count = settings().workers + 2,
+): AsyncGenerator<T> {
   const start = async (rest: AsyncGenerator<T>) => ({ first: await rest.next(), rest });
-  for await (const { first, rest } of mapOrdered(groups, settings().workers + 2, start)) {
+  for await (const { first, rest } of mapOrdered(groups, count, start)) {
     if (first.done) continue;
     yield first.value;
     yield* rest;

@@ -15,6 +15,7 @@ import { replaceRows } from "../columns/replace-rows.js";
 import { constantColumn } from "../columns/scalars.js";
 import { slice } from "../columns/slice.js";
 import { take } from "../columns/take.js";
+import { Loan, type Allocate } from "../data-files/byte-pool.js";
 import { readAhead, streamGroup } from "../data-files/file-reader.js";
 import type { FileProjection, FileReader } from "../data-files/file-reader.js";
 import { deletedRows } from "../engine/deleted-rows.js";
@@ -29,6 +30,8 @@ const MIB = 2 ** 20;
 /** The rows of smaller files are quick to encode, and are better joined into one file. */
 const SMALLEST_FILE = 2 * MIB;
 const MOST_GROUP_BYTES = 128 * MIB;
+/** A step holds a whole row group, and fresh memory for more of them costs more than it saves. */
+const GROUPS_AHEAD = 2;
 
 /** New values for some rows, in the columns that may have changed. */
 interface Update {
@@ -37,7 +40,9 @@ interface Update {
 }
 
 /** Either rows to encode, or a row group to copy with other values in some of its columns. */
-type Step = { readonly rows: Batch } | { readonly group: number; readonly changed: Batch[] };
+type Step =
+  | { readonly rows: Batch }
+  | { readonly group: number; readonly changed: Batch[]; readonly loan: Loan };
 
 export class FilePatch {
   readonly #updates: Update[] = [];
@@ -87,9 +92,13 @@ export class FilePatch {
     const { view, signal } = transaction;
     const gone = unionPositions(await deletedRows(view, this.file, { signal, opened }), dropped);
     const sink = transaction.openSink({ layout, partition, targetFileSize: Infinity });
-    for await (const step of readAhead(opened.rowGroups.map((_, i) => this.#steps(i, gone)))) {
+    const groups = opened.rowGroups.map((_, i) => this.#steps(i, gone));
+    for await (const step of readAhead(groups, GROUPS_AHEAD)) {
       if ("rows" in step) await sink.write(step.rows);
-      else await sink.copyGroup(opened, step.group, step.changed);
+      else {
+        await sink.copyGroup(opened, step.group, step.changed);
+        step.loan.settle({ keep: false });
+      }
     }
     return sink.close();
   }
@@ -101,11 +110,13 @@ export class FilePatch {
     const drop = within(gone);
     if (drop.length === rowCount) return;
     const updates = this.#updates.filter(({ positions }) => within(positions).length > 0);
-    const changed = drop.length === 0 && (await this.#changedColumns(group, updates));
+    const loan = new Loan();
+    const changed = drop.length === 0 && (await this.#changedColumns(group, updates, loan));
     if (changed) {
-      yield { group, changed };
+      yield { group, changed, loan };
       return;
     }
+    loan.settle({ keep: false });
     const options = { drop, positions: true, signal: this.transaction.signal };
     for await (const { batch, positions } of streamGroup(this.#projection, group, options)) {
       yield { rows: applyUpdates(batch, positions!, updates) };
@@ -113,16 +124,20 @@ export class FilePatch {
   }
 
   /** The whole of each column in which a value changes, or undefined if they are too large to hold. */
-  async #changedColumns(group: number, updates: readonly Update[]): Promise<Batch[] | undefined> {
+  async #changedColumns(
+    group: number,
+    updates: readonly Update[],
+    { allocate }: Loan,
+  ): Promise<Batch[] | undefined> {
     const names = this.layout.storedFields.map(({ name }) => name);
     const output = names.filter((name) => updates.some(({ columns }) => columns.has(name)));
     if (output.length === 0) return [];
     const changed = new Set<string>();
     const batches: Batch[] = [];
     let room = Math.min(MOST_GROUP_BYTES, settings().memoryLimit / 16);
-    const options = { output, positions: true, signal: this.transaction.signal };
+    const options = { output, arena: allocate, positions: true, signal: this.transaction.signal };
     for await (const { batch, positions } of streamGroup(this.#projection, group, options)) {
-      const updated = applyUpdates(batch, positions!, updates, changed);
+      const updated = applyUpdates(batch, positions!, updates, changed, allocate);
       if ((room -= batchBytes(updated)) < 0) return undefined;
       batches.push(updated);
     }
@@ -137,6 +152,7 @@ function applyUpdates(
   positions: RowPositions,
   updates: readonly Update[],
   changed = new Set<string>(),
+  allocate?: Allocate,
 ): Batch {
   const columns = [...batch.columns];
   for (const update of updates) {
@@ -152,7 +168,7 @@ function applyUpdates(
         if (!differingRows([take(columns[i], rows)], [values], rows.length).includes(1)) return;
         changed.add(name);
       }
-      columns[i] = replaceRows(columns[i], rows, values);
+      columns[i] = replaceRows(columns[i], rows, values, allocate);
     });
   }
   return { ...batch, columns };
