@@ -72,6 +72,8 @@ test("we extend PyIceberg's table, and a commit on a stale base follows PyIceber
   const table = await catalog.openTable("db", "shared");
   for (const id of [0, 2]) {
     const basedOn = await table.snapshot();
+    // Only a change to what was read conflicts.
+    await basedOn.scan({ where: "id < 0" }).toArray();
     await python.run(
       `catalog.load_table("db.shared").append(pa.table({"id": pa.array([${id}], pa.int32())}))`,
     );
