@@ -1,10 +1,10 @@
-const WIDTH = 860;
-const LABELS_WIDTH = 400;
+const WIDTH = 920;
+const LABELS_WIDTH = 460;
 const PLOT_WIDTH = 400;
 const ROW_HEIGHT = 24;
 const TOP = 64;
 const TICKS = [1 / 64, 1 / 16, 1 / 4, 1, 4, 16];
-const COLOURS = { met: "#1a7f5a", missed: "#c2571a", ink: "#24292f", grid: "#d0d7de" };
+const COLOURS = { faster: "#1a7f5a", slower: "#c2571a", ink: "#24292f", grid: "#d0d7de" };
 
 const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 
@@ -14,30 +14,27 @@ function xOf(ratio) {
   return Math.round(LABELS_WIDTH + share * PLOT_WIDTH);
 }
 
-/** Each comparison's ratio as a bar from 1, on a logarithmic axis, with a mark at its target. */
+/** Each comparison's ratio as a bar from 1, on a logarithmic axis. */
 export function ratioChart(results) {
   const bottom = TOP + results.length * ROW_HEIGHT;
   const text = (x, y, anchor, content) =>
     `<text x="${x}" y="${y}" text-anchor="${anchor}">${escaped(content)}</text>`;
-  const line = (x, from, to, colour, width = 1) =>
-    `<path d="M${x} ${from}V${to}" stroke="${colour}" stroke-width="${width}"/>`;
+  const line = (x, from, to, colour) => `<path d="M${x} ${from}V${to}" stroke="${colour}"/>`;
   const grid = TICKS.flatMap((tick) => [
     line(xOf(tick), TOP - 4, bottom, tick === 1 ? COLOURS.ink : COLOURS.grid),
     text(xOf(tick), TOP - 10, "middle", tick < 1 ? `1/${1 / tick}` : String(tick)),
   ]);
-  const bars = results.flatMap(({ title, ratio, target }, row) => {
+  const bars = results.flatMap(({ title, ratio }, row) => {
     const y = TOP + row * ROW_HEIGHT;
     const [left, right] = [xOf(1), xOf(ratio)].sort((a, b) => a - b);
-    const colour = ratio <= target ? COLOURS.met : COLOURS.missed;
+    const colour = ratio <= 1 ? COLOURS.faster : COLOURS.slower;
     return [
       text(LABELS_WIDTH - 12, y + 16, "end", title),
       `<rect x="${left}" y="${y + 5}" width="${Math.max(2, right - left)}" height="14" fill="${colour}"/>`,
-      line(xOf(target), y + 2, y + 22, COLOURS.ink, 3),
       text(WIDTH - 14, y + 16, "end", ratio.toFixed(2)),
     ];
   });
-  const heading =
-    "Varve's time ÷ the peer's: left is faster. A black mark is the target; orange misses it.";
+  const heading = "Varve's time ÷ the peer's: left is faster.";
   const height = bottom + 14;
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${WIDTH}" height="${height}" viewBox="0 0 ${WIDTH} ${height}" role="img" font-family="sans-serif" font-size="13" fill="${COLOURS.ink}">`,

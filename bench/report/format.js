@@ -10,11 +10,11 @@ export const seconds = (value) => `${number(value)} s`;
 export const megabytes = (bytes) => `${number(bytes / MB)} MB`;
 export const amount = (value, unit) => `${number(value)}${"×%".includes(unit) ? "" : " "}${unit}`;
 
-export function isMet({ value, atMost = Infinity, atLeast = -Infinity }) {
+function isMet({ value, atMost = Infinity, atLeast = -Infinity }) {
   return value <= atMost && value >= atLeast;
 }
 
-export function targetOf({ atMost, atLeast, unit }) {
+function targetOf({ atMost, atLeast, unit }) {
   if (atMost !== undefined) return `at most ${amount(atMost, unit)}`;
   return atLeast === undefined ? "" : `at least ${amount(atLeast, unit)}`;
 }

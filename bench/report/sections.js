@@ -1,5 +1,5 @@
 /** The parts of docs/internals/performance.md that follow from a results file, by the name of their marker. */
-import { amount, isMet, megabytes, number, seconds, targetOf } from "./format.js";
+import { amount, megabytes, number, seconds } from "./format.js";
 
 const NAMES = {
   varve: "Varve",
@@ -14,17 +14,14 @@ function table(headings, rows) {
   return [headings, rule, ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 }
 
-const verdict = (target, met) => (met ? target : `${target}, **missed**`);
-
 function comparisons(results) {
   const peer = results[0]?.peerName;
   return table(
-    ["Workload", "Varve", peer, "Ratio", "Target", "Varve's memory", `${peer}'s memory`],
-    results.map(({ title, varve, peer, ratio, target }) => [
+    ["Workload", "Varve", peer, "Ratio", "Varve's memory", `${peer}'s memory`],
+    results.map(({ title, varve, peer, ratio }) => [
       title,
       ...[varve, peer].map((side) => seconds(side.seconds)),
       ratio.toFixed(2),
-      verdict(String(target), ratio <= target),
       ...[varve, peer].map((side) => megabytes(side.peakBytes)),
     ]),
   );
@@ -32,14 +29,13 @@ function comparisons(results) {
 
 function repeats(results) {
   return table(
-    ["Workload", "Varve, first", "Varve, later", "delta-rs, later", "Ratio, later", "Target"],
-    results.map(({ title, varve, peer, repeatTarget }) => {
+    ["Workload", "Varve, first", "Varve, later", "delta-rs, later", "Ratio, later"],
+    results.map(({ title, varve, peer }) => {
       const ratio = varve.repeatSeconds / peer.repeatSeconds;
       return [
         title,
         ...[varve.seconds, varve.repeatSeconds, peer.repeatSeconds].map(seconds),
         ratio.toFixed(2),
-        repeatTarget ? verdict(String(repeatTarget), ratio <= repeatTarget) : "",
       ];
     }),
   );
@@ -47,15 +43,10 @@ function repeats(results) {
 
 function sizes(results) {
   return table(
-    ["Workload", "Varve's files", "The peer's files", "Ratio", "Target"],
-    results.map(({ title, varve, peer, sizeTarget }) => {
+    ["Workload", "Varve's files", "The peer's files", "Ratio"],
+    results.map(({ title, varve, peer }) => {
       const ratio = varve.fileBytes / peer.fileBytes;
-      return [
-        title,
-        ...[varve, peer].map((side) => megabytes(side.fileBytes)),
-        ratio.toFixed(2),
-        verdict(String(sizeTarget), ratio <= sizeTarget),
-      ];
+      return [title, ...[varve, peer].map((side) => megabytes(side.fileBytes)), ratio.toFixed(2)];
     }),
   );
 }
@@ -74,14 +65,10 @@ function requests(results) {
 
 function limits(results) {
   return table(
-    ["Figure", "Measured", "Target"],
+    ["Figure", "Measured"],
     results
       .flatMap(({ figures }) => figures)
-      .map((each) => [
-        each.label,
-        amount(each.value, each.unit),
-        verdict(targetOf(each), isMet(each)),
-      ]),
+      .map(({ label, value, unit }) => [label, amount(value, unit)]),
   );
 }
 
