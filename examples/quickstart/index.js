@@ -1,7 +1,7 @@
 // Makes a Delta table of a coffee shop's orders, changes it, and reads it back: now, and as it was.
-import { readFileSync, rmSync } from "node:fs";
-import Papa from "papaparse";
-import { expr, Table } from "varve";
+import { rmSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { expr, fromFiles, Table } from "varve";
 
 const path = "example-output/orders";
 rmSync(path, { recursive: true, force: true });
@@ -14,14 +14,11 @@ const orders = await Table.create(path, {
   constraints: { positive_amount: "amount > 0" },
 });
 
-const csv = readFileSync(new URL("orders.csv", import.meta.url), "utf8");
-const { data } = Papa.parse(csv, {
-  header: true,
-  skipEmptyLines: true,
-  dynamicTyping: { quantity: true },
-});
-const loaded = await orders.append(data, { txn: { appId: "import", version: 1 } });
-const replay = await orders.append(data, { txn: { appId: "import", version: 1 } });
+// The table remembers the `txn`, so loading the same file again adds nothing.
+const csv = fileURLToPath(new URL("orders.csv", import.meta.url));
+const txn = { appId: "import", version: 1 };
+const loaded = await orders.append(fromFiles(csv), { txn });
+const replay = await orders.append(fromFiles(csv), { txn });
 console.log(
   `Loaded ${loaded.metrics.rowsInserted} orders. Loading them again added ${replay.metrics.rowsInserted}.`,
 );

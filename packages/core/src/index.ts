@@ -27,11 +27,23 @@ export type {
 
 export { expr, type ExpressionInput, type SqlExpression } from "./expression/sql.js";
 export type { LongCallOptions, Progress } from "./runtime/progress.js";
+export type { OAuthOptions } from "./runtime/http/auth.js";
 export { configure, settings, type Settings } from "./runtime/settings.js";
 export { parsePath } from "./schema/lookup.js";
 export { schemaToString, typeToString } from "./schema/type-text.js";
 export type { NewRowOf, RowOf } from "./schema/row-types.js";
-export type { DataType, Field, Schema } from "./schema/types.js";
+export type {
+  ArrayType,
+  DataType,
+  DecimalType,
+  Field,
+  FixedType,
+  Identity,
+  MapType,
+  Schema,
+  SimpleType,
+  StructType,
+} from "./schema/types.js";
 
 export { Table, type OpenOptions, type TableOf } from "./table/table.js";
 export type { FormatCapabilities, FormatName } from "./table/formats.js";
@@ -52,10 +64,15 @@ export type {
 export type { Txn } from "./engine/app-transactions.js";
 export type { WriteMetrics } from "./engine/metrics.js";
 export type { WriteResult } from "./engine/run-transaction.js";
-export type { WriteInput } from "./engine/write-input.js";
+export type { WriteInput, WriteItem } from "./engine/write-input.js";
 export type { Alteration } from "./operations/alter.js";
 export type { Assignments } from "./operations/assignments.js";
-export type { MergeSpec } from "./operations/merge/spec.js";
+export type {
+  MatchedClause,
+  MergeSpec,
+  NotMatchedBySourceClause,
+  NotMatchedClause,
+} from "./operations/merge/spec.js";
 export type { OverwriteSpec } from "./operations/overwrite.js";
 export type { StagedFiles } from "./operations/staged-files.js";
 export type { InputOptions } from "./operations/store-rows.js";
@@ -72,7 +89,13 @@ export type {
   WriterWriteOptions,
 } from "./table/writer/buffered-writer.js";
 
-export type { FileOptions, FileSource, InputFormat } from "./input/options.js";
+export type {
+  DateOrder,
+  DecimalMark,
+  FileOptions,
+  FileSource,
+  InputFormat,
+} from "./input/options.js";
 export { encodeText, type EncodeOptions, type OutputFormat } from "./output/encode.js";
 export { shellWord } from "./output/shell-word.js";
 export type { TextBatch, TextColumn } from "./output/text-batch.js";
@@ -81,6 +104,7 @@ export { fromFiles, type FileInput } from "./table/file-input.js";
 export type { FollowOptions, FollowTotals } from "./table/follow.js";
 
 export type { PublishOptions, PublishResult } from "./publish/index.js";
+export type { PublishMetrics } from "./publish/next-snapshot.js";
 export type { Advice } from "./table/advice.js";
 export type { CheckpointResult } from "./table/maintained-table.js";
 export type {
