@@ -24,7 +24,7 @@ export interface ArrowData {
   readonly numCols: number;
 }
 
-type WriteItem<Row> = Row | readonly Row[] | ArrowData;
+export type WriteItem<Row> = Row | readonly Row[] | ArrowData;
 
 /** Rows, arrays of rows or Arrow batches: alone, in an iterable, or in a stream. */
 export type WriteInput<Row = object> =
