@@ -96,6 +96,10 @@ export class FileBytes {
     return new FileBytes(store, name, { size, tail: withFooter, version });
   }
 
+  get isLocal(): boolean {
+    return this.#localPath !== undefined;
+  }
+
   /** One range. Those that are asked for together share requests where they lie close. */
   async fetch(range: ByteRange, options: FetchOptions): Promise<FetchedBytes> {
     const { version } = this.end;

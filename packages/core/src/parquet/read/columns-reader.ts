@@ -11,7 +11,6 @@ import { throwIfAborted } from "#errors";
 import type { Column } from "../../columns/column.js";
 import type { Allocate } from "../../data-files/byte-pool.js";
 import { inFile } from "../../data-files/file-errors.js";
-import { noteGrowth } from "../../data-files/headroom.js";
 import type { AnyIterable } from "../../runtime/concurrency.js";
 import { batchLimit } from "../../runtime/settings.js";
 import { CODEC } from "../codecs/compression.js";
@@ -65,6 +64,7 @@ export class ColumnsReader {
   readonly #leaves: readonly { plan: StoredPlan; reader: LeafReader }[];
   readonly #allocate: Allocate;
   readonly #limit = batchLimit();
+  readonly #mostAhead: number;
   readonly #mostRows: number;
   readonly #enoughRows: number;
 
@@ -77,7 +77,9 @@ export class ColumnsReader {
       .flatMap((plan) => leavesRead(plan))
       .map((each) => ({ ...each, leaf: each.plan.leaf, chunk: group.chunks[each.plan.leaf.index] }))
       .sort((a, b) => b.chunk.uncompressedSize - a.chunk.uncompressedSize);
-    const share = (4 * this.#limit) / sumOf(leaves, ({ chunk }) => chunk.size);
+    // A local read is quick, and every byte that is read ahead is fresh memory.
+    this.#mostAhead = bytes.isLocal ? this.#limit / 2 : 2 * this.#limit;
+    const share = (2 * this.#mostAhead) / sumOf(leaves, ({ chunk }) => chunk.size);
     const place = { file: bytes.name, rowCount: group.rowCount };
     this.#leaves = leaves.map((layout) => {
       const windowBytes = Math.max(SMALLEST_WINDOW, Math.ceil(layout.chunk.size * share) || 0);
@@ -97,12 +99,19 @@ export class ColumnsReader {
   ): AsyncGenerator<DecodedRows<Request>> {
     const ahead: Loading<Request>[] = [];
     const isFull = () =>
-      ahead.length >= MOST_BATCHES_AHEAD || sumOf(ahead, ({ size }) => size) > 2 * this.#limit;
+      ahead.length >= MOST_BATCHES_AHEAD || sumOf(ahead, ({ size }) => size) > this.#mostAhead;
     for await (const request of requests) {
       for (let start = request.start; start < request.end;) {
-        ahead.push(await this.#load(request, start));
+        // The next batch is fetched while earlier ones are decoded, and is waited for however that ends.
+        const next = this.#load(request, start);
+        const settled = next.catch(() => undefined);
+        try {
+          while (isFull()) yield* this.#decode(takeNext(ahead));
+        } finally {
+          await settled;
+        }
+        ahead.push(await next);
         start = ahead.at(-1)!.end;
-        while (isFull()) yield* this.#decode(takeNext(ahead));
       }
     }
     while (ahead.length > 0) yield* this.#decode(takeNext(ahead));
@@ -139,7 +148,6 @@ export class ColumnsReader {
   async *#decode<Request>(loading: Loading<Request>): AsyncGenerator<DecodedRows<Request>> {
     const { bytes, signal } = this.#source;
     await loading.opened;
-    noteGrowth(loading.size);
     for (
       let start = loading.start, step = loading.end - start;
       start < loading.end;

@@ -5,6 +5,7 @@
  */
 import { unpackBits } from "../../columns/arrow/bitmaps.js";
 import { allocateBytes, concatBytes, Loan, viewOf, wordsIn } from "../../data-files/byte-pool.js";
+import { noteGrowth } from "../../data-files/headroom.js";
 import { canExpand, CODEC, decompress } from "../codecs/compression.js";
 import { expandSnappy } from "../codecs/kernels.js";
 import { offerPage, type Collect } from "../codecs/snappy-threads.js";
@@ -145,7 +146,12 @@ export class Page {
     }
     verifyChecksum(header, body);
     if (isInline) return accept(expandSnappy(rest, size, allocateBytes));
-    if (isCompressed) return decompress(chunk.codec, rest, size).then(accept);
+    if (isCompressed) {
+      return decompress(chunk.codec, rest, size).then((plain) => {
+        noteGrowth(size);
+        return accept(plain);
+      });
+    }
     if (isOwned || !isBrief) return accept(isOwned ? rest : concatBytes([rest]));
     this.#isBorrowed = true;
     if (!isBorrowed) return accept(concatBytes([rest], this.#loan.allocate));

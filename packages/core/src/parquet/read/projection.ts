@@ -1,7 +1,9 @@
 import { throwIfAborted } from "#errors";
+import { batchBytes } from "../../columns/batch.js";
 import { positionsBetween } from "../../columns/positions.js";
 import { unsupported } from "../../data-files/file-errors.js";
 import type { FileProjection, ReadBatch, ReadOptions } from "../../data-files/file-reader.js";
+import { noteGrowth } from "../../data-files/headroom.js";
 import { rowSelection } from "../../data-files/select-rows.js";
 import type { ColumnBounds } from "../../expression/statistics.js";
 import { collect } from "../../runtime/concurrency.js";
@@ -55,7 +57,9 @@ export class Projection implements FileProjection {
     const seeksKeys = filter !== undefined && namesValues(options.pruning?.condition);
     const read = { bytes, group, ranges, seeksKeys, signal, firstRow, plans, selection, arena };
     for await (const { columns, length, positions } of readGroup(read)) {
-      yield { batch: { fields, columns, length }, ...(positions && { positions }) };
+      const batch = { fields, columns, length };
+      noteGrowth(batchBytes(batch));
+      yield { batch, ...(positions && { positions }) };
     }
   }
 
