@@ -80,7 +80,13 @@ function bothValid(a: Uint8Array, b: Uint8Array | undefined): Uint8Array {
  * The size of the batch's own rows in bytes, not counting the rest of any buffer that it shares.
  */
 export function batchBytes(batch: Batch): number {
-  return batch.columns.flatMap(arraysOf).reduce((sum, array) => sum + array.byteLength, 0);
+  return arraysOfBatch(batch).reduce((sum, array) => sum + array.byteLength, 0);
+}
+
+export function arraysOfBatch(batch: Batch): ColumnArray[] {
+  const arrays: ColumnArray[] = [];
+  for (const column of batch.columns) addArrays(column, arrays);
+  return arrays;
 }
 
 /** The size in bytes that rows `start` to `end` would have as a column of their own. */
@@ -99,13 +105,13 @@ export function compactBatch(batch: Batch): Batch {
   return { ...batch, columns: batch.columns.map(compactColumn) };
 }
 
-function arraysOf(column: Column): ColumnArray[] {
-  const arrays: ColumnArray[] = column.valid ? [column.valid] : [];
+function addArrays(column: Column, arrays: ColumnArray[]): void {
+  if (column.valid) arrays.push(column.valid);
   if ("values" in column) arrays.push(column.values);
   if ("words" in column) arrays.push(column.words);
   if ("offsets" in column) arrays.push(column.offsets);
   if ("bytes" in column) arrays.push(column.bytes);
-  return "children" in column ? arrays.concat(column.children.flatMap(arraysOf)) : arrays;
+  if ("children" in column) for (const child of column.children) addArrays(child, arrays);
 }
 
 function compactColumn(original: Column): Column {

@@ -1,8 +1,9 @@
 import { allocateLike, checkOffset, copyBytes, wordsOf } from "./buffers.js";
-import type { Batch, BytesColumn, Column, NumberArray, RowIndices } from "./column.js";
+import type { Batch, Column, NumberArray, RowIndices } from "./column.js";
 import { newArray } from "./scratch.js";
 
 const WORD = 4;
+const BLOCK = 16;
 /** With fewer than one in this many rows set, it is faster to skip the gaps. */
 const SPARSE = 32;
 const LONGEST_COPY_BY_WORDS = 192;
@@ -86,7 +87,9 @@ function gather(column: Column, rows: Int32Array, nullRows: boolean): Column {
     }
     case "bytes": {
       const offsets = gatherOffsets(column.offsets, rows);
-      return { layout: "bytes", ...base, offsets, bytes: gatherBytes(column, rows, offsets) };
+      const bytes = newArray(Uint8Array, offsets[length]);
+      gatherBytes(asBytes(column.bytes), column.offsets, rows, bytes, offsets);
+      return { layout: "bytes", ...base, offsets, bytes };
     }
     case "struct": {
       const children = column.children.map((child) => gather(child, rows, nullRows));
@@ -169,9 +172,13 @@ function gatherOffsets(source: Int32Array, rows: Int32Array): Int32Array {
 }
 
 /** Copies each run of consecutive rows at once, as a filter leaves long runs. */
-function gatherBytes(column: BytesColumn, rows: Int32Array, targetOffsets: Int32Array): Uint8Array {
-  const { offsets, bytes } = column;
-  const target = newArray(Uint8Array, targetOffsets[rows.length]);
+function gatherBytes(
+  bytes: Uint8Array,
+  offsets: Int32Array,
+  rows: Int32Array,
+  target: Uint8Array,
+  targetOffsets: Int32Array,
+): void {
   const from = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const to = new DataView(target.buffer, target.byteOffset, target.length);
   for (let i = 0; i < rows.length; i++) {
@@ -180,11 +187,20 @@ function gatherBytes(column: BytesColumn, rows: Int32Array, targetOffsets: Int32
     const at = targetOffsets[i];
     while (i + 1 < rows.length && rows[i + 1] === rows[i] + 1) i++;
     const start = offsets[first];
-    const size = offsets[rows[i] + 1] - start;
-    if (size >= WORD && size < LONGEST_COPY_BY_WORDS) copyWords(from, start, size, to, at);
+    const size = targetOffsets[i + 1] - at;
+    if (size <= BLOCK && start + BLOCK <= bytes.length && at + BLOCK <= target.length) {
+      copyBlock(from, start, to, at);
+    } else if (size >= WORD && size < LONGEST_COPY_BY_WORDS) copyWords(from, start, size, to, at);
     else copyBytes(bytes, start, start + size, target, at);
   }
-  return target;
+}
+
+/** No branch depends on a short value's length. Later values overwrite what is copied past its end. */
+function copyBlock(from: DataView, start: number, to: DataView, at: number): void {
+  to.setInt32(at, from.getInt32(start, true), true);
+  to.setInt32(at + 4, from.getInt32(start + 4, true), true);
+  to.setInt32(at + 8, from.getInt32(start + 8, true), true);
+  to.setInt32(at + 12, from.getInt32(start + 12, true), true);
 }
 
 /**

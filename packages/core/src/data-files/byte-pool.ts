@@ -1,4 +1,5 @@
 import { settings } from "../runtime/settings.js";
+import { noteGrowth } from "./headroom.js";
 
 const SMALLEST_POOLED = 16 * 1024;
 const MOST_POOLED = 128 * 2 ** 20;
@@ -31,6 +32,7 @@ export function borrowBytes(length: number): Uint8Array {
   const spare = pool.get(size)?.pop();
   if (spare) pooledBytes -= size;
   const buffer = spare ?? allocateBytes(size).buffer;
+  if (!spare) noteGrowth(size);
   lent.add(buffer);
   return new Uint8Array(buffer, 0, length);
 }

@@ -22,6 +22,8 @@ const STREAM_START = Uint8Array.of(0xcb, 0xff, 0xff, 0x9f);
 const LARGEST_RESERVE = 128 * MIB;
 /** Growth at which V8 would soon collect anyway: a quarter of the heap's size, within these limits. */
 const [LEAST_GROWTH, MOST_GROWTH] = [4 * MIB, 56 * MIB];
+/** A refill takes a turn of the event loop, and these cover the growth meanwhile. */
+const PIECES_IN_HAND = 3;
 const CHECK_BYTES = MIB / 2;
 const IDLE_MS = 1000;
 
@@ -39,19 +41,21 @@ export function noteGrowth(bytes: number): void {
   unchecked = 0;
   wasUsed = true;
   idleTimer ??= setInterval(releaseIfIdle, IDLE_MS).unref();
-  if (isRefilling) return;
   const { external_memory: held, used_heap_size: heap } = getHeapStatistics();
+  const before = reserve.length;
   for (; held > covered && reserve.length > 0; covered += PIECE) reserve.pop()!.close();
   covered = Math.min(covered, held + PIECE);
-  if (held - covered >= Math.max(LEAST_GROWTH, Math.min(heap / 4, MOST_GROWTH))) void refill();
+  const runsLow = reserve.length < before && reserve.length <= PIECES_IN_HAND;
+  const hasGrown = held - covered >= Math.max(LEAST_GROWTH, Math.min(heap / 4, MOST_GROWTH));
+  if ((runsLow || hasGrown) && !isRefilling) void refill();
 }
 
 async function refill(): Promise<void> {
+  const pieces = Math.floor(Math.min(LARGEST_RESERVE, settings().memoryLimit / 8) / PIECE);
+  if (pieces <= 2 * PIECES_IN_HAND) return;
   isRefilling = true;
-  const length = Math.min(LARGEST_RESERVE, settings().memoryLimit / 8) / PIECE;
-  reserve.push(...(await Promise.all(Array.from({ length }, newPiece))));
+  reserve.push(...(await Promise.all(Array.from({ length: pieces - reserve.length }, newPiece))));
   covered = getHeapStatistics().external_memory;
-
   isRefilling = false;
 }
 

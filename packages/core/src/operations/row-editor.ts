@@ -15,7 +15,8 @@ import { mapConcurrently } from "../runtime/concurrency.js";
 import { settings } from "../runtime/settings.js";
 import { FilePatch } from "./file-patch.js";
 
-const FILES_PATCHED_AT_ONCE = 2;
+/** One larger file keeps the processor busy alone, and a second would only take more memory. */
+const LARGEST_PATCHED_IN_PAIRS = 32 * 2 ** 20;
 
 interface FileEdits {
   readonly rows: FileRows;
@@ -134,6 +135,7 @@ export class RowEditor {
     const { view, signal, changeLog, metrics } = transaction;
     const survivors: FileRows[] = [];
     const patches: (() => Promise<WrittenFile[]>)[] = [];
+    let filesAtOnce = 2;
     const countCopied = (rows: number) => {
       metrics.rowsCopied += rows;
       transaction.onProgress?.({ phase: "rewriting", unit: "rows", done: metrics.rowsCopied });
@@ -144,10 +146,11 @@ export class RowEditor {
       const { file, drop, untouched } = left;
       if (untouched > 0) changeLog.requireFiles();
       const patch = await this.#patchOf(edits);
+      if (patch && file.size > LARGEST_PATCHED_IN_PAIRS) filesAtOnce = 1;
       if (!patch) survivors.push({ file, drop });
       else patches.push(() => patch.write(drop).then((files) => (countCopied(untouched), files)));
     }
-    for (const files of await mapConcurrently(patches, FILES_PATCHED_AT_ONCE, (write) => write())) {
+    for (const files of await mapConcurrently(patches, filesAtOnce, (write) => write())) {
       transaction.add(files);
     }
     for await (const { batch } of readWholeRows(view, survivors, { signal })) {

@@ -7,6 +7,7 @@ import { wordsOf } from "../../columns/buffers.js";
 import type { Column } from "../../columns/column.js";
 import { orderingSteps, rowComparator } from "../../columns/compare.js";
 import { slice } from "../../columns/slice.js";
+import { newArray, withScratch } from "../../columns/scratch.js";
 import { take } from "../../columns/take.js";
 import { inRanges, runGradually } from "../../runtime/steps.js";
 
@@ -55,7 +56,9 @@ export class ZCurve {
 
   cellsOf(columns: readonly Column[]): Uint32Array {
     const cells = new Uint32Array(columns[0].length);
-    columns.forEach((column, index) => addAxis(cells, column, this.#axes[index]));
+    columns.forEach((column, index) =>
+      withScratch(() => addAxis(cells, column, this.#axes[index])),
+    );
     return cells;
   }
 
@@ -117,13 +120,14 @@ async function axisOf(
 function asNumbers(column: Column): Float64Array | undefined {
   if (column.layout !== "number" && column.layout !== "long") return undefined;
   const { length, valid } = column;
-  const numbers = new Float64Array(length);
+  const numbers = newArray(Float64Array, length);
   if (column.layout === "number") numbers.set(column.values.subarray(0, length));
   else {
     const words = wordsOf(column.values);
     for (let row = 0; row < length; row++)
       numbers[row] = words[2 * row + 1] * 2 ** 32 + (words[2 * row] >>> 0);
   }
+  if (!valid && !numbers.includes(NaN)) return numbers;
   for (let row = 0; row < length; row++) {
     if (valid?.[row] === 0) numbers[row] = -Infinity;
     else if (Number.isNaN(numbers[row])) numbers[row] = Infinity;

@@ -4,11 +4,12 @@
  * its row group's bucket. Order within a row group would skip nothing more, so nothing is sorted.
  */
 import { shareEventLoop } from "#storage";
-import { batchBytes, columnAt, compactBatch } from "../../columns/batch.js";
+import { arraysOfBatch, batchBytes, columnAt, compactBatch } from "../../columns/batch.js";
 import type { Batch } from "../../columns/column.js";
 import { concatBatches } from "../../columns/concat.js";
 import { sliceBatch } from "../../columns/slice.js";
 import { takeBatch } from "../../columns/take.js";
+import { borrowBytes, giveBack } from "../../data-files/byte-pool.js";
 import { sumOf } from "../../engine/metrics.js";
 import { countLiveRows, readFiles } from "../../engine/read-files.js";
 import { readWholeRows, trackingFields } from "../../engine/row-tracking.js";
@@ -25,6 +26,8 @@ import { ZCurve } from "./z-curve.js";
 const MIB = 2 ** 20;
 const SAMPLE_ROWS = 100_000;
 const ROW_GROUP_BYTES = 10 * MIB;
+/** One larger file keeps the processor busy alone, and others would only take more memory. */
+const LARGEST_WRITTEN_TOGETHER = 32 * MIB;
 const MOST_SEPARATE_PARTS = 512;
 const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
 
@@ -54,7 +57,7 @@ export async function zOrderBin(bin: Bin, rewrite: Rewrite): Promise<WrittenFile
 
   let cuts: Cuts | undefined;
   try {
-    const request = { positions: moves !== undefined, signal };
+    const request = { positions: moves !== undefined, arena: borrowBytes, signal };
     for await (const part of readWholeRows(view, reportingReads(bin, rewrite), request)) {
       const { batch } = part;
       if (batch.length === 0) continue;
@@ -65,6 +68,7 @@ export async function zOrderBin(bin: Bin, rewrite: Rewrite): Promise<WrittenFile
       await shareEventLoop();
       await moves?.record(part, buckets);
       await cuts.buckets.add(batch, buckets);
+      arraysOfBatch(batch).forEach(giveBack);
     }
     return await writeFiles(bin, cuts!, rewrite);
   } finally {
@@ -93,12 +97,14 @@ async function sample(
   let [picked, seen] = [0, 0];
   for await (const { batch } of readFiles(view, files, {
     fields: selection.read,
+    arena: borrowBytes,
     signal: scratch.signal,
   })) {
     const rows: number[] = [];
     for (; rowOf(picked) < seen + batch.length; picked++) rows.push(rowOf(picked) - seen);
     parts.push(takeBatch(selection.project(batch), Uint32Array.from(rows)));
     seen += batch.length;
+    arraysOfBatch(batch).forEach(giveBack);
   }
   return concatBatches(parts);
 }
@@ -124,7 +130,8 @@ async function writeFiles(
 ): Promise<WrittenFile[]> {
   const layout = view.state.writeLayout();
   const rename = newCube(policy);
-  const written = await mapConcurrently(files, settings().workers + 1, async (ofFile) => {
+  const filesAtOnce = policy.targetSize > LARGEST_WRITTEN_TOGETHER ? 1 : settings().workers + 1;
+  const written = await mapConcurrently(files, filesAtOnce, async (ofFile) => {
     const sink = scratch.openSink({
       layout,
       content: "data",

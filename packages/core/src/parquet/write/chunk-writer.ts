@@ -80,7 +80,6 @@ export class ChunkWriter {
       : plainPage(leaf, this.#packed(physical));
     const encoding = indexed ? ENCODING.dictionary : ENCODING.plain;
     const { count } = leaf;
-    noteGrowth(physical.bytes.length);
     this.#pages.push({ isDictionary: false, encoding, count, size: bytes.length, bytes, rowCount });
     if (!this.#summarized) return;
     // Distinct values have the same bounds, but not the same number of NaNs.
@@ -156,7 +155,10 @@ async function compressPages(pages: readonly PlainPage[], codec: Codec): Promise
 /** Returns the header and the body. */
 async function compressPage(page: PlainPage, codec: Codec): Promise<Uint8Array[]> {
   const body = await compress(codec, page.bytes);
-  if (body !== page.bytes) giveBack(page.bytes);
+  if (body !== page.bytes) {
+    giveBack(page.bytes);
+    noteGrowth(body.length);
+  }
   return [encodePageHeader(page, body), body];
 }
 
