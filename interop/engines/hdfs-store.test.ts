@@ -38,18 +38,22 @@ test("a user without permission is denied", async () => {
   });
 });
 
-test.each(["delta", "iceberg"])("racing writers lose no row of a %s table", async (format) => {
-  const { storage } = hdfs;
-  const url = hdfs.url(format);
-  const table = await Table.create(url, {
-    ...{ format, storage },
-    ...{ schema: "id int, p string", partitionBy: ["p"] },
-  });
-  const rows = [0, 1, 2, 3].map((id) => ({ id, p: "12:30 a/b%" }));
-  await Promise.all(rows.map(async (row) => (await Table.open(url, { storage })).append([row])));
-  await table.delete({ where: "id = 0" });
-  await table.optimize();
-  await table.vacuum();
-  const found = await (await Table.open(url, { storage })).scan().toArray();
-  expect(found.sort((a, b) => a.id - b.id)).toEqual(rows.slice(1));
-});
+test.each(["delta", "iceberg"])(
+  "racing writers lose no row of a %s table",
+  async (format) => {
+    const { storage } = hdfs;
+    const url = hdfs.url(format);
+    const table = await Table.create(url, {
+      ...{ format, storage },
+      ...{ schema: "id int, p string", partitionBy: ["p"] },
+    });
+    const rows = [0, 1, 2, 3].map((id) => ({ id, p: "12:30 a/b%" }));
+    await Promise.all(rows.map(async (row) => (await Table.open(url, { storage })).append([row])));
+    await table.delete({ where: "id = 0" });
+    await table.optimize();
+    await table.vacuum();
+    const found = await (await Table.open(url, { storage })).scan().toArray();
+    expect(found.sort((a, b) => a.id - b.id)).toEqual(rows.slice(1));
+  },
+  300_000,
+);

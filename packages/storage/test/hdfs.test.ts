@@ -35,6 +35,12 @@ const storeHalf = (exchange) =>
 
 describe("contract", () => testStoreContract(open));
 
+test("a listing goes on after a name that needs escaping", async () => {
+  const names = Array.from({ length: 25 }, (_, n) => `p=a%2F${10 + n}`);
+  for (const name of names) hdfs.files.set(`/t/${name}`, { bytes: Buffer.of(1) });
+  expect(await listPaths(await open())).toEqual(names);
+});
+
 test("a rename whose reply is lost is stored once", async () => {
   const folder = await open();
   once(/RENAME/, loseReply);

@@ -25,12 +25,17 @@ import { checkPath, checkPrefix, checkRange, isListed, temporaryName } from "../
 import { type Call, type FileStatus, WebHdfs } from "./webhdfs.js";
 
 const DELETES_AT_ONCE = 16;
+const PLAIN_NAME = /^[\w.-]+$/;
 
 type Chunks = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
 
+interface Statuses {
+  readonly FileStatuses: { readonly FileStatus: FileStatus[] };
+}
+
 interface Listing {
   readonly DirectoryListing: {
-    readonly partialListing: { readonly FileStatuses: { readonly FileStatus: FileStatus[] } };
+    readonly partialListing: Statuses;
     readonly remainingEntries: number;
   };
 }
@@ -80,7 +85,7 @@ export class HdfsStore implements ObjectStore {
     const folder = folderOf(prefix);
     // HDFS sorts names by UTF-8 and JavaScript by UTF-16, which agree when one name is ASCII.
     const name = startAfter.startsWith(folder) ? startAfter.slice(folder.length) : "";
-    const after = shallow && /^[\w.-]+$/.test(name) ? name : undefined;
+    const after = shallow && PLAIN_NAME.test(name) ? name : undefined;
     for await (const status of this.#entries(folder, after, signal)) {
       throwIfAborted(signal);
       const path = folder + status.pathSuffix;
@@ -140,15 +145,7 @@ export class HdfsStore implements ObjectStore {
   }
 
   async *#entries(key: string, startAfter: string | undefined, signal: AbortSignal | undefined) {
-    const send = async (signal: AbortSignal) => {
-      const call: Call = {
-        method: "GET",
-        path: key,
-        query: { op: "LISTSTATUS_BATCH", startAfter },
-      };
-      const { DirectoryListing: page } = await this.#hdfs.json<Listing>(call, signal);
-      return { entries: page.partialListing.FileStatuses.FileStatus, left: page.remainingEntries };
-    };
+    const send = (signal: AbortSignal) => this.#page(key, startAfter, signal);
     const answers = { missing: () => ({ entries: [], left: 0 }) };
     do {
       const page = await this.#requester.run({ verb: "list", key, signal, send, answers });
@@ -156,6 +153,21 @@ export class HdfsStore implements ObjectStore {
       yield* page.entries.filter(({ pathSuffix }) => pathSuffix !== "");
       startAfter = page.left > 0 ? page.entries.at(-1)?.pathSuffix : undefined;
     } while (startAfter);
+  }
+
+  async #page(path: string, startAfter: string | undefined, signal: AbortSignal) {
+    if (startAfter === undefined || PLAIN_NAME.test(startAfter)) {
+      const call: Call = { method: "GET", path, query: { op: "LISTSTATUS_BATCH", startAfter } };
+      const { DirectoryListing: page } = await this.#hdfs.json<Listing>(call, signal);
+      return { entries: page.partialListing.FileStatuses.FileStatus, left: page.remainingEntries };
+    }
+    // The name node misreads a `startAfter` that needs escaping, and silently skips files. So the
+    // rest of the folder is cut out of a whole listing, which is in the order of the names' bytes.
+    const call: Call = { method: "GET", path, query: { op: "LISTSTATUS" } };
+    const { FileStatuses } = await this.#hdfs.json<Statuses>(call, signal);
+    const last = Buffer.from(startAfter);
+    const isLater = ({ pathSuffix }: FileStatus) => Buffer.from(pathSuffix).compare(last) > 0;
+    return { entries: FileStatuses.FileStatus.filter(isLater), left: 0 };
   }
 
   async #write(

@@ -16,6 +16,8 @@ export function fakeHdfs() {
   const files = new Map();
   let lastId = 0;
   const below = (path) => [...files.keys()].filter((each) => each.startsWith(`${path}/`));
+  const namesIn = (path) =>
+    new Set(below(path).map((each) => each.slice(path.length + 1).split("/")[0]));
   const statusOf = (path, pathSuffix = "") => {
     const { bytes, ...rest } = files.get(path) ?? {};
     return { pathSuffix, type: bytes ? "FILE" : "DIRECTORY", length: bytes?.length, ...rest };
@@ -24,10 +26,16 @@ export function fakeHdfs() {
   const operations = {
     GETFILESTATUS: (path) =>
       files.has(path) || below(path).length > 0 ? json({ FileStatus: statusOf(path) }) : notFound(),
+    LISTSTATUS(path) {
+      const FileStatus = [...namesIn(path)].map((name) => statusOf(`${path}/${name}`, name));
+      return json({ FileStatuses: { FileStatus } });
+    },
     LISTSTATUS_BATCH(path, query) {
-      const all = new Set(below(path).map((each) => each.slice(path.length + 1).split("/")[0]));
+      const all = namesIn(path);
+      // Like Hadoop, this skips files after a name that needs escaping.
+      const after = decodeURIComponent(query.get("startAfter") ?? "");
       if (all.size === 0) return notFound();
-      const names = [...all].filter((name) => name > (query.get("startAfter") ?? "")).sort();
+      const names = [...all].filter((name) => name > after).sort();
       const FileStatus = names.slice(0, PAGE).map((name) => statusOf(`${path}/${name}`, name));
       const remainingEntries = names.length - FileStatus.length;
       const partialListing = { FileStatuses: { FileStatus } };
