@@ -20,6 +20,8 @@ test.each([
   ["string", { value: 501, format: "00000" }, "00501"],
   ["string", { value: 0.40625, format: "h:mm AM/PM" }, "09:45:00"],
   ["string", { value: 1.5, format: "[h]:mm" }, "36:00:00"],
+  ["string", { value: 0.0625, format: "[mm]" }, "01:30:00"],
+  ["string", { xml: 't="str"><f>A1</f><v>a_x000D_b</v>' }, "a\rb"],
   [
     "string",
     { xml: 't="inlineStr"><is><r><t>a</t></r><r><t>b</t></r><rPh><t>x</t></rPh></is>' },

@@ -28,7 +28,7 @@ export function textByFormat(
         ? String(value).padStart(code.length, "0")
         : undefined;
   }
-  const hasTime = /[hs]/i.test(code);
+  const hasTime = /[hs]|\[m/i.test(code);
   if (!/[dy]/i.test(code) && (hasTime || !/m/i.test(code)))
     return (value) => (hasTime && value >= 0 ? clock(value) : undefined);
   return (value) => {

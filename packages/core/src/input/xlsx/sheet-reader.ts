@@ -9,7 +9,7 @@ import { inputError } from "../locations.js";
 import { peek } from "../peek.js";
 import type { ReadContext, Reader } from "../reader.js";
 import { numberText, textByFormat } from "./cell-text.js";
-import { RichText, Workbook, type Sheet } from "./workbook.js";
+import { RichText, unescaped, Workbook, type Sheet } from "./workbook.js";
 
 const SAMPLE_ROWS = 200;
 const BLOCK_ROWS = 4096;
@@ -176,6 +176,7 @@ async function* recordsOf(
 /** An error such as `#N/A` stays its text, so that it is noticed. */
 function textOf(type: string, value: string, { strings }: Workbook): string {
   if (type === "b") return String(value === "1" || value === "true");
+  if (type === "str") return unescaped(value);
   if (type !== "s") return value;
   if (Number(value) in strings) return strings[Number(value)];
   throw new Error("a cell names a string that it does not have");

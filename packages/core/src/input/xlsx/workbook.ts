@@ -165,9 +165,13 @@ export class RichText {
   take(): string {
     const text = this.#text;
     this.#text = "";
-    // This is how a workbook spells the characters that XML does not allow.
-    return text.replace(/_x([\dA-F]{4})_/gi, (_, code: string) =>
-      String.fromCharCode(parseInt(code, 16)),
-    );
+    return unescaped(text);
   }
+}
+
+/** A workbook spells the characters that XML does not allow by their codes. */
+export function unescaped(text: string): string {
+  return text.replace(/_x([\dA-F]{4})_/gi, (_, code: string) =>
+    String.fromCharCode(parseInt(code, 16)),
+  );
 }
