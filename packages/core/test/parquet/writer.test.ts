@@ -34,6 +34,34 @@ test.each([1, 9, 10, 18, 19, 38])("a decimal of %d digits keeps its extremes", a
   expect(footerStatistics(file)).toEqual(written);
 });
 
+test.each(["snappy", "zstd", "gzip", "lz4Raw"])(
+  "%s stores a column of nulls",
+  async (compression) => {
+    const rows = numbered(600, () => ({ text: null }));
+    expect(await readRows((await writeFile("text string", [rows], { compression })).file)).toEqual(
+      rows,
+    );
+  },
+);
+
+test.each([4, 8])("fixed(%d) values are kept wherever their bytes start", async (width) => {
+  const fields = fieldsOf(`f fixed(${width})`);
+  const length = 9000;
+  const batches = [0, 1].map((shift) => {
+    const rows = numbered(length, (i) => ({ f: new Uint8Array(width).fill(10 * shift + (i % 3)) }));
+    const [column] = rowsToBatch(rows, fields, {}).columns;
+    const bytes = new Uint8Array(shift + column.bytes.length).subarray(shift);
+    bytes.set(column.bytes);
+    return { fields, length, columns: [{ ...column, bytes }] };
+  });
+  const store = new MemoryStore();
+  const writer = writerTo(store, fields);
+  await writer.write(batches);
+  await writer.close();
+  const rows = await readRows(await openParquet(store, "out.parquet"));
+  expect([...new Set(rows.map(({ f }) => f[0]))]).toEqual([0, 1, 2, 10, 11, 12]);
+});
+
 test("a file with no rows has its schema", async () => {
   const { file, fields } = await writeFile("a int, m map<string,long>", []);
   expect([file.rowCount, file.fields]).toEqual([0, fields]);

@@ -12,6 +12,10 @@ import { parseFooter } from "../footer/parse-footer.js";
 import { ENCODING, encodePageHeader, parsePageHeader } from "../pages/page-header.js";
 import { withWasm } from "../wasm.js";
 
+/** No bytes, compressed. A value cannot be empty, and the dictionary of a column of nulls is. */
+const EMPTY_ZSTD = [0x28, 0xb5, 0x2f, 0xfd, 0x20, 0, 1, 0, 0];
+const EMPTY_LZ4 = [0];
+
 interface WrappedPage {
   readonly body: Uint8Array;
   readonly size: number;
@@ -35,10 +39,12 @@ export function decompressRare(codec: number, body: Uint8Array, size: number): U
 }
 
 export function compressZstd(bytes: Uint8Array): Uint8Array {
+  if (bytes.length === 0) return Uint8Array.from(EMPTY_ZSTD);
   return rewrite(asOneValue(0, bytes, bytes.length), "ZSTD");
 }
 
 export function compressLz4(bytes: Uint8Array): Uint8Array {
+  if (bytes.length === 0) return Uint8Array.from(EMPTY_LZ4);
   return rewrite(asOneValue(0, bytes, bytes.length), "LZ4_RAW");
 }
 
