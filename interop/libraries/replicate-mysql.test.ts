@@ -147,6 +147,25 @@ test("each missing prerequisite is named with its fix", async () => {
   expect([wrong.code, wrong.message.includes("hunter")]).toEqual(["SOURCE_FAILED", false]);
 });
 
+test("legacy text in the stream is what a query gives, or its character set is refused", async () => {
+  db = await newDatabase(
+    server,
+    "CREATE TABLE t (id int PRIMARY KEY, a varchar(256), b text, c enum('e')) CHARACTER SET latin1",
+  );
+  await db.replicate();
+  const everyByte = `x'${Buffer.from(Array.from({ length: 256 }, (_, i) => i)).toString("hex")}'`;
+  await db.sql(`INSERT INTO t VALUES (1, ${everyByte}, ${everyByte}, 1)`);
+  expect((await db.replicate()).tables).toMatchObject([{ rowsCopied: 0, changes: 1 }]);
+  expect(await db.rows()).toEqual(await source());
+
+  await db.sql("ALTER TABLE t ADD d text CHARACTER SET sjis; UPDATE t SET d = '〜'");
+  const { message } = await failureOf(db.replicate());
+  expect(message).toMatch(/column d .* is in sjis/);
+  await db.sql(message.replace(/.*Run: /, ""));
+  await db.replicate();
+  expect(await db.rows()).toEqual(await source());
+});
+
 test("a zero date stops it, and can be replicated as text", async () => {
   db = await newDatabase(
     server,

@@ -7,6 +7,7 @@ import { EventQueue } from "../event-queue.js";
 import { type ChangeStream, type ColumnShape, type Row } from "../source.js";
 import type { SourceEvent, TableRequest } from "../source.js";
 import { jsonText, timeBytes, timeText } from "./binary-values.js";
+import { isDecodedExactly, latin1Text } from "./charsets.js";
 import { explain, type Connection } from "./connection.js";
 import { effectOf, type TableName } from "./statements.js";
 import { textIfAsked, typeOf } from "./types.js";
@@ -28,6 +29,8 @@ interface Layout {
   readonly columns?: readonly ColumnShape[];
   readonly fixes: readonly [name: string, fix: (value: never) => unknown][];
   readonly hidden: readonly string[];
+  /** Whether all of its text can be decoded. */
+  readonly isExact: boolean;
 }
 
 export class BinlogStream implements ChangeStream {
@@ -162,6 +165,10 @@ export class BinlogStream implements ChangeStream {
         Object.assign(reader, { type: BIT, metadata: { bits: 8 * timeBytes(decimals) } });
         fixes.push([name, (bytes: Buffer) => timeText(bytes, decimals)]);
       }
+      if (columnSchemas[index].CHARACTER_SET_NAME === "latin1" && !/^(enum|set)/.test(text)) {
+        Object.assign(reader, { charset: "binary" });
+        fixes.push([name, latin1Text]);
+      }
       if (text === "year") fixes.push([name, (year: number) => (year === 1900 ? 0 : year)]);
       if (text.startsWith("enum")) fixes.push([name, (label = "") => label]);
       const type = typeOf(text, request.asText.has(name)) ?? STRING;
@@ -170,20 +177,25 @@ export class BinlogStream implements ChangeStream {
       if (name.startsWith("!hidden!")) hidden.push(name);
       else columns.push({ name, type });
     });
+    const isExact = columnSchemas.every((column) =>
+      isDecodedExactly(column.CHARACTER_SET_NAME, column.COLUMN_TYPE),
+    );
     const layout = { table: request.name, fixes, hidden, columns: event.columnNames && columns };
-    this.#layouts.set(event.tableId, layout);
+    this.#layouts.set(event.tableId, { ...layout, isExact });
   }
 
   #readRows(event: RowsEvent, at: bigint): void {
-    const { table, columns, fixes, hidden } = this.#layouts.get(event.tableId)!;
+    const { table, columns, fixes, hidden, isExact } = this.#layouts.get(event.tableId)!;
     if (this.#transaction?.isXa) {
       const reason = "an XA transaction changed it, which Varve cannot follow";
       this.#queue.push({ kind: "unsupported", table, at, reason }, 0);
       return;
     }
     this.#transaction?.tables.add(table);
-    if (!columns || !hasEveryColumn(event)) {
-      const reason = "a session logged its rows without all of their columns";
+    if (!columns || !hasEveryColumn(event) || !isExact) {
+      const reason = isExact
+        ? "a session logged its rows without all of their columns"
+        : "the binlog holds text of it in a character set that Varve cannot read exactly";
       this.#queue.push({ kind: "rewrite", table, at, reason }, 0);
       return;
     }

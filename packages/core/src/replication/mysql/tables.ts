@@ -1,5 +1,6 @@
 /** Reads a table's description from MySQL's catalog, and refuses one that cannot be followed. */
 import { refusal, type SourceTable, type TableRequest } from "../source.js";
+import { isDecodedExactly } from "./charsets.js";
 import { quoteIdentifier, type Connection } from "./connection.js";
 import type { TableName } from "./statements.js";
 import { typeOf } from "./types.js";
@@ -40,10 +41,15 @@ export async function describeTable(
     );
   }
   const listed = await select(`
-    SELECT COLUMN_NAME AS name, COLUMN_TYPE AS type,
+    SELECT COLUMN_NAME AS name, COLUMN_TYPE AS type, CHARACTER_SET_NAME AS charset,
       IS_NULLABLE = 'NO' OR COLUMN_DEFAULT IS NOT NULL OR GENERATION_EXPRESSION <> '' AS backfilled
     FROM information_schema.COLUMNS WHERE ${where} ORDER BY ORDINAL_POSITION`);
-  const columns = listed.map(({ name, type: text, backfilled }) => {
+  const columns = listed.map(({ name, type: text, charset, backfilled }) => {
+    if (!isDecodedExactly(charset, text)) {
+      throw refusal(
+        `The column ${name} of ${sqlName} is in ${charset}, which Varve cannot read exactly from the binlog. Run: ALTER TABLE ${sqlName} CONVERT TO CHARACTER SET utf8mb4`,
+      );
+    }
     const type = typeOf(text, request.asText.has(name));
     if (type) return { name, type, backfilled: Number(backfilled) === 1 };
     throw refusal(`The column ${name} of ${sqlName} is a ${text}, which Varve cannot replicate.`);
