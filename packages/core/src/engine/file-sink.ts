@@ -257,7 +257,9 @@ export class FileSink {
     if (!queue.file) return;
     const { writer, path, createdAt } = queue.file;
     const order = this.#sorter && { sortOrderId: this.#sorter.orderId };
-    const [written] = await Promise.all([writer.close(), this.#closing?.closed]);
+    const earlier = this.#closing;
+    const written = await writer.close();
+    await earlier?.closed;
     this.#written.push({ ...written, path, createdAt, partition: queue.values, ...order });
   }
 
