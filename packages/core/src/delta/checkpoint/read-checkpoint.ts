@@ -54,9 +54,11 @@ export async function readCheckpoint(
   }
   const sidecars = actions.sidecars.map(sidecarPart);
   const parts = [...(isJson ? [] : listed.files), ...sidecars];
-  const adds = new Lazy(async (signal) =>
-    actions.adds.concat(await readAdds(folder, parts, { signal })),
-  );
+  // `concat` is slow in a process that has loaded apache-arrow, which defines `Symbol.isConcatSpreadable`.
+  const adds = new Lazy(async (signal) => {
+    const stored = await readAdds(folder, parts, { signal });
+    return actions.adds.length === 0 ? stored : [...actions.adds, ...stored];
+  });
   const removes = new Lazy(async (signal) => {
     const rows = await readRows(folder, parts, [REMOVE_FIELD], { signal });
     return actions.removes.concat(groupActions(rows).removes);
