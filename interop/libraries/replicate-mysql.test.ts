@@ -123,6 +123,29 @@ test("a purged binlog is a gap only if the table has not been past it", async ()
   expect(await db.rows()).toEqual(await source());
 });
 
+test.each([
+  ["its copy", undefined],
+  ["a change in a later file", "FLUSH BINARY LOGS; UPDATE t SET v = 0"],
+  ["an idle time", "FLUSH BINARY LOGS"],
+])("a binlog that was reset and has regrown after %s is a gap", async (_, sql) => {
+  db = await newDatabase(server, SIMPLE);
+  await db.sql("RESET BINARY LOGS AND GTIDS");
+  await db.replicate();
+  if (sql) {
+    await db.sql(`DO SLEEP(1); ${sql}`);
+    await db.replicate();
+    await db.replicate();
+  }
+  // A file records its creation to the second.
+  await db.sql(`DELETE FROM t WHERE id = 1; DO SLEEP(1); RESET BINARY LOGS AND GTIDS TO ${sql ? 2 : 1}`);
+  for (let id = 3; id < 9; id++) await db.sql(`INSERT INTO t VALUES (${id}, 0)`);
+  const { code, message } = await failureOf(db.replicate());
+  expect([code, message]).toEqual(["REPLICATION_GAP", expect.stringMatching(/log was reset, and/)]);
+  await db.replicate({ recopy: ["t"] });
+  await db.replicate();
+  expect(await db.rows()).toEqual(await source());
+});
+
 test("each missing prerequisite is named with its fix", async () => {
   db = await newDatabase(
     server,

@@ -83,6 +83,17 @@ function takeSchema(transaction: Transaction, origin: Origin): void {
   transaction.redefine({ schema, properties: withOrigin(transaction, origin) }, options);
 }
 
+/** Also stores `origin`, in the same commit. */
+export function storingOrigin(operation: Operation, origin: Origin): Operation {
+  return {
+    ...operation,
+    async run(transaction) {
+      transaction.redefine({ properties: withOrigin(transaction, origin) });
+      await operation.run(transaction);
+    },
+  };
+}
+
 export function applyChanges(origin: Origin, changes: PendingChanges): Operation {
   const { key } = origin;
   const netRows = [...changes.rows.values()];

@@ -5,12 +5,12 @@ import { ColumnInput } from "../engine/write-input.js";
 import type { AppTransaction } from "../format/change-set.js";
 import type { OpenTable } from "../table/open-table.js";
 import { Compactor } from "../table/writer/compactor.js";
-import { addColumns, applyChanges, replaceAll, schemaOf } from "./operations.js";
+import { addColumns, applyChanges, replaceAll, schemaOf, storingOrigin } from "./operations.js";
 import type { ReplicatedTable, ReplicateOptions } from "./options.js";
 import { PendingChanges } from "./pending-changes.js";
 import type { SourceSnapshot, SourceTable, TableRequest } from "./source.js";
 import { originOf, originProperty, POSITION_APP, type Origin } from "./stored-state.js";
-import { readIdlePosition, writeIdlePosition } from "./stored-state.js";
+import { readIdlePosition, writeIdlePosition, type LogPlace } from "./stored-state.js";
 import type { Target } from "./target.js";
 
 /** One table of the lake, and how far it has followed its source. */
@@ -19,6 +19,8 @@ export class Replica {
   origin: Origin | undefined;
   /** The table has every change before this position. It is absent until the table is copied. */
   position: bigint | undefined;
+  /** That of the log at `position`. */
+  fingerprint: string | undefined;
   #committed: bigint | undefined;
   #table: OpenTable | undefined;
   #compactor: Compactor | undefined;
@@ -51,7 +53,7 @@ export class Replica {
       await state.checkReplay?.({ appId: POSITION_APP, version }, { signal }).catch((error) => {
         throw isVarveError(error, "TXN_MISMATCH") ? this.gap("another engine restored it") : error;
       });
-      this.position = await readIdlePosition(table.format.folder, origin, version, { signal });
+      this.#moveTo(await readIdlePosition(table.format.folder, origin, version, { signal }));
     } else if ((await state.planFiles(undefined, { signal })).files.length > 0) {
       throw new VarveError(
         "TABLE_EXISTS",
@@ -73,10 +75,10 @@ export class Replica {
     );
   }
 
-  async copy(snapshot: SourceSnapshot, replication: string): Promise<void> {
+  async copy(snapshot: SourceSnapshot, replication: string, fingerprint?: string): Promise<void> {
     const { request, totals } = this;
     const { position } = snapshot;
-    const origin = this.#originFor(snapshot.tables.get(request.name)!, replication);
+    const origin = this.#originFor(snapshot.tables.get(request.name)!, replication, fingerprint);
     const schema = schemaOf(origin);
     const { onProgress } = this.options;
     const estimate = await snapshot.estimate(request);
@@ -103,36 +105,52 @@ export class Replica {
     if (isEmpty) await this.#commit(replaceAll(origin, rows, position));
     totals.rowsCopied += done;
     this.origin = origin;
-    this.position = this.#committed = position;
+    this.#committed = position;
+    this.#moveTo({ position, fingerprint });
   }
 
   async addColumns(table: SourceTable): Promise<void> {
-    const origin = this.#originFor(table, this.origin!.replication);
+    const origin = this.#originFor(table, this.origin!.replication, this.origin!.fingerprint);
     await this.#commit(addColumns(origin));
     this.origin = origin;
   }
 
-  /** Commits `changes`, which are all of the table's changes up to `position`. */
-  async apply(changes: PendingChanges, position: bigint): Promise<void> {
+  /** Commits `changes`, which are all of the table's changes up to `place`. */
+  async apply(changes: PendingChanges, place: LogPlace): Promise<void> {
+    const { position, fingerprint } = place;
     const txn = { appId: POSITION_APP, version: position, expected: this.#committed };
-    const result = await this.#commit(applyChanges(this.origin!, changes), [txn]);
-    this.position = this.#committed = position;
+    const origin = { ...this.origin!, fingerprint };
+    let operation = applyChanges(origin, changes);
+    if (fingerprint !== this.origin!.fingerprint) {
+      // A change of properties would make a running compaction fail.
+      await this.idle();
+      operation = storingOrigin(operation, origin);
+    }
+    const result = await this.#commit(operation, [txn]);
+    this.origin = origin;
+    this.#committed = position;
+    this.#moveTo(place);
     this.totals.changes += changes.count;
     this.#compactor!.noteCommit(result);
   }
 
-  /** Records that the table has no further changes up to `position`. */
-  async skipTo(position: bigint): Promise<void> {
-    if (position <= this.position!) return;
-    const range = { from: this.#committed!, through: position };
+  /** Records that the table has no further changes up to `place`. */
+  async skipTo(place: LogPlace): Promise<void> {
+    if (place.position <= this.position!) return;
+    const range = { from: this.#committed!, through: place };
     const { signal } = this.options;
     const { folder } = this.#table!.format;
-    if (await writeIdlePosition(folder, this.origin!, range, { signal })) this.position = position;
-    else await this.apply(new PendingChanges(this.origin!.key), position);
+    if (await writeIdlePosition(folder, this.origin!, range, { signal })) this.#moveTo(place);
+    else await this.apply(new PendingChanges(this.origin!.key), place);
   }
 
   async idle(): Promise<void> {
     await this.#compactor?.idle();
+  }
+
+  #moveTo({ position, fingerprint }: LogPlace): void {
+    this.position = position;
+    this.fingerprint = fingerprint;
   }
 
   #use(table: OpenTable): void {
@@ -141,8 +159,8 @@ export class Replica {
     this.totals.url = table.format.folder.url;
   }
 
-  #originFor(table: SourceTable, replication: string): Origin {
-    return { ...table, replication, asText: [...this.request.asText] };
+  #originFor(table: SourceTable, replication: string, fingerprint: string | undefined): Origin {
+    return { ...table, replication, fingerprint, asText: [...this.request.asText] };
   }
 
   async #commit(operation: Operation, txns?: AppTransaction[]): Promise<WriteResult> {

@@ -21,6 +21,7 @@ import { PendingChanges } from "./pending-changes.js";
 import type { Replica } from "./replica.js";
 import { compareTables, fits } from "./schema-changes.js";
 import type { ChangeStream, ColumnShape, Source, SourceEvent, SourceTable } from "./source.js";
+import type { LogPlace } from "./stored-state.js";
 
 const DEFAULT_DELAY_MS = 500;
 /** How often idle tables are checked for schema changes, and the position is confirmed. */
@@ -90,17 +91,22 @@ export class Replication {
     if (toCopy.length === 0) return;
     const snapshot = await this.source.snapshot(this.#requests(toCopy));
     try {
+      const { fingerprint } = await this.#placeAt(snapshot.position);
       for (const replica of toCopy) {
         const { name } = replica.request;
         // The table may have changed again since it was compared.
         if (this.#goesOn(replica)) compare(replica, snapshot.tables.get(name)!);
-        await replica.copy(snapshot, this.name);
+        await replica.copy(snapshot, this.name, fingerprint);
         this.recopy.delete(name);
         this.#report(0);
       }
     } finally {
       await snapshot.close();
     }
+  }
+
+  async #placeAt(position: bigint): Promise<LogPlace> {
+    return { position, fingerprint: await this.source.fingerprintAt?.(position) };
   }
 
   #goesOn({ position, request }: Replica): boolean {
@@ -122,6 +128,9 @@ export class Replication {
     }
     const gap = await this.source.gapAfter(position!);
     if (gap !== undefined) throw replica.gap(gap);
+    if ((await this.#placeAt(position!)).fingerprint !== replica.fingerprint) {
+      throw replica.gap("the database's log was reset, and holds other changes by now");
+    }
     const change = compare(replica, table);
     let reason = change.action === "copy" ? change.reason : this.#stale.get(replica);
     if (change.action === "none" && this.#misfits.has(replica)) {
@@ -162,9 +171,10 @@ export class Replication {
       if (!isCheckpoint && !(isDue && changed.length > 0)) continue;
 
       if (await this.#anyAltered(isCheckpoint ? all : changed)) return false;
-      await this.#commit(changed);
+      const place = await this.#placeAt(this.#position);
+      await this.#commit(changed, place);
       if (isCheckpoint) {
-        await mapConcurrently(this.replicas, CONCURRENT_COMMITS, (r) => r.skipTo(this.#position));
+        await mapConcurrently(this.replicas, CONCURRENT_COMMITS, (r) => r.skipTo(place));
         stream.confirm(this.#position);
         checkpointDue = started + CHECKPOINT_MS;
       }
@@ -220,9 +230,9 @@ export class Replication {
     return false;
   }
 
-  async #commit(changed: readonly Followed[]): Promise<void> {
+  async #commit(changed: readonly Followed[], place: LogPlace): Promise<void> {
     await mapConcurrently(changed, CONCURRENT_COMMITS, async ({ replica, changes }) => {
-      await replica.apply(changes, this.#position);
+      await replica.apply(changes, place);
       changes.clear();
     });
     this.#report(Math.max(0, Date.now() - (this.#oldestChange ?? Infinity)));

@@ -102,6 +102,11 @@ export interface Source {
   describe(table: TableRequest): Promise<SourceTable>;
   /** Why the changes after `position` can no longer be read, if that is so. */
   gapAfter(position: bigint): Promise<string | undefined>;
+  /**
+   * Tells the log that holds `position` from any other that has come to the same position, for a
+   * database whose positions can start again.
+   */
+  fingerprintAt?(position: bigint): Promise<string>;
   /** Makes the database keep the changes of exactly these tables from now on. */
   prepare(tables: readonly TableRequest[]): Promise<void>;
   snapshot(tables: readonly TableRequest[]): Promise<SourceSnapshot>;

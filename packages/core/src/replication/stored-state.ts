@@ -25,6 +25,14 @@ export interface Origin extends SourceTable {
   /** The replication's name. */
   readonly replication: string;
   readonly asText: readonly string[];
+  /** The log's fingerprint at the committed position. */
+  readonly fingerprint?: string;
+}
+
+/** A position, and the fingerprint of the log there if the source gives one. */
+export interface LogPlace {
+  readonly position: bigint;
+  readonly fingerprint: string | undefined;
 }
 
 type StoredOrigin = Omit<Origin, "columns"> & {
@@ -40,7 +48,7 @@ const ORIGIN: RecordFormat<StoredOrigin> = {
     typeof replication === "string" && [key, columns, asText].every(Array.isArray),
 };
 
-const IDLE: RecordFormat<{ identity: string; from: string; through: string }> = {
+const IDLE: RecordFormat<{ identity: string; from: string; through: string; fingerprint?: string }> = {
   name: "replication position",
   versionKey: "formatVersion",
   version: 1,
@@ -64,27 +72,37 @@ export function originProperty(origin: Origin): Record<string, string> {
 /** The position up to which a table that committed `position` is known to be complete. */
 export async function readIdlePosition(
   folder: Folder,
-  { identity }: Origin,
+  { identity, fingerprint }: Origin,
   position: bigint,
   options: RequestOptions,
-): Promise<bigint> {
+): Promise<LogPlace> {
   const object = await folder.get(IDLE_PATH, options).catch(unlessDenied);
   const record = object && decodeRecord(IDLE, object.bytes, IDLE_PATH);
-  const applies = record?.identity === identity && BigInt(record.from) === position;
-  return applies ? BigInt(record.through) : position;
+  const applies = record?.identity === identityIn(identity, fingerprint) && BigInt(record.from) === position;
+  if (!applies) return { position, fingerprint };
+  return { position: BigInt(record.through), fingerprint: record.fingerprint };
 }
 
 /** Resolves to false where the store takes only the format's own files, as some catalogs' do. */
 export async function writeIdlePosition(
   folder: Folder,
-  { identity }: Origin,
-  { from, through }: { from: bigint; through: bigint },
+  origin: Origin,
+  { from, through }: { from: bigint; through: LogPlace },
   options: RequestOptions,
 ): Promise<boolean> {
-  const record = { identity, from: String(from), through: String(through) };
+  const record = {
+    identity: identityIn(origin.identity, origin.fingerprint),
+    from: String(from),
+    through: String(through.position),
+    fingerprint: through.fingerprint,
+  };
   const stored = folder.put(IDLE_PATH, encodeRecord(IDLE, record), options).then(() => true);
   return (await stored.catch(unlessDenied)) ?? false;
 }
+
+/** A copy after a reset can be at the position of an earlier record, which must not count then. */
+const identityIn = (identity: string, fingerprint: string | undefined) =>
+  fingerprint === undefined ? identity : `${identity} ${fingerprint}`;
 
 function unlessDenied(error: unknown): undefined {
   if (!isVarveError(error, "STORAGE_DENIED")) throw error;

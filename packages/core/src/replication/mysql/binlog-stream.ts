@@ -33,9 +33,18 @@ interface Layout {
   readonly isExact: boolean;
 }
 
+interface Start {
+  readonly file: string;
+  readonly offset: number;
+  readonly serverId: number;
+  /** Is told when the server created each file that is read, before any of its events. */
+  readonly onFile: (file: string, createdAt: number) => void;
+}
+
 export class BinlogStream implements ChangeStream {
   readonly #queue: EventQueue<SourceEvent>;
   readonly #layouts = new Map<number, Layout>();
+  readonly #onFile: Start["onFile"];
   #file: string;
   #boundary: bigint;
   #transaction: { isXa: boolean; tables: Set<string> } | undefined;
@@ -43,7 +52,7 @@ export class BinlogStream implements ChangeStream {
   private constructor(
     readonly reader: ZongJi,
     readonly tables: readonly FollowedTable[],
-    { file, offset }: { file: string; offset: number },
+    { file, offset, onFile }: Start,
   ) {
     const connection = () =>
       (reader as { connection?: { pause(): void; resume(): void } }).connection;
@@ -51,6 +60,7 @@ export class BinlogStream implements ChangeStream {
       pause: () => connection()?.pause(),
       resume: () => connection()?.resume(),
     });
+    this.#onFile = onFile;
     this.#file = file;
     this.#boundary = positionOf(file, offset);
   }
@@ -58,7 +68,7 @@ export class BinlogStream implements ChangeStream {
   static async open(
     { options, config }: Connection,
     tables: readonly FollowedTable[],
-    start: { file: string; offset: number; serverId: number },
+    start: Start,
   ): Promise<BinlogStream> {
     let Reader;
     try {
@@ -67,11 +77,15 @@ export class BinlogStream implements ChangeStream {
       throw missingDependency("Replicating MySQL", "@vlasky/zongji", cause);
     }
     const stream = new BinlogStream(new Reader(config), tables, start);
-    const fail = (error: unknown) => stream.#queue.fail(explain(error, options));
+    let hasFailed = false;
+    const fail = (error: unknown) => {
+      hasFailed = true;
+      stream.#queue.fail(explain(error, options));
+    };
     stream.reader.on("error", fail);
     stream.reader.on("binlog", (event: AnyBinlogEvent) => {
       try {
-        stream.#read(event);
+        if (!hasFailed) stream.#read(event);
       } catch (error) {
         fail(error);
       }
@@ -103,6 +117,8 @@ export class BinlogStream implements ChangeStream {
       const { binlogName, position } = event as RotateEvent;
       this.#file = binlogName;
       this.#commit(positionOf(binlogName, position));
+    } else if (kind === "format") {
+      this.#onFile(this.#file, event.timestamp);
     } else if (kind === "xid" || kind === "xaprepare" || kind === "previousgtids") {
       this.#commit(end, event.timestamp);
     } else if (kind === "query") {

@@ -4,7 +4,7 @@ import { isVarveError, throwIfAborted, VarveError } from "#errors";
 import { alreadyRunning, LOCK_WAIT_SECONDS, PAGE_BYTES, PAGE_ROWS, refusal } from "../source.js";
 import type { ChangeStream, Row, Source, SourceOptions, SourceSnapshot } from "../source.js";
 import type { SourceTable, TableRequest } from "../source.js";
-import { BinlogStream, positionOf } from "./binlog-stream.js";
+import { BinlogStream, positionOf, type FollowedTable } from "./binlog-stream.js";
 import { Connection, explain } from "./connection.js";
 import { describeTable, refuseHiddenCascades, type MysqlTable } from "./tables.js";
 import { textIfAsked } from "./types.js";
@@ -18,10 +18,14 @@ const REQUIRED_SETTINGS = {
 };
 const ACCESS_DENIED = [1044, 1142, 1143, 1227];
 const PARSE_ERROR = 1064;
+const FIRST_EVENT_OFFSET = 4;
 
 const errnoOf = (error: unknown) => (isVarveError(error) ? Number(error.details.errno) : NaN);
 
 export class MysqlSource implements Source {
+  /** When each binlog file was created, by its number. */
+  readonly #createdAt = new Map<bigint, number>();
+
   private constructor(
     readonly control: Connection,
     readonly options: SourceOptions,
@@ -70,6 +74,25 @@ export class MysqlSource implements Source {
   async gapAfter(position: bigint): Promise<string | undefined> {
     if (await this.#logAt(position)) return undefined;
     return "the binlog that it needs was purged or reset (see binlog_expire_logs_seconds)";
+  }
+
+  /** A reset numbers the files from 1 again, but each file records when it was created. */
+  async fingerprintAt(position: bigint): Promise<string> {
+    const number = position >> 32n;
+    if (!this.#createdAt.has(number)) {
+      const start = (number << 32n) + BigInt(FIRST_EVENT_OFFSET);
+      // Another id leaves the replication's own stream connected.
+      const stream = await this.#read([], start, this.#serverId(`${this.options.name} header`));
+      try {
+        while (!this.#createdAt.has(number)) {
+          throwIfAborted(this.options.signal);
+          await stream.next();
+        }
+      } finally {
+        await stream.close();
+      }
+    }
+    return String(this.#createdAt.get(number));
   }
 
   async prepare(requests: readonly TableRequest[]): Promise<void> {
@@ -139,12 +162,26 @@ export class MysqlSource implements Source {
       ...{ schema, table },
       request: requests[index],
     }));
+    return this.#read(tables, from, this.#serverId(this.options.name));
+  }
+
+  /** The server ends any other connection with the same id, so it must be like no real replica's. */
+  #serverId(name: string): number {
+    return 2 ** 31 + (crc32(name) >>> 1);
+  }
+
+  async #read(tables: readonly FollowedTable[], from: bigint, serverId: number) {
     const file = await this.#logAt(from);
     if (!file) throw new VarveError("SOURCE_UNAVAILABLE", "The binlog was purged a moment ago.");
-    // The server ends any other connection with the same id, so it must be like no real replica's.
-    const serverId = 2 ** 31 + (crc32(this.options.name) >>> 1);
+    const onFile = (name: string, createdAt: number) => {
+      const number = positionOf(name, 0) >> 32n;
+      if ((this.#createdAt.get(number) ?? createdAt) !== createdAt) {
+        throw new VarveError("SOURCE_UNAVAILABLE", "The binlog was reset a moment ago.");
+      }
+      this.#createdAt.set(number, createdAt);
+    };
     const offset = Number(BigInt.asUintN(32, from));
-    return BinlogStream.open(this.control, tables, { file, offset, serverId });
+    return BinlogStream.open(this.control, tables, { file, offset, serverId, onFile });
   }
 
   async close(): Promise<void> {
