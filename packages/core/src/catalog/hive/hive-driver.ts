@@ -5,6 +5,9 @@
  * metastore compare the pointer as it alters the table, which older ones silently do not. Neither
  * guard stops a writer that uses only the other. So Varve uses both, and leaves the lock out only for
  * a table whose `engine.hive.lock-enabled` tells every writer to.
+ *
+ * A request that got no answer may still land. If nothing compares the pointer, it would then replace
+ * later commits, so the lock stays until it expires, unless that request is shown to be harmless.
  */
 import { isVarveError, messageOf, VarveError } from "#errors";
 import { openFolder, type RequestOptions } from "#storage";
@@ -50,6 +53,7 @@ export interface HiveCatalogOptions extends DriverCatalogOptions {
 }
 
 const LOCK_ENABLED = "engine.hive.lock-enabled";
+const NO_POINTER = "none";
 const POINTER_MOVED = /The table has been modified/;
 const COLUMNS_REFUSED = /types incompatible with the existing columns/;
 const CANNOT_COMPARE = /make sure direct SQL is enabled/;
@@ -237,12 +241,34 @@ export class HiveDriver implements CatalogDriver {
     try {
       await this.#alter(name, withColumns(table, schema), { pointer: expected, lock });
     } catch (error) {
+      if (lock?.isKept && (await this.#settle(name, withColumns(table, schema), next, lock))) return;
       if (!COLUMNS_REFUSED.test(messageOf(error))) throw error;
       await this.#alter(name, withColumns(table, []), { pointer: expected, lock });
       // The commit has landed, and the next one records the columns if this fails.
       await this.#alter(name, withColumns(table, schema), { pointer: next, lock }).catch(
         () => undefined,
       );
+    }
+  }
+
+  /**
+   * Follows an unanswered commit, and gives true if the commit is in the table. It sends the commit
+   * again with a pointer that no table has. A metastore that compares refuses that, and would refuse
+   * the late request too once the table has moved on. Any other stores it.
+   */
+  async #settle(name: TableIdentifier, table: Struct, next: string, lock: TableLock): Promise<boolean> {
+    try {
+      const found = await this.#get(name);
+      if (found && readTable(found).parameters[METADATA_LOCATION] === next) {
+        lock.isKept = false;
+        return true;
+      }
+      await lock.confirm();
+      await this.#alter(name, table, { pointer: NO_POINTER, lock });
+      return true;
+    } catch (error) {
+      if (POINTER_MOVED.test(messageOf(error))) lock.isKept = false;
+      return false;
     }
   }
 
@@ -279,6 +305,7 @@ export class HiveDriver implements CatalogDriver {
     try {
       await this.#client.call("alter_table_with_environment_context", args);
     } catch (error) {
+      if (lock && isVarveError(error) && error.details.sent === true) lock.isKept = true;
       // A metastore with direct SQL turned off cannot compare, so all of its writers take the lock.
       if (!pointer || !lock || !CANNOT_COMPARE.test(messageOf(error))) throw error;
       await this.#alter(name, table, { lock });

@@ -17,6 +17,8 @@ export interface TableLock {
   confirm(): Promise<void>;
   /** Never fails: the metastore expires a lock that stays behind. */
   release(): Promise<void>;
+  /** While this is set, `release` leaves the lock to expire, as a request made under it may still land. */
+  isKept: boolean;
 }
 
 export async function lockTable(
@@ -58,8 +60,14 @@ export async function lockTable(
       await backOff(tries, BACK_OFF);
       reply = await client.call<Struct>("check_lock", { 1: { 1: id } });
     }
-    if (reply[2] === ACQUIRED)
-      return { confirm: () => client.call<undefined>("heartbeat", { 1: { 1: id } }), release };
+    if (reply[2] === ACQUIRED) {
+      const lock: TableLock = {
+        isKept: false,
+        confirm: () => client.call<undefined>("heartbeat", { 1: { 1: id } }),
+        release: async () => (lock.isKept ? undefined : release()),
+      };
+      return lock;
+    }
     throw new VarveError(
       "CATALOG_UNAVAILABLE",
       `Another writer holds the lock on ${database}.${table} in ${client.url}. Try again later, or look at SHOW LOCKS in Hive.`,
