@@ -41,6 +41,15 @@ test("a listing goes on after a name that needs escaping", async () => {
   expect(await listPaths(await open())).toEqual(names);
 });
 
+test("a partition's folder, whose name holds a value, goes with its last file", async () => {
+  const folder = await open();
+  for (const path of ["day=1/who=a/f", "day=1/who=b/f", "x=1"]) await folder.put(path, toUtf8("."));
+  await folder.delete(["day=1/who=a/f", "x=1/f"]);
+  expect(hdfs.deleted.sort()).toEqual(["/t/day=1/who=a", "/t/day=1/who=a/f", "/t/x=1/f"]);
+  await folder.delete(["day=1/who=b/f"]);
+  expect(hdfs.deleted.at(-1)).toBe("/t/day=1");
+});
+
 test("a rename whose reply is lost is stored once", async () => {
   const folder = await open();
   once(/RENAME/, loseReply);

@@ -26,6 +26,7 @@ import { type Call, type FileStatus, WebHdfs } from "./webhdfs.js";
 
 const DELETES_AT_ONCE = 16;
 const PLAIN_NAME = /^[\w.-]+$/;
+const PARTITION_FOLDER = /=[^/]*\/$/;
 
 type Chunks = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
 
@@ -123,14 +124,28 @@ export class HdfsStore implements ObjectStore {
       const results = await Promise.allSettled(some.map((path) => this.#deleteOne(path, signal)));
       for (const result of results) if (result.status === "rejected") throw result.reason;
     }
+    for (const folder of new Set(paths.map(folderOf))) await this.#deletePartitions(folder, signal);
   }
 
-  async #deleteOne(key: string, signal?: AbortSignal, maxRetries?: number): Promise<void> {
+  /**
+   * A partition folder's name holds a value of its rows, so it goes with its last file. This is safe
+   * beside writers, because HDFS refuses to delete a folder that holds a file.
+   */
+  async #deletePartitions(folder: string, signal?: AbortSignal): Promise<void> {
+    for (; PARTITION_FOLDER.test(folder); folder = folderOf(folder.slice(0, -1))) {
+      const key = folder.slice(0, -1);
+      const isFile = await this.head(key, { signal });
+      if (isFile || !(await this.#deleteOne(key, signal))) return;
+    }
+  }
+
+  /** Resolves to false for a folder that is not empty. */
+  #deleteOne(key: string, signal?: AbortSignal, maxRetries?: number): Promise<boolean> {
     const call: Call = { method: "DELETE", path: key, query: { op: "DELETE", recursive: "false" } };
-    const send = (signal: AbortSignal) => this.#hdfs.json<unknown>(call, signal);
+    const send = (signal: AbortSignal) => this.#hdfs.json(call, signal).then(() => true);
     // "exists" is a folder with files in it, which is no object.
-    const answers = { missing: () => undefined, exists: () => undefined };
-    await this.#requester.run({ verb: "delete", key, signal, send, answers, maxRetries });
+    const answers = { missing: () => true, exists: () => false };
+    return this.#requester.run({ verb: "delete", key, signal, send, answers, maxRetries });
   }
 
   async #describe(path: string, signal: AbortSignal): Promise<ObjectMeta | undefined> {

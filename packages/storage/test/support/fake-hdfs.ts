@@ -14,6 +14,7 @@ const notFound = () => exception("FileNotFoundException", "No such file", 404);
 /** A name node and a data node at one address, with just the replies that the store relies on. */
 export function fakeHdfs() {
   const files = new Map();
+  const deleted = [];
   let lastId = 0;
   const below = (path) => [...files.keys()].filter((each) => each.startsWith(`${path}/`));
   const namesIn = (path) =>
@@ -63,7 +64,11 @@ export function fakeHdfs() {
       files.set(target, files.get(path)).delete(path);
       return { status: 200 };
     },
-    DELETE: (path) => json({ boolean: files.delete(path) }),
+    DELETE(path) {
+      if (below(path).length > 0) return exception("PathIsNotEmptyDirectoryException");
+      deleted.push(path);
+      return json({ boolean: files.delete(path) });
+    },
   };
 
   function handle({ url, body }: Exchange): Reply {
@@ -75,5 +80,5 @@ export function fakeHdfs() {
     const path = decodeURIComponent(pathname.slice("/webhdfs/v1".length)).replace(/\/$/, "");
     return operations[op](path, query, body);
   }
-  return { files, handle };
+  return { files, deleted, handle };
 }
