@@ -1,4 +1,5 @@
 import type { Operation } from "../engine/run-transaction.js";
+import { dropOtherTombstones } from "../engine/tombstones.js";
 import { sameType } from "../schema/data-types.js";
 import { typeToString } from "../schema/type-text.js";
 import type { Field, Schema } from "../schema/types.js";
@@ -24,6 +25,8 @@ export async function replace(spec: DefinitionOptions, input: unknown): Promise<
       // A file that a winner adds meanwhile would have the old columns.
       await transaction.plan(undefined, { serializable: true });
       await deleteWhere(transaction, "true");
+      // The old table's deletes would keep rows out of the new one.
+      await dropOtherTombstones(transaction);
       transaction.redefine(
         {
           ...definition,

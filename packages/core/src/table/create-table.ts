@@ -74,12 +74,13 @@ export async function createTable(
   checkByName("properties", options.properties);
   checkChoice("formatVersion", formatVersion, [1, 2, 3]);
   if (rows instanceof FileInput && typeof place === "string") {
-    return createFromFiles(rows, options, {
+    const find = async () => (await findTable(place, { storage, signal })).format;
+    const existing = await find();
+    // The table's format decides which of a file's types a new column can keep.
+    return createFromFiles(rows, { ...options, format: existing?.name ?? options.format }, {
       name: place,
-      async currentSchema() {
-        const { format } = await findTable(place, { storage, signal });
-        return (await format?.latest({ signal }))?.definition.schema;
-      },
+      currentSchema: async () =>
+        (await (existing ?? (await find()))?.latest({ signal }))?.definition.schema,
       write: (rows, schema, properties = options.properties) =>
         createTable(place, { ...options, schema, properties }, { rows, ifExists, stated: options }),
     });

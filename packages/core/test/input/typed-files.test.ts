@@ -6,7 +6,7 @@ import * as arrow from "apache-arrow";
 import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
 import { ByteWriter, parquetWriteBuffer } from "hyparquet-writer";
 import { serializeTCompactProtocol } from "hyparquet-writer/src/thrift.js";
-import { Table } from "varve";
+import { fromFiles, Table } from "varve";
 import { failureOf, memoryTable, temporaryFolder } from "../support/tables.js";
 import { load, named, refusal } from "./support.js";
 
@@ -73,6 +73,16 @@ test("types that Delta lacks become text and bytes, and Iceberg keeps them", asy
   expect((await load(file, { write: { format: "iceberg" } })).schema).toBe(
     "s struct<t:time,f:fixed(2)>",
   );
+});
+
+test("appendTo gives a new column the types of the table's own format", async () => {
+  const folder = temporaryFolder();
+  const [path, url] = [join(folder, "in.parquet"), join(folder, "t")];
+  writeFileSync(path, await parquet("t time, u uuid, f fixed(2)", [{ t: "07:15:00" }]));
+  const table = await Table.create(url, { schema: "id long", format: "iceberg" });
+  await Table.appendTo(url, fromFiles(path), { mergeSchema: true });
+  const { schema } = await table.snapshot();
+  expect(schema.map(({ type }) => type.kind)).toEqual(["long", "time", "uuid", "fixed"]);
 });
 
 test("lists and fields of nothing but nulls take the type that another file gives", async () => {

@@ -67,13 +67,24 @@ describe.each(["delta", "iceberg"])("on %s", (format) => {
     expect(await values("FROM t")).toEqual([]);
   });
 
+  test("a replaced table forgets the deletes of the old one", async () => {
+    const { session, values, table } = open();
+    const define = () => session.sql(`CREATE OR REPLACE TABLE t (id int, seq int) USING ${format}`);
+    const spec = { on: ["id"], sequenceBy: "seq", deleteWhen: "seq = 9" };
+    await define();
+    await (await table()).upsert([{ id: 1, seq: 9 }], spec);
+    await define();
+    await (await table()).upsert([{ id: 1, seq: 1 }], spec);
+    expect(await values("FROM t")).toEqual([[1, 1]]);
+  });
+
   test("DROP TABLE deletes files only with PURGE, and only the table's", async () => {
     const { session, storage, values } = open();
     await session.script(`DROP TABLE IF EXISTS t; DROP TABLE IF EXISTS other; ${ORDERS}`);
     expect((await failureOf(session.sql("DROP TABLE t"))).message).toContain("add PURGE");
-    for (const path of ["t/notes.txt", "t/inner/_delta_log/0.checkpoint.parquet"]) {
+    for (const path of ["t/notes.txt", "t/exports/may.parquet", "t/_old/model.bin", "t/metadata/notes.txt", "t/inner/_delta_log/0.checkpoint.parquet"]) {
       await storage.put(path, Uint8Array.of(1));
-      expect((await failureOf(session.sql("DROP TABLE t PURGE"))).message).toContain(path.slice(2));
+      expect((await failureOf(session.sql("DROP TABLE t PURGE"))).message).toContain(path.split("/")[1]);
       await storage.delete([path]);
     }
     expect(await values("SELECT count(id) FROM t")).toEqual([[4n]]);
