@@ -109,7 +109,8 @@ const BULK_STEPS = {
     const source = [...eventBatches(scatteredUpdates(rows, Math.ceil(rows / 5)))];
     return () => table.upsert(source, { on: ["id"], ...options });
   },
-  sequenced: (table, rows) => BULK_STEPS.upsert(table, rows, { sequenceBy: "user_id" }),
+  // No other column is sure to differ between the two versions of a row.
+  sequenced: (table, rows) => BULK_STEPS.upsert(table, rows, { sequenceBy: "token" }),
   update: (table) => () => table.update({ set: { kind: "none" }, where: "id % 3 = 0" }),
   delete: (table) => () => table.delete({ where: "id % 10 = 1" }),
   zOrder: (table) => () => table.optimize({ zOrderBy: ["user_id", "amount"] }),

@@ -137,7 +137,9 @@ test.each([
     await db.replicate();
   }
   // A file records its creation to the second.
-  await db.sql(`DELETE FROM t WHERE id = 1; DO SLEEP(1); RESET BINARY LOGS AND GTIDS TO ${sql ? 2 : 1}`);
+  await db.sql(
+    `DELETE FROM t WHERE id = 1; DO SLEEP(1); RESET BINARY LOGS AND GTIDS TO ${sql ? 2 : 1}`,
+  );
   for (let id = 3; id < 9; id++) await db.sql(`INSERT INTO t VALUES (${id}, 0)`);
   const { code, message } = await failureOf(db.replicate());
   expect([code, message]).toEqual(["REPLICATION_GAP", expect.stringMatching(/log was reset, and/)]);

@@ -69,7 +69,7 @@ describe.each(["delta", "iceberg"])("on %s", (format) => {
     expect((await refused(command)).message).toMatch(
       /line 3: This row and the one at .*line 2 have/,
     );
-    await ok([...command, "--sequence-by", "n"]);
+    await ok([...command, "--sequence-by", "n,id"]);
     expect(await rowsIn(table)).toEqual([
       { id: 1, city: "Oslo", n: 12 },
       { id: 3, city: null, n: 1 },

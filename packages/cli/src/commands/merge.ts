@@ -14,7 +14,7 @@ import { writeSummary } from "../output/write-summary.js";
 interface Flags extends InputFlags, RowChangeFlags {
   on: string[];
   deleteWhen?: string;
-  sequenceBy?: string;
+  sequenceBy?: string[];
   equalityDeletes?: boolean;
   mergeSchema?: boolean;
 }
@@ -27,7 +27,9 @@ export const merge: CommandSpec<Flags> = {
   options: [
     new Option("--on <a,b>", "the key columns").argParser(commaList).makeOptionMandatory(),
     new Option("--delete-when <predicate>", "input rows that delete their key, in Spark SQL"),
-    new Option("--sequence-by <column>", "orders the changes to a key; the newest wins"),
+    new Option("--sequence-by <a,b>", "orders the changes to a key; the newest wins").argParser(
+      commaList,
+    ),
     new Option(
       "--equality-deletes",
       "on Iceberg, replace keys without reading the table",

@@ -152,7 +152,11 @@ export abstract class BaseCatalog implements Catalog {
     try {
       const currentSchema = async () => undefined;
       const { result } = await (rows instanceof FileInput
-        ? createFromFiles(rows, { ...rest, format }, { name: dottedName(table), currentSchema, write })
+        ? createFromFiles(
+            rows,
+            { ...rest, format },
+            { name: dottedName(table), currentSchema, write },
+          )
         : write(rows));
       onCreated?.(result);
     } catch (error) {

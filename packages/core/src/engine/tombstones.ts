@@ -29,9 +29,9 @@ import type { TableState } from "../format/table-state.js";
 import { openParquet } from "../parquet/parquet-file.js";
 import { ParquetWriter } from "../parquet/parquet-writer.js";
 import { collect } from "../runtime/concurrency.js";
-import { field, LONG, mapType, STRING } from "../schema/data-types.js";
+import { field, LONG, mapType, STRING, structType } from "../schema/data-types.js";
 import { typeToString } from "../schema/type-text.js";
-import type { Field, Schema } from "../schema/types.js";
+import type { DataType, Field, Schema } from "../schema/types.js";
 import type { Transaction } from "./transaction.js";
 
 const FOLDER = `${OWN_FOLDER}tombstones/`;
@@ -99,17 +99,23 @@ export async function tombstoneFiles(folder: Folder, options: RequestOptions): P
 
 export interface TombstoneColumns {
   readonly keys: Schema;
-  readonly sequence: Field;
+  readonly sequence: Schema;
+}
+
+/** The type of a sequence value, which is a struct if it has several columns. */
+export function sequenceType(sequence: Schema): DataType {
+  if (sequence.length === 1) return sequence[0].type;
+  return structType(sequence.map(({ type }, index) => field(`part_${index}`, type)));
 }
 
 /** The keys and sequence columns that a version keeps tombstones for, if it still has the columns. */
 export function keptTombstones({ definition: { schema }, txnVersions }: TableState) {
+  const fieldsOf = (ids = "") =>
+    ids.split(",").flatMap((id) => schema.filter((each) => columnId(each) === id));
   return [...txnVersions.keys()].flatMap((appId): TombstoneColumns[] => {
-    const sequence = schema.find((each) => appId.endsWith(`;${columnId(each)})`));
-    const keys = schema.filter((each) =>
-      `,${appId.slice(APP_PREFIX.length, appId.lastIndexOf(";"))},`.includes(`,${columnId(each)},`),
-    );
-    return sequence && appId === appIdOf({ keys, sequence }) ? [{ keys, sequence }] : [];
+    const [keys, sequence] = appId.slice(APP_PREFIX.length, -1).split(";");
+    const columns = { keys: fieldsOf(keys), sequence: fieldsOf(sequence) };
+    return appId === appIdOf(columns) ? [columns] : [];
   });
 }
 
@@ -123,38 +129,40 @@ export async function dropOtherTombstones(transaction: Transaction): Promise<voi
   }
 }
 
-function appIdOf({ keys, sequence }: TombstoneColumns): string {
-  return `${APP_PREFIX}${keys.map(columnId).sort().join()};${columnId(sequence)})`;
+export function appIdOf({ keys, sequence }: TombstoneColumns): string {
+  return `${APP_PREFIX}${keys.map(columnId).sort().join()};${sequence.map(columnId).join()})`;
 }
 
-/** The tombstones of one key and sequence column, as one transaction sees them. */
-export class Tombstones {
-  readonly #transaction: Transaction;
-  readonly #appId: string;
-  readonly #keys: Schema;
-  readonly #sequence: Field;
+type Reading = Pick<Transaction, "view" | "signal" | "txnVersion">;
+
+/** The stored tombstones of some key and sequence columns. */
+export class TombstoneReader {
+  protected readonly appId: string;
   /** For each stored key column, its index among the caller's, whose order may differ. */
-  readonly #keyOrder: number[];
-  readonly #fields: Schema;
-  readonly #retentionSeconds: number;
+  protected readonly keyOrder: number[];
+  protected readonly retentionSeconds: number;
+  readonly fields: Schema;
+  readonly #reading: Reading;
   #loaded: Promise<Segment[]> | undefined;
 
-  constructor(transaction: Transaction, keys: Schema, sequence: Field) {
+  constructor(
+    reading: Reading,
+    readonly columns: TombstoneColumns,
+  ) {
+    const { keys } = columns;
     const ids = keys.map(columnId);
-    const sorted = ids.toSorted();
-    this.#transaction = transaction;
-    this.#appId = appIdOf({ keys, sequence });
-    this.#keys = keys;
-    this.#sequence = sequence;
-    this.#keyOrder = sorted.map((id) => ids.indexOf(id));
-    this.#fields = [
-      field("latest", sequence.type),
-      field("deleted", sequence.type),
-      field("older_columns", mapType(STRING, sequence.type)),
+    const type = sequenceType(columns.sequence);
+    this.#reading = reading;
+    this.appId = appIdOf(columns);
+    this.keyOrder = ids.toSorted().map((id) => ids.indexOf(id));
+    this.fields = [
+      field("latest", type),
+      field("deleted", type),
+      field("older_columns", mapType(STRING, type)),
       field("expires", LONG),
-      ...this.#keyOrder.map((key, index) => field(`key_${index}`, keys[key].type)),
+      ...this.keyOrder.map((key, index) => field(`key_${index}`, keys[key].type)),
     ];
-    this.#retentionSeconds = retentionDays(transaction.state.definition.properties) * DAY_SECONDS;
+    this.retentionSeconds = retentionDays(reading.view.state.definition.properties) * DAY_SECONDS;
   }
 
   /**
@@ -162,15 +170,13 @@ export class Tombstones {
    * whose `latest` is below it may be left out, which spares a stream that is in order any reading.
    */
   async find(index: KeyIndex, from?: Scalar): Promise<Map<number, Tombstone>> {
-    const found = new Map<number, Tombstone>();
-    const callerOrder = this.#keyOrder.map((_, key) => this.#keyOrder.indexOf(key));
+    const found = await this.#findWithoutLastColumn(index, from);
     const now = nowSeconds();
-    for (const segment of await this.#segments()) {
+    for (const segment of await this.segments()) {
       if (from !== undefined && this.#isBelow(segment, from)) continue;
-      for await (const batch of this.#read(segment)) {
+      for await (const batch of this.read(segment)) {
         const [latest, deleted, older, expires] = batch.columns.slice(0, 4).map(scalarReader);
-        const keys = keysOf(batch);
-        index.find(callerOrder.map((stored) => keys[stored])).forEach((id, row) => {
+        index.find(this.keysIn(batch)).forEach((id, row) => {
           if (id < 0 || (expires(row) as bigint) <= now) return;
           const olderColumns = new Map(older(row) as [string, Scalar][]);
           found.set(id, { latest: latest(row), deleted: deleted(row), olderColumns });
@@ -180,31 +186,91 @@ export class Tombstones {
     return found;
   }
 
+  /** The tombstones from before a tie-breaking column was added still count, with a null for it. */
+  async #findWithoutLastColumn(index: KeyIndex, from: Scalar | undefined) {
+    const sequence = this.columns.sequence.slice(0, -1);
+    if (sequence.length === 0) return new Map<number, Tombstone>();
+    const isOne = sequence.length === 1;
+    const padded = (value: Scalar) =>
+      value === null ? null : [...(isOne ? [value] : (value as Scalar[])), null];
+    const earlier = new TombstoneReader(this.#reading, { keys: this.columns.keys, sequence });
+    const found = await earlier.find(index, isOne ? (from as Scalar[])?.[0] : undefined);
+    for (const [id, { latest, deleted, olderColumns: older }] of found) {
+      const olderColumns = new Map([...older].map(([column, setAt]) => [column, padded(setAt)]));
+      found.set(id, { latest: padded(latest), deleted: padded(deleted), olderColumns });
+    }
+    return found;
+  }
+
+  /** The key columns of stored tombstones, in the caller's order. */
+  keysIn(batch: Batch): Column[] {
+    return this.keyOrder.map((_, key) => keysOf(batch)[this.keyOrder.indexOf(key)]);
+  }
+
+  segments(): Promise<Segment[]> {
+    return (this.#loaded ??= this.#loadSegments().catch(explainMissingFile));
+  }
+
+  async #loadSegments(): Promise<Segment[]> {
+    if (this.retentionSeconds === 0) return [];
+    const { view, signal } = this.#reading;
+    const version = await this.#reading.txnVersion(this.appId);
+    const isLive = (name: string) => expiryOf(name) > nowSeconds();
+    if (version === undefined || !isLive(manifestName(version))) return [];
+    const path = FOLDER + manifestName(version);
+    const { bytes } = await readRequired(view.folder, path, { signal });
+    return decodeRecord(MANIFEST, bytes, path).segments.filter(({ name }) => isLive(name));
+  }
+
+  #isBelow({ highest }: Segment, value: Scalar): boolean {
+    const [{ type }] = this.fields;
+    if (highest?.[0] !== typeToString(type)) return false;
+    const parse = typeof value === "bigint" ? BigInt : typeof value === "number" ? Number : String;
+    return scalarComparator(type)(parse(highest[1]), value) < 0;
+  }
+
+  async *read({ name }: Segment): AsyncGenerator<Batch> {
+    const { view, signal } = this.#reading;
+    const file = FOLDER + name;
+    const reader = await openParquet(view.folder, file, { signal }).catch(explainMissingFile);
+    yield* readBatches(reader, this.fields, { matchBy: "name", signal });
+  }
+}
+
+/** The tombstones of some key and sequence columns, as one transaction sees and changes them. */
+export class Tombstones extends TombstoneReader {
+  readonly #transaction: Transaction;
+
+  constructor(transaction: Transaction, columns: TombstoneColumns) {
+    super(transaction, columns);
+    this.#transaction = transaction;
+  }
+
   /** Replaces the tombstones of `keys`, if the transaction commits. */
   async save(keys: readonly Column[], tombstones: readonly Tombstone[]): Promise<void> {
     const { length } = tombstones;
-    if (length === 0 || this.#retentionSeconds === 0) return;
+    if (length === 0 || this.retentionSeconds === 0) return;
     const { output, folder } = this.#transaction.scratch;
     // What a dry run writes cannot be read back, as the next part of a large source would try to.
     if (output !== folder) return;
-    const expires = Math.ceil(nowSeconds() + this.#retentionSeconds);
+    const expires = Math.ceil(nowSeconds() + this.retentionSeconds);
     const values = [
       tombstones.map(({ latest }) => latest),
       tombstones.map(({ deleted }) => deleted),
       tombstones.map(({ olderColumns }) => [...olderColumns]),
     ];
     const columns = [
-      ...values.map((scalars, index) => columnOf(this.#fields[index].type, scalars)),
+      ...values.map((scalars, index) => columnOf(this.fields[index].type, scalars)),
       constantColumn(LONG, BigInt(expires), length),
-      ...this.#keyOrder.map((key) => keys[key]),
+      ...this.keyOrder.map((key) => keys[key]),
     ];
 
-    const segments = [...(await this.#segments())];
-    const newestFirst: Batch[] = [{ fields: this.#fields, columns, length }];
+    const segments = [...(await this.segments())];
+    const newestFirst: Batch[] = [{ fields: this.fields, columns, length }];
     let [rows, lastExpiry] = [length, expires];
     for (let last = segments.at(-1); last; last = segments.at(-1)) {
       if (last.rows > 2 * rows || last.rows + rows > MAX_SEGMENT_ROWS) break;
-      for await (const batch of this.#read(segments.pop()!)) newestFirst.push(batch);
+      for await (const batch of this.read(segments.pop()!)) newestFirst.push(batch);
       rows += last.rows;
       lastExpiry = Math.max(lastExpiry, expiryOf(last.name));
     }
@@ -220,10 +286,10 @@ export class Tombstones {
   async rewriteWithout(isErased: (keys: Batch) => Uint8Array): Promise<number> {
     const segments: Segment[] = [];
     let erased = 0;
-    for (const segment of await this.#segments()) {
-      const all = concatBatches(await collect(this.#read(segment)));
-      const columns = this.#keys.map((_, key) => keysOf(all)[this.#keyOrder.indexOf(key)]);
-      const mask = isErased({ fields: this.#keys, columns, length: all.length });
+    for (const segment of await this.segments()) {
+      const all = concatBatches(await collect(this.read(segment)));
+      const columns = this.keysIn(all);
+      const mask = isErased({ fields: this.columns.keys, columns, length: all.length });
       const kept = filterBatch(
         all,
         mask.map((marked) => 1 - marked),
@@ -235,33 +301,17 @@ export class Tombstones {
     return erased;
   }
 
-  #segments(): Promise<Segment[]> {
-    return (this.#loaded ??= this.#loadSegments().catch(explainMissingFile));
-  }
-
-  async #loadSegments(): Promise<Segment[]> {
-    if (this.#retentionSeconds === 0) return [];
-    const { view, signal } = this.#transaction;
-    const version = await this.#transaction.txnVersion(this.#appId);
-    const isLive = (name: string) => expiryOf(name) > nowSeconds();
-    if (version === undefined || !isLive(manifestName(version))) return [];
-    const path = FOLDER + manifestName(version);
-    const { bytes } = await readRequired(view.folder, path, { signal });
-    return decodeRecord(MANIFEST, bytes, path).segments.filter(({ name }) => isLive(name));
-  }
-
-  #isBelow({ highest }: Segment, value: Scalar): boolean {
-    const { type } = this.#sequence;
-    if (highest?.[0] !== typeToString(type)) return false;
-    const parse = typeof value === "bigint" ? BigInt : typeof value === "number" ? Number : String;
-    return scalarComparator(type)(parse(highest[1]), value) < 0;
-  }
-
-  async *#read({ name }: Segment): AsyncGenerator<Batch> {
-    const { view, signal } = this.#transaction;
-    const file = FOLDER + name;
-    const reader = await openParquet(view.folder, file, { signal }).catch(explainMissingFile);
-    yield* readBatches(reader, this.#fields, { matchBy: "name", signal });
+  /** Takes another table's tombstones in place of its own. `convert` gives a segment this table's columns. */
+  async copyFrom(source: TombstoneReader, convert: (columns: Column[]) => Column[]): Promise<void> {
+    const segments: Segment[] = [];
+    for (const segment of await source.segments()) {
+      const all = concatBatches(await collect(source.read(segment)));
+      const given = convert([...all.columns.slice(0, 4), ...source.keysIn(all)]);
+      const columns = [...given.slice(0, 4), ...this.keyOrder.map((key) => given[4 + key])];
+      const batch = { fields: this.fields, columns, length: all.length };
+      segments.push(await this.#writeSegment(batch, expiryOf(segment.name)));
+    }
+    if (segments.length > 0) await this.#writeManifest(segments);
   }
 
   async #writeSegment(batch: Batch, expiry: number): Promise<Segment> {
@@ -269,7 +319,7 @@ export class Tombstones {
     const name = `${expiry}-${randomUUID()}.parquet`;
     this.#transaction.addSidecar(FOLDER + name);
     const options = { compression: "snappy", signal } as const;
-    const writer = new ParquetWriter(scratch.output, FOLDER + name, this.#fields, options);
+    const writer = new ParquetWriter(scratch.output, FOLDER + name, this.fields, options);
     try {
       await writer.write([batch]);
       await writer.close();
@@ -277,7 +327,7 @@ export class Tombstones {
       await writer.abort();
       throw error;
     }
-    const { type } = this.#sequence;
+    const [{ type }] = this.fields;
     const compare = scalarComparator(type);
     const most = scalarsOf(batch.columns[0]).reduce((a, b) => (compare(a, b) < 0 ? b : a));
     if (typeof most === "object" || typeof most === "boolean") return { name, rows: batch.length };
@@ -293,7 +343,7 @@ export class Tombstones {
       const path = FOLDER + manifestName(version);
       if (!(await scratch.output.putIfAbsent(path, bytes, { signal })).created) continue;
       this.#transaction.addSidecar(path);
-      this.#transaction.carry([{ appId: this.#appId, version }]);
+      this.#transaction.carry([{ appId: this.appId, version }]);
       return;
     }
   }

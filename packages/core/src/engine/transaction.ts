@@ -159,6 +159,12 @@ export class Transaction {
     return search;
   }
 
+  /** Whether any file might hold a match. The commit does not depend on the answer. */
+  async mightHold(filter: StatisticsFilter): Promise<boolean> {
+    const { files } = await this.base.planFiles(filter, { signal: this.signal });
+    return this.#withOwnChanges(files, filter).length > 0;
+  }
+
   /** The base's `files` as the earlier operations of this transaction left them. */
   #withOwnChanges(files: readonly DataFile[], filter: StatisticsFilter | undefined): FileRows[] {
     const layout = this.state.writeLayout();

@@ -14,7 +14,7 @@ import { bindPredicate } from "../expression/bind.js";
 import { matchingRows } from "../expression/evaluate.js";
 import { quoteName, type ExpressionInput } from "../expression/sql.js";
 import type { TableState } from "../format/table-state.js";
-import { checkNames } from "../runtime/options.js";
+import { asArray, checkNames } from "../runtime/options.js";
 import { BOOLEAN, field, VOID } from "../schema/data-types.js";
 import { findField, parsePath, requireField } from "../schema/lookup.js";
 import type { Field, Schema } from "../schema/types.js";
@@ -33,8 +33,11 @@ export interface UpsertSpec<Key extends string = string> extends InputOptions {
   on: readonly Key[];
   /** Marks the source rows that delete their key. Such a row needs no other column. */
   deleteWhen?: ExpressionInput;
-  /** A column that orders the changes to a key. The result does not depend on how they arrive. */
-  sequenceBy?: string;
+  /**
+   * A column that orders the changes to a key, or several, of which the later ones break ties. The
+   * result does not depend on how the changes arrive.
+   */
+  sequenceBy?: string | readonly string[];
   /** Replaces keys without reading the table, through Iceberg's equality deletes. */
   equalityDeletes?: boolean;
 }
@@ -43,8 +46,7 @@ const IS_MARKER = field("__varve_is_delete", BOOLEAN, false);
 
 /**
  * With `isStream`, the rows are cut from a stream at any point. So a key may have several, which
- * apply in order, and all of them may lack the column that `deleteWhen` reads. Rows that differ at
- * one sequence value are refused, because a stream that is in order needs no `sequenceBy`.
+ * apply in order, and all of them may lack the column that `deleteWhen` reads.
  */
 export function upsert(input: unknown, spec: UpsertSpec, { isStream = false } = {}): Operation {
   const { on, deleteWhen, sequenceBy, equalityDeletes, ...options } = spec;
@@ -53,10 +55,8 @@ export function upsert(input: unknown, spec: UpsertSpec, { isStream = false } = 
   if (equalityDeletes) return upsertByEqualityDeletes(input, spec);
 
   const marker = `source.${IS_MARKER.name}`;
-  const [incoming, stored] = ["source", "target"].map(
-    (side) => `${side}.${quoteName(sequenceBy ?? "")}`,
-  );
-  const isNewer = sequenceBy === undefined ? undefined : `coalesce(${incoming} >= ${stored}, true)`;
+  const sequence = sequenceNames(sequenceBy);
+  const isNewer = sequenceBy === undefined ? undefined : isNotOlder(sequence);
   const deletes = { when: isNewer ? `${marker} AND ${isNewer}` : marker, delete: true } as const;
   const updates = { when: isNewer, update: "*" } as const;
   const clauses =
@@ -75,13 +75,29 @@ export function upsert(input: unknown, spec: UpsertSpec, { isStream = false } = 
     }
     if (spec.mergeSchema) addSourceColumns(transaction, sampleOf(source));
     const marker = deleteWhen === undefined ? undefined : IS_MARKER;
-    const order = { on, sequenceBy, marker, refusesTies: isStream };
+    const order = { on, sequenceBy: sequence, marker };
     if (!(source instanceof SpilledSource)) return netChanges(transaction, source, order);
     return spilledNetChanges(transaction, source, order);
   }
   // With a sequence column, the merge reads that anyway, and it shows which rows change.
   const assumesChanges = isStream && sequenceBy === undefined;
   return merge(input, { on, ...clauses, ...options }, prepare, { assumesChanges });
+}
+
+/** The columns of `sequenceBy`, which are none if it is absent. */
+export function sequenceNames(sequenceBy: UpsertSpec["sequenceBy"]): readonly string[] {
+  if (sequenceBy === undefined) return [];
+  const names = asArray(sequenceBy);
+  checkNames("sequenceBy", names);
+  if (names.length > 0) return names;
+  throw new VarveError("INVALID_ARGUMENT", "sequenceBy must give at least one column.");
+}
+
+/** Compares the source's row with the table's, column by column. A null in the table is older. */
+function isNotOlder([name, ...rest]: readonly string[]): string {
+  const [incoming, stored] = ["source", "target"].map((side) => `${side}.${quoteName(name)}`);
+  if (rest.length === 0) return `coalesce(${incoming} >= ${stored}, true)`;
+  return `(coalesce(${incoming} > ${stored}, true) OR (${incoming} = ${stored} AND ${isNotOlder(rest)}))`;
 }
 
 const withNulls = (batch: Batch, column: Field): Batch =>
@@ -148,7 +164,7 @@ export function asChanges(
   const { schema } = state.definition;
   refuseMissingKeys(read, on, state);
   const marked = deleteWhen === undefined ? read : withMarkers(read, schema, deleteWhen, isStream);
-  return sequenceBy === undefined ? marked : withSequence(marked, schema, sequenceBy);
+  return sequenceNames(sequenceBy).reduce((all, name) => withSequence(all, schema, name), marked);
 }
 
 const keysOf = (on: readonly string[]) => (source: MergeSource) =>

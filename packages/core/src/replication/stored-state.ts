@@ -48,7 +48,12 @@ const ORIGIN: RecordFormat<StoredOrigin> = {
     typeof replication === "string" && [key, columns, asText].every(Array.isArray),
 };
 
-const IDLE: RecordFormat<{ identity: string; from: string; through: string; fingerprint?: string }> = {
+const IDLE: RecordFormat<{
+  identity: string;
+  from: string;
+  through: string;
+  fingerprint?: string;
+}> = {
   name: "replication position",
   versionKey: "formatVersion",
   version: 1,
@@ -78,7 +83,8 @@ export async function readIdlePosition(
 ): Promise<LogPlace> {
   const object = await folder.get(IDLE_PATH, options).catch(unlessDenied);
   const record = object && decodeRecord(IDLE, object.bytes, IDLE_PATH);
-  const applies = record?.identity === identityIn(identity, fingerprint) && BigInt(record.from) === position;
+  const applies =
+    record?.identity === identityIn(identity, fingerprint) && BigInt(record.from) === position;
   if (!applies) return { position, fingerprint };
   return { position: BigInt(record.through), fingerprint: record.fingerprint };
 }

@@ -19,7 +19,7 @@ const OF_THE_SOURCE = [
   /^varve\.(?:copy|replicate)\./,
   /^delta\.(?:columnMapping\.max|inCommitTimestampEnablement|rowTracking|requireCheckpoint)/,
 ];
-const OF_A_FORMAT = /^(?:delta|write|read|commit|history|varve)\./;
+const OF_A_FORMAT = /^(?:delta|write|read|commit|history|varve)\.(?!tombstoneRetentionDays$)/;
 /** A later run must be able to take rows out of the copy. */
 const APPEND_ONLY = "delta.appendOnly";
 

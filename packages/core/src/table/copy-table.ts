@@ -125,6 +125,7 @@ async function copyState(
   });
   const { url } = start.table.folder;
   const metrics = copy.counts;
+  differences.push(...copy.differences);
   return { sourceVersion: state.version, url, format, version, committed, differences, metrics };
 }
 

@@ -77,13 +77,21 @@ export async function createTable(
     const find = async () => (await findTable(place, { storage, signal })).format;
     const existing = await find();
     // The table's format decides which of a file's types a new column can keep.
-    return createFromFiles(rows, { ...options, format: existing?.name ?? options.format }, {
-      name: place,
-      currentSchema: async () =>
-        (await (existing ?? (await find()))?.latest({ signal }))?.definition.schema,
-      write: (rows, schema, properties = options.properties) =>
-        createTable(place, { ...options, schema, properties }, { rows, ifExists, stated: options }),
-    });
+    return createFromFiles(
+      rows,
+      { ...options, format: existing?.name ?? options.format },
+      {
+        name: place,
+        currentSchema: async () =>
+          (await (existing ?? (await find()))?.latest({ signal }))?.definition.schema,
+        write: (rows, schema, properties = options.properties) =>
+          createTable(
+            place,
+            { ...options, schema, properties },
+            { rows, ifExists, stated: options },
+          ),
+      },
+    );
   }
   const format =
     typeof place === "string" ? await formatAt(place, options.format, { storage, signal }) : place;

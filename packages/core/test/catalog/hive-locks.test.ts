@@ -38,12 +38,15 @@ test.each([
   [{ compares: false, lands: false }, "committed", { isLocked: true, pointer: "new" }],
   [{ compares: false, lands: true }, "committed", { isLocked: false, pointer: "new" }],
   [{ compares: true, lands: false }, "CATALOG_UNAVAILABLE", { isLocked: false, pointer: "old" }],
-])("the lock is kept only while an unanswered commit can do harm: %j", async (kind, outcome, after) => {
-  const { state, server, url } = await startMetastore(kind);
-  const swap = { expected: "old", next: "new", schema: [], partitionBy: [], properties: {} };
-  const result = await new HiveDriver(url, {})
-    .swapMetadata({ namespace: ["db"], name: "t" }, swap)
-    .catch(({ code }) => ({ kind: code }));
-  server.close();
-  expect([result.kind, state]).toMatchObject([outcome, after]);
-});
+])(
+  "the lock is kept only while an unanswered commit can do harm: %j",
+  async (kind, outcome, after) => {
+    const { state, server, url } = await startMetastore(kind);
+    const swap = { expected: "old", next: "new", schema: [], partitionBy: [], properties: {} };
+    const result = await new HiveDriver(url, {})
+      .swapMetadata({ namespace: ["db"], name: "t" }, swap)
+      .catch(({ code }) => ({ kind: code }));
+    server.close();
+    expect([result.kind, state]).toMatchObject([outcome, after]);
+  },
+);

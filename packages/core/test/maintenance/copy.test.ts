@@ -237,3 +237,30 @@ test("a table goes into a catalog, and out of it", async () => {
   await (await catalog.openTable("db", "t")).copyTo(URL, { storage });
   expect(await rowsOf(await open())).toEqual(await rowsOf(source));
 });
+
+test.each([
+  ["Delta to Iceberg", MAPPED, "iceberg", "short", [1, 2, 3]],
+  [
+    "Iceberg to Delta",
+    { format: "iceberg" },
+    "delta",
+    "uuid",
+    [1, 2, 3].map((n) => `00000000-0000-0000-0000-00000000000${n}`),
+  ],
+])("a copy from %s keeps the tombstones of sequenceBy", async (_, options, format, type, ids) => {
+  const schema = `zone int, id ${type}, a string, b string, seq int`;
+  const source = await memoryTable({ schema, ...options });
+  const storage = new MemoryStore();
+  const copy = () => source.copyTo(URL, { storage, format });
+  const change = (key, seq, more) => ({ zone: 7, id: ids[key], seq, ...more });
+  const spec = { on: ["zone", "id"], sequenceBy: "seq", deleteWhen: "gone" };
+  await source.upsert([change(0, 5, { gone: true }), change(1, 5, { a: "new" })], spec);
+  await copy();
+  await source.upsert([change(2, 5, { gone: true })], spec);
+  expect([(await copy()).committed, (await copy()).committed]).toEqual([true, false]);
+
+  const restored = await Table.open(URL, { storage });
+  const late = [0, 1, 2].map((key) => change(key, 4, { a: "late", b: "late", gone: false }));
+  await restored.upsert(late, spec);
+  expect(await rowsOf(restored)).toEqual([change(1, 5, { a: "new", b: "late" })]);
+});

@@ -86,7 +86,7 @@ describe.each(FLAVOURS)("row changes: %s", (_, flavour) => {
 
   test("a large upsert tells changed rows from equal ones, whichever column differs", async () => {
     const row = (id, seq = 1, text = "a") => ({ id, seq, text, gone: false });
-    const stored = Array.from({ length: 60_000 }, (_, id) => row(id));
+    const stored = Array.from({ length: 60_000 }, (_, id) => row(id, 1, id === 101 ? null : "a"));
     const table = await tableOf("id int, seq int, text string, gone boolean", stored);
     const newer = stored.slice(0, 40).map(({ id }) => row(id, 2));
     const others = [

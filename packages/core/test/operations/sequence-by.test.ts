@@ -76,6 +76,30 @@ describe.each(["delta", "iceberg"])("sequenceBy on %s", (format) => {
     expect(await idsOf(table)).toEqual([4]);
   });
 
+  test("changes that differ at one sequence value are refused, until a column breaks the tie", async () => {
+    const table = await newTable();
+    await table.upsert([put(1, 5, { a: "x", b: null }), put(4, 5), del(2, 5)], SPEC);
+    const [first, second] = [1, 2].map((b) => put(3, 5, { a: `tie ${b}`, b }));
+    for (const tied of [[first, second], [put(1, 5, { a: "y" })]]) {
+      const { message } = await failureOf(table.upsert(tied, SPEC));
+      expect(message).toMatch(/another "a".*sequenceBy: \["seq", "offset"\]/);
+    }
+
+    const grouped = table.transaction((writes) => {
+      for (const a of ["x", "y"]) writes.upsert([put(5, 9, { a, b: 1 })], SPEC);
+    });
+    expect((await failureOf(grouped)).code).toBe("INVALID_VALUE");
+
+    const spec = { ...SPEC, sequenceBy: ["seq", "b"] };
+    await table.upsert([second, first, put(1, 5, { a: "y", b: 0 }), { ...del(4, 5), b: 6 }], spec);
+    const late = [first, second, put(1, 4, { a: "z", b: 9 }), put(2, 4), put(4, 5)];
+    expect((await table.upsert(late, spec)).committed).toBe(false);
+    expect((await rowsOf(table)).map(({ a }) => a)).toEqual(["y", "tie 2"]);
+    await table.upsert([put(4, 5, { a: "back", b: 7 }), del(3, undefined)], spec);
+    expect(await idsOf(table)).toEqual([1, 4]);
+    expect((await failureOf(table.upsert([del(1, 6)], spec))).message).toMatch(/no value for "b"/);
+  });
+
   test("tombstones follow a restore, and outlast a vacuum", async () => {
     const table = await newTable();
     const first = await table.upsert([put(9, 1), del(1, 5)], SPEC);

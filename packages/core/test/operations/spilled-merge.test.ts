@@ -77,7 +77,7 @@ describe.each([
 test("sequenceBy orders partial rows and deletes across parts, and keeps tombstones", async () => {
   const random = seededRandom(1);
   const changes = range(1200, (i) => {
-    const key = { id: random.below(COUNT), seq: random.below(9) };
+    const key = { id: random.below(COUNT), seq: 2 * ((i * 7) % 1200) - 1199 };
     return random.pick([
       { ...key, gone: true },
       { ...key, pad: PAD },

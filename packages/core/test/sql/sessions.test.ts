@@ -82,9 +82,17 @@ describe.each(["delta", "iceberg"])("on %s", (format) => {
     const { session, storage, values } = open();
     await session.script(`DROP TABLE IF EXISTS t; DROP TABLE IF EXISTS other; ${ORDERS}`);
     expect((await failureOf(session.sql("DROP TABLE t"))).message).toContain("add PURGE");
-    for (const path of ["t/notes.txt", "t/exports/may.parquet", "t/_old/model.bin", "t/metadata/notes.txt", "t/inner/_delta_log/0.checkpoint.parquet"]) {
+    for (const path of [
+      "t/notes.txt",
+      "t/exports/may.parquet",
+      "t/_old/model.bin",
+      "t/metadata/notes.txt",
+      "t/inner/_delta_log/0.checkpoint.parquet",
+    ]) {
       await storage.put(path, Uint8Array.of(1));
-      expect((await failureOf(session.sql("DROP TABLE t PURGE"))).message).toContain(path.split("/")[1]);
+      expect((await failureOf(session.sql("DROP TABLE t PURGE"))).message).toContain(
+        path.split("/")[1],
+      );
       await storage.delete([path]);
     }
     expect(await values("SELECT count(id) FROM t")).toEqual([[4n]]);

@@ -241,7 +241,8 @@ export class HiveDriver implements CatalogDriver {
     try {
       await this.#alter(name, withColumns(table, schema), { pointer: expected, lock });
     } catch (error) {
-      if (lock?.isKept && (await this.#settle(name, withColumns(table, schema), next, lock))) return;
+      if (lock?.isKept && (await this.#settle(name, withColumns(table, schema), next, lock)))
+        return;
       if (!COLUMNS_REFUSED.test(messageOf(error))) throw error;
       await this.#alter(name, withColumns(table, []), { pointer: expected, lock });
       // The commit has landed, and the next one records the columns if this fails.
@@ -256,7 +257,12 @@ export class HiveDriver implements CatalogDriver {
    * again with a pointer that no table has. A metastore that compares refuses that, and would refuse
    * the late request too once the table has moved on. Any other stores it.
    */
-  async #settle(name: TableIdentifier, table: Struct, next: string, lock: TableLock): Promise<boolean> {
+  async #settle(
+    name: TableIdentifier,
+    table: Struct,
+    next: string,
+    lock: TableLock,
+  ): Promise<boolean> {
     try {
       const found = await this.#get(name);
       if (found && readTable(found).parameters[METADATA_LOCATION] === next) {

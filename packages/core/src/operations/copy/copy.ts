@@ -10,7 +10,7 @@
  * it, someone else has written to the copy, and only history can show that no row was changed.
  */
 import { createHash } from "node:crypto";
-import { VarveError } from "#errors";
+import { isVarveError, VarveError } from "#errors";
 import type { TableView } from "../../engine/deleted-rows.js";
 import { sumOf } from "../../engine/metrics.js";
 import type { Operation } from "../../engine/run-transaction.js";
@@ -25,12 +25,14 @@ import { settings } from "../../runtime/settings.js";
 import { walkFields } from "../../schema/lookup.js";
 import { schemaToString } from "../../schema/type-text.js";
 import { CopyJournal } from "./copy-journal.js";
+import { TombstoneCopier } from "./copy-tombstones.js";
 import { FileCopier, tagInName, tagOf } from "./file-copier.js";
 import { followDefinition } from "./follow-definition.js";
 
 const FINGERPRINT_APP = `${OWN_APP_PREFIX}copy`;
 /** A source column that was dropped and added again has the same name, and other values. */
 const COLUMNS_APP = `${FINGERPRINT_APP}.columns`;
+const TOMBSTONES_APP = `${FINGERPRINT_APP}.tombstones`;
 const CHANGES_NO_ROW = /^(?:OPTIMIZE|ERASE|VACUUM .*|SET TBLPROPERTIES)$/;
 const CHECKED_AT_ONCE = 16;
 /** What one file that is being copied may take of `memoryLimit`. */
@@ -66,6 +68,8 @@ export class Copy implements Operation {
     ...{ filesCopied: 0, filesResumed: 0, filesUnchanged: 0 },
     ...{ filesRemoved: 0, rowsCopied: 0, bytesCopied: 0 },
   };
+  /** What the copy's store would not take. */
+  readonly differences = new Set<string>();
 
   constructor(readonly spec: CopySpec) {
     const { folder, state } = spec.source;
@@ -134,6 +138,21 @@ export class Copy implements Operation {
       [FINGERPRINT_APP, fingerprint([...kept, ...added])],
     ];
     transaction.carry(changedTxns(base, source.state, own));
+    await this.#copyTombstones(transaction);
+  }
+
+  async #copyTombstones(transaction: Transaction): Promise<void> {
+    const copier = new TombstoneCopier(this.spec.source, transaction);
+    const stored = (await transaction.txnVersion(TOMBSTONES_APP)) ?? digestOf([]);
+    if (stored === digestOf(await copier.describe())) return;
+    try {
+      await copier.copy();
+      transaction.carry([{ appId: TOMBSTONES_APP, version: digestOf(await copier.describe()) }]);
+    } catch (error) {
+      // The buckets of some catalogs take only the format's own files.
+      if (!isVarveError(error, "STORAGE_DENIED")) throw error;
+      this.differences.add("the tombstones of sequenceBy are left out, as the store denies them");
+    }
   }
 
   async #copyFiles(

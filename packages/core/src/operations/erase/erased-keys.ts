@@ -48,8 +48,8 @@ export class ErasedKeys {
   /** Writes all tombstones anew, less the erased ones. Resolves to their number. */
   async removeIn(transaction: Transaction): Promise<number> {
     let removed = 0;
-    for (const { keys, sequence, erased } of this.#sets) {
-      removed += await new Tombstones(transaction, keys, sequence).rewriteWithout((batch) => {
+    for (const { erased, ...columns } of this.#sets) {
+      removed += await new Tombstones(transaction, columns).rewriteWithout((batch) => {
         const matches = this.#matchesByKey(batch);
         const ids = erased.find(batch.columns);
         return Uint8Array.from(ids, (id, row) => Number(id >= 0 || matches?.[row] === 1));

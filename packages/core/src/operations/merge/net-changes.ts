@@ -11,6 +11,7 @@
  * tombstone. Then nothing else counts, and the merge compares it with the table's row. Only for
  * the other keys is the row's sequence value read beforehand, and the row put together by column.
  *
+ * The sequence value of several columns is the list of their values, compared from the first on.
  * Without a sequence column, a row's position is its sequence value, and the table's rows are older
  * than all of them.
  */
@@ -27,7 +28,7 @@ import { slice } from "../../columns/slice.js";
 import { take, takeBatch } from "../../columns/take.js";
 import type { SpillFile } from "../../engine/spill-file.js";
 import { choose, RowRules } from "../../engine/row-rules.js";
-import { columnId, Tombstones, type Tombstone } from "../../engine/tombstones.js";
+import { columnId, sequenceType, Tombstones, type Tombstone } from "../../engine/tombstones.js";
 import type { Transaction } from "../../engine/transaction.js";
 import { inRanges } from "../../runtime/steps.js";
 import { commonFields } from "../../schema/common-fields.js";
@@ -45,13 +46,11 @@ const NO_COLUMNS: ReadonlyMap<string, Scalar> = new Map();
 
 export interface ChangeOrder {
   readonly on: readonly string[];
-  readonly sequenceBy: string | undefined;
+  readonly sequenceBy: readonly string[];
   /** The source's boolean column that marks deletes, if it has one. */
   readonly marker: Field | undefined;
   /** Given for a part of a large source, so that its keys need not stay in memory. */
   readonly spill?: SpillFile;
-  /** Whether two upserts that differ at one sequence value are refused. Otherwise the later wins. */
-  readonly refusesTies: boolean;
 }
 
 /** A column of the table that changes set. */
@@ -98,8 +97,8 @@ export function netFields(table: Schema): (earlier: Schema, later: Schema) => Sc
 class Netting {
   readonly #keyFields: Schema;
   readonly #keys: readonly Column[];
-  readonly #sequenceField: Field | undefined;
-  readonly #sequenceColumn: Column | undefined;
+  readonly #sequenceFields: Schema;
+  readonly #sequenceColumns: readonly Column[];
   readonly #sequences: Scalar[] = [];
   readonly #markers: NumberColumn["values"] | undefined;
   /** Null is below every value. */
@@ -118,17 +117,16 @@ class Netting {
     const { batch, omitted } = source;
     const columnFor = ({ name }: Field) =>
       columnNamed(batch, requireField(batch.fields, name).name);
-    const sequence =
-      order.sequenceBy === undefined ? undefined : requireField(schema, order.sequenceBy);
+    const sequence = order.sequenceBy.map((name) => requireField(schema, name));
     this.#keyFields = order.on.map((name) => requireField(schema, name));
     this.#keys = this.#keyFields.map(columnFor);
-    this.#sequenceField = sequence;
+    this.#sequenceFields = sequence;
     this.#markers = order.marker && (columnFor(order.marker) as NumberColumn).values;
-    this.#sequenceColumn = sequence && columnFor(sequence);
+    this.#sequenceColumns = sequence.map(columnFor);
     this.#changes = new Array<NetChange | undefined>(batch.length);
-    this.#compare = scalarComparator(sequence?.type ?? LONG);
+    this.#compare = scalarComparator(sequence.length > 0 ? sequenceType(sequence) : LONG);
     this.#columns = schema
-      .filter((field) => field !== sequence && !this.#keyFields.includes(field))
+      .filter((field) => !sequence.includes(field) && !this.#keyFields.includes(field))
       .filter(({ generated, identity }) => generated === undefined && !identity)
       .map((field) => {
         const given = findField(batch.fields, field.name);
@@ -139,8 +137,9 @@ class Netting {
   async run(): Promise<MergeSource> {
     const index = new KeyIndex();
     const groups = await this.#groupByKey(index);
+    const columns = { keys: this.#keyFields, sequence: this.#sequenceFields };
     const store =
-      this.#sequenceField && new Tombstones(this.transaction, this.#keyFields, this.#sequenceField);
+      columns.sequence.length > 0 ? new Tombstones(this.transaction, columns) : undefined;
     const tombstones = await store?.find(index, await this.#oldestThatCounts());
 
     const mayTie = await this.#tieTest();
@@ -169,9 +168,9 @@ class Netting {
 
   /** Tells, from a key's rows, whether they must be settled by column so that a tie is seen. */
   async #tieTest(): Promise<(rows: readonly number[]) => boolean> {
-    const [field, sequences] = [this.#sequenceField, this.#sequences];
-    if (!field || !this.order.refusesTies) return () => false;
-    const column = this.#sequenceColumn!;
+    const [field, sequences] = [this.#sequenceFields.at(0), this.#sequences];
+    if (!field) return () => false;
+    const [column] = this.#sequenceColumns;
     const { transaction, order } = this;
     const withTable = await rowsTiedWithTable(
       transaction,
@@ -189,8 +188,7 @@ class Netting {
   }
 
   async #refuseTies(): Promise<void> {
-    const { refusesTies, sequenceBy, spill } = this.order;
-    if (!refusesTies || sequenceBy === undefined) return;
+    const { sequenceBy, spill } = this.order;
     const { batch, inputRows } = this.source;
     const ties = this.#columns.flatMap(({ field, given, ties: pairs }) =>
       pairs.length > 0 ? { field, values: columnNamed(batch, given!.name), pairs } : [],
@@ -219,10 +217,14 @@ class Netting {
     // No row follows with the number 0, so that ends a key's list.
     const nextRow = new Uint32Array(ids.length);
     await inRanges(ids.length, (start, end) => {
-      const values = this.#sequenceColumn && scalarsOf(slice(this.#sequenceColumn, start, end));
+      const parts = this.#sequenceColumns.map((column) => slice(column, start, end));
+      const values = parts.length > 0 ? sequencesOf(parts) : undefined;
       for (let row = start; row < end; row++) {
         const [key, sequence] = [ids[row], values ? values[row - start] : row];
-        if (sequence === null && !this.#isDelete(row)) throw this.#unordered(row);
+        if (sequence === null && !this.#isDelete(row)) throw this.#unordered(row, 0);
+        if (parts.length > 1 && (sequence as Scalar[] | null)?.includes(null)) {
+          throw this.#unordered(row, (sequence as Scalar[]).indexOf(null));
+        }
         this.#sequences.push(sequence);
         if (lastRow[key] < 0) firstRow[key] = row;
         else nextRow[lastRow[key]] = row;
@@ -236,8 +238,8 @@ class Netting {
     };
   }
 
-  #unordered(sourceRow: number): VarveError {
-    const [row, column] = [this.source.inputRows[sourceRow], this.order.sequenceBy];
+  #unordered(sourceRow: number, index: number): VarveError {
+    const [row, column] = [this.source.inputRows[sourceRow], this.order.sequenceBy[index]];
     const message = `Row ${row} has no value for "${column}", which orders the changes.`;
     return new VarveError("INVALID_VALUE", message, { details: { row, column } });
   }
@@ -288,15 +290,15 @@ class Netting {
 
   /** The sequence value in the table for each of these rows' keys, or null. */
   async #storedSequences(rows: readonly number[]): Promise<Scalar[]> {
-    if (!this.#sequenceField || rows.length === 0) return rows.map(() => null);
+    if (this.#sequenceFields.length === 0 || rows.length === 0) return rows.map(() => null);
     const keys = takeBatch(this.#keyBatch, Uint32Array.from(rows));
     const { columns } = await storedValues(
       this.transaction,
       keys,
-      [this.#sequenceField],
+      this.#sequenceFields,
       this.order.spill,
     );
-    return scalarsOf(columns[0]);
+    return sequencesOf(columns);
   }
 
   #settleByColumn(rows: readonly number[], before: Tombstone | undefined, stored: Scalar): void {
@@ -384,10 +386,12 @@ class Netting {
       batch = withColumn(batch, { name, type: column.type, nullable: true }, column);
       return name;
     };
-    if (this.#sequenceField) {
-      const sequences = changes.map(({ sequence }) => sequence);
-      replace(this.#sequenceField, columnOf(this.#sequenceField.type, sequences));
-    }
+    this.#sequenceFields.forEach((field, index, { length }) => {
+      const values = changes.map(({ sequence }) =>
+        length === 1 || sequence === null ? sequence : (sequence as Scalar[])[index],
+      );
+      replace(field, columnOf(field.type, values));
+    });
     if (changes.every(({ picks }) => !picks)) return { ...net, batch };
 
     // A late delete that clears some columns of a newer row is an update.
@@ -422,6 +426,16 @@ class Netting {
       convertColumn(values, field.type, { name: field.name }),
     );
   }
+}
+
+/** Each row's sequence value, which is null if all of its columns are. */
+function sequencesOf(columns: readonly Column[]): Scalar[] {
+  const values = columns.map(scalarsOf);
+  if (values.length === 1) return values[0];
+  return values[0].map((_, row) => {
+    const sequence = values.map((column) => column[row]);
+    return sequence.every((value) => value === null) ? null : sequence;
+  });
 }
 
 function gives({ given, omitted }: ValueColumn, row: number): boolean {

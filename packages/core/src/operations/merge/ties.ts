@@ -1,7 +1,7 @@
 /**
  * A tie is two changes that give one column of one key a value at the same sequence value. It is
- * harmless if the values are equal, as in a replay. Otherwise only their arrival could decide, and a
- * keyed writer refuses the second.
+ * harmless if the values are equal, as in a replay. Otherwise only their arrival could decide, so
+ * the second is refused.
  */
 import { VarveError } from "#errors";
 import type { Batch, Column, Scalar } from "../../columns/column.js";
@@ -43,8 +43,7 @@ export async function rowsTiedWithTable(
   // A stream that is in order is newer than every file, and so needs no join.
   const test = { kind: "test", path: [field.name], type: field.type, operator: ">=" } as const;
   const filter = conditionFilter({ ...test, values: [least] });
-  const { files } = await transaction.base.planFiles(filter, { signal: transaction.signal });
-  if (files.length === 0) return new Set();
+  if (!(await transaction.mightHold(filter))) return new Set();
   const changes = { ...keys, fields: [...keys.fields, field], columns: [...keys.columns, column] };
   const stored = scalarsOf((await storedValues(transaction, changes, [field], spill)).columns[0]);
   return new Set([...stored.keys()].filter((row) => stored[row] !== null));
@@ -55,7 +54,7 @@ interface TiedSource {
   readonly keys: Batch;
   /** Each row's position in the caller's input. */
   readonly inputRows: Uint32Array;
-  readonly sequenceBy: string;
+  readonly sequenceBy: readonly string[];
   readonly spill: SpillFile | undefined;
 }
 
@@ -86,9 +85,10 @@ export async function refuseDifferingTies(
     );
     if (pair < 0) return;
     const row = inputRows[pairs[pair][0]];
+    const names = sequenceBy.map((name) => `"${name}"`).join(", ");
     throw new VarveError(
       "INVALID_VALUE",
-      `Row ${row} has the same key and "${sequenceBy}" as an earlier change, but another "${field.name}", so their order is unknown. Give each change to a key its own "${sequenceBy}", or leave sequenceBy out to apply changes in the order in which they are written.`,
+      `Row ${row} has the same key and ${names} as an earlier change, but another "${field.name}", so their order is unknown. Add a column that breaks the tie, such as an offset, as in sequenceBy: [${names}, "offset"] (--sequence-by ${sequenceBy.join()},offset). Changes that come in order need no sequenceBy.`,
       { details: { row, column: field.name } },
     );
   });

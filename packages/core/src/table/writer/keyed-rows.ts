@@ -6,7 +6,7 @@ import { storedText } from "../../expression/sql.js";
 import type { TableState } from "../../format/table-state.js";
 import { copiedColumns, refuseUnusedColumns } from "../../operations/merge/clauses.js";
 import { sourceOfChunk, withTableTypes } from "../../operations/merge/source.js";
-import { asChanges, markersOf, type UpsertSpec } from "../../operations/upsert.js";
+import { asChanges, markersOf, sequenceNames, type UpsertSpec } from "../../operations/upsert.js";
 import { findField } from "../../schema/lookup.js";
 import { readToken } from "../../schema/sql-tokenizer.js";
 import type { WriterOptions } from "./options.js";
@@ -21,7 +21,7 @@ export function upsertOf<Row>(options: WriterOptions<Row>): UpsertSpec | undefin
 export function controlKeys<Row>(options: WriterOptions<Row>): (key: string) => boolean {
   const { on = [], sequenceBy, deleteWhen } = options;
   if (on.length === 0) return () => false;
-  const names = sequenceBy === undefined ? [...on] : [...on, sequenceBy];
+  const names = [...on, ...sequenceNames(sequenceBy)];
   const text = deleteWhen === undefined ? "" : storedText(deleteWhen);
   const unclosed = () =>
     new VarveError("INVALID_EXPRESSION", "deleteWhen has an unclosed quote or comment.");

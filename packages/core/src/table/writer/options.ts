@@ -3,6 +3,7 @@ import type { Txn } from "../../engine/app-transactions.js";
 import type { WriteResult } from "../../engine/run-transaction.js";
 import type { ExpressionInput } from "../../expression/sql.js";
 import type { InputOptions } from "../../operations/store-rows.js";
+import { sequenceNames } from "../../operations/upsert.js";
 import { checkInteger, checkNames, checkOptions, checkText } from "../../runtime/options.js";
 import { checkInputOptions } from "../write-options.js";
 
@@ -25,7 +26,7 @@ export interface WriterOptions<Row = object> extends InputOptions {
   /** The key columns. With them, each row replaces the table's row of its key, as in `upsert`. */
   on?: readonly string[];
   /** With `on`: a column that orders the changes to a key. By default they apply as written. */
-  sequenceBy?: string;
+  sequenceBy?: string | readonly string[];
   /** With `on`: marks the rows that delete their key. */
   deleteWhen?: ExpressionInput;
   /** Commits once this many rows wait. 50,000 by default. */
@@ -74,7 +75,7 @@ export function checkWriterOptions<Row>(options: WriterOptions<Row>): void {
   ]);
   checkInputOptions(options);
   checkNames("on", options.on);
-  checkText("sequenceBy", options.sequenceBy);
+  sequenceNames(options.sequenceBy);
   if (
     !options.on?.length &&
     (options.on ?? options.sequenceBy ?? options.deleteWhen) !== undefined
