@@ -175,7 +175,7 @@ test("each missing prerequisite is named with its fix", async () => {
 test("legacy text in the stream is what a query gives, or its character set is refused", async () => {
   db = await newDatabase(
     server,
-    "CREATE TABLE t (id int PRIMARY KEY, a varchar(256), b text, c enum('e')) CHARACTER SET latin1",
+    "CREATE TABLE t (id int PRIMARY KEY, a varchar(256), b text, c enum('é€')) CHARACTER SET latin1",
   );
   await db.replicate();
   const everyByte = `x'${Buffer.from(Array.from({ length: 256 }, (_, i) => i)).toString("hex")}'`;
@@ -186,7 +186,7 @@ test("legacy text in the stream is what a query gives, or its character set is r
   await db.sql("ALTER TABLE t ADD d text CHARACTER SET sjis; UPDATE t SET d = '〜'");
   const { message } = await failureOf(db.replicate());
   expect(message).toMatch(/column d .* is in sjis/);
-  await db.sql(message.replace(/.*Run: /, ""));
+  await db.sql("ALTER TABLE t MODIFY d text CHARACTER SET utf8mb4");
   await db.replicate();
   expect(await db.rows()).toEqual(await source());
 });

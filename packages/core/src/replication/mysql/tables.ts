@@ -47,7 +47,7 @@ export async function describeTable(
   const columns = listed.map(({ name, type: text, charset, backfilled }) => {
     if (!isDecodedExactly(charset, text)) {
       throw refusal(
-        `The column ${name} of ${sqlName} is in ${charset}, which Varve cannot read exactly from the binlog. Run: ALTER TABLE ${sqlName} CONVERT TO CHARACTER SET utf8mb4`,
+        `The column ${name} of ${sqlName} is in ${charset}, which Varve cannot read exactly from the binlog. Change the column to utf8mb4.`,
       );
     }
     const type = typeOf(text, request.asText.has(name));
