@@ -79,7 +79,7 @@ export class DeltaFormat implements TableFormat {
       if (isDue) await this.#writeCheckpoint(state);
       else await this.#log.committer.publish?.(state.version);
       if (state.config.configuration[WRITE_CHECKSUMS]?.toLowerCase() === "false") return;
-const isTimed = state.version >= state.config.timedFrom;
+      const isTimed = state.version >= state.config.timedFrom;
       await this.#log.checksums.write(state.replay, { mayCount: isDue, isTimed });
     });
   }

@@ -82,6 +82,9 @@ test.each([
 });
 
 test("a table can do without them", async () => {
-  const table = await memoryTable({ schema: "id int", properties: { "varve.versionChecksums": "false" } });
+  const table = await memoryTable({
+    schema: "id int",
+    properties: { "varve.versionChecksums": "false" },
+  });
   expect(await table.storage.head(pathOf(0, "crc"))).toBeUndefined();
 });
