@@ -73,7 +73,8 @@ async function touch(slab: Uint8Array): Promise<void> {
 function reserve(total: number, burst: number): Uint8Array[] {
   const slabs: Uint8Array[] = [];
   for (let size = total; size < total + burst; size += slabs.at(-1)!.length) {
-    slabs.push(allocateBytes(Math.min(size, LARGEST_SLAB)));
+    // A result's `buffer` shows the whole slab, so it must not hold the process's old memory.
+    slabs.push(new Uint8Array(Math.min(size, LARGEST_SLAB)));
   }
   return slabs;
 }
