@@ -12,7 +12,7 @@ export async function searchDisk(base: string, pattern: string): Promise<string[
     done: (error: Error | null, entries: fs.Dirent[]) => void,
   ) =>
     fs.readdir(path, options, (error, entries) => {
-      if (error && error.code !== "ENOENT") failure ??= error;
+      if (error && error.code !== "ENOENT" && error.code !== "ENOTDIR") failure ??= error;
       done(error, entries);
     });
   const paths = await glob([pattern, `${pattern}/**`], {

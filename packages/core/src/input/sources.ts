@@ -2,6 +2,7 @@
 import { stat } from "node:fs/promises";
 import { posix, sep } from "node:path";
 import { fileURLToPath } from "node:url";
+import { isVarveError } from "#errors";
 import { openFolder, type ObjectMeta } from "#storage";
 import { FOREIGN_LOG, isHiddenName } from "../data-files/hive-partitions.js";
 import { extensionOf, formatWith } from "./formats.js";
@@ -10,6 +11,7 @@ import { inputError } from "./locations.js";
 import type { FileOptions, FileSource } from "./options.js";
 
 const URL_START = /^[a-z][a-z0-9+.-]+:\/\//i;
+const DATA_FILE = /\.(?:parquet|orc|avro)$/;
 const WILDCARD = /[*?[{]/;
 const ICEBERG_METADATA = /(?:^|\/)metadata\/[^/]+\.metadata\.json(?:\.gz)?$/;
 /** What Windows and Excel leave in a folder. */
@@ -61,9 +63,8 @@ export async function filesOf(
   const pattern = wildcard < 0 ? "**" : path.slice(base.length).replace(/\/+$/, "");
   const all = named || wildcard >= 0 || inStore ? await place.search(base, pattern) : [];
   refuseTable(source, all);
-  if (wildcard >= 0 && all.some(({ path }) => path.endsWith(".parquet"))) {
-    refuseTable(source, await place.search(base, "{_delta_log,metadata}/*.json"));
-  }
+  if (all.some(({ path }) => DATA_FILE.test(path)))
+    refuseTable(source, await logAround(place, base));
   const found = all.filter(isData).sort((a, b) => (a.path < b.path ? -1 : 1));
   if (found.length === 0) {
     const absent = wildcard < 0 ? "There is no such file." : "No file matches.";
@@ -87,6 +88,23 @@ function localPath(source: string): string {
 
 const isData = ({ path, size }: Found) =>
   size !== 0 && !path.split("/").some(isHiddenName) && !CLUTTER.test(path);
+
+/** Looks for the log of a table that has `base` as its folder, its data folder or a partition. */
+async function logAround(place: Place, base: string): Promise<Found[]> {
+  const parent = base.replace(PARTITION_FOLDERS, "");
+  const roots = new Set([parent, parent.replace(/(?<=^|\/)data\/$/, "")]);
+  const searches = [...roots].flatMap((root) =>
+    ["_delta_log/", "metadata/"].map(async (log) => {
+      const found = await place.search(root + log, "*.json").catch((error: unknown) => {
+        // Access may be granted for the source's own prefix alone.
+        if (isVarveError(error, "STORAGE_DENIED")) return [];
+        throw error;
+      });
+      return found.map((each) => ({ ...each, path: log + each.path }));
+    }),
+  );
+  return (await Promise.all(searches)).flat();
+}
 
 /** A table's folder also holds deleted and replaced rows, which only its log can tell apart. */
 function refuseTable(source: string, found: readonly Found[]): void {
