@@ -337,6 +337,8 @@ class Netting {
         const row = upserts.at(-1) ?? rows[0];
         this.#changes[row] = { row, sequence: latest, picks };
       }
+      // Once every column has a newer value, a delete decides nothing, and a replay need not save it.
+      if ([...olderColumns.values()].every(isAfterDelete)) deleted = before?.deleted ?? null;
     } else {
       const row = rows.findLast((row) => this.#isDelete(row));
       if (row !== undefined) this.#changes[row] = { row, sequence: deleted };
@@ -349,11 +351,12 @@ class Netting {
   /** Whether `after` says anything that `before` and the table's row do not. */
   #differs(after: Tombstone, before: Tombstone | undefined): boolean {
     const isSame = (a: Scalar, b: Scalar | undefined) => b !== undefined && !this.#compare(a, b);
-    const [is, was] = [after.olderColumns, before?.olderColumns ?? NO_COLUMNS];
+    // What a tombstone says of columns lapses once a newer whole row has come.
+    const isCurrent = before !== undefined && isSame(after.latest, before.latest);
+    const [is, was] = [after.olderColumns, isCurrent ? before.olderColumns : NO_COLUMNS];
     return (
       !isSame(after.deleted, before?.deleted ?? null) ||
       is.size !== was.size ||
-      (is.size > 0 && !isSame(after.latest, before?.latest)) ||
       [...is].some(([id, setAt]) => !isSame(setAt, was.get(id)))
     );
   }
