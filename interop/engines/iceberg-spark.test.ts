@@ -111,7 +111,7 @@ test.each([
   await table.upsert(
     [
       { id: 1, part: "p0", n: 11 },
-      { id: 9, n: 9 },
+      { id: 9, part: null, n: 9 },
     ],
     options,
   );

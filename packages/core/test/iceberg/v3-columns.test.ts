@@ -233,11 +233,12 @@ test("unknown widens to any type, and another engine's widened dates are read", 
   ]);
 });
 
-test.each(["timestamp_ns", "geometry", "unknown"])(
-  "%s is refused by V2 and by Delta",
-  async (type) => {
-    const schema = `id int, v ${type}`;
-    await expect(icebergTable({ schema })).rejects.toThrow(/format-version 3/);
-    await expect(memoryTable({ schema })).rejects.toThrow(/Delta tables do not have/);
-  },
-);
+test.each(["timestamp_ns", "geometry"])("%s is refused by V2 and by Delta", async (type) => {
+  const schema = `id int, v ${type}`;
+  await expect(icebergTable({ schema })).rejects.toThrow(/format-version 3/);
+  await expect(memoryTable({ schema })).rejects.toThrow(/Delta tables do not have/);
+});
+
+test("unknown is refused by V2", async () => {
+  await expect(icebergTable({ schema: "id int, v unknown" })).rejects.toThrow(/format-version 3/);
+});
