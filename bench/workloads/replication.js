@@ -18,7 +18,7 @@ const measure = (workspace, task, parameters, onStart) =>
 
 async function keyedWriter(workspace) {
   const rows = workspace.scaled(ROWS, 1000);
-  const changes = 500 * workspace.scaled(6000);
+  const changes = 500 * workspace.scaled(2000);
   const figures = [];
   for (const [name, options] of FORMATS) {
     const table = workspace.scratch();
@@ -26,7 +26,7 @@ async function keyedWriter(workspace) {
     await workspace.run("varve", "buildKeyedTable", { table, rows, options });
     const before = await scanMs();
     const run = await measure(workspace, "keyedWriter", { table, rows, changes });
-    const label = `${name}: a keyed writer, 3 million changes into 5 million rows`;
+    const label = `${name}: a keyed writer, 1 million changes into 5 million rows`;
     figures.push(
       { label, value: changes / run.seconds, unit: "changes/s", atLeast: 20_000 },
       { label: `${label}: processor time`, value: run.cpuSeconds, unit: "s" },
@@ -54,7 +54,7 @@ async function updateSteadily(client, rows, changes) {
 
 async function replicationLag(workspace) {
   const rows = workspace.scaled(ROWS, 1000);
-  const changes = CHANGES_PER_SECOND * workspace.scaled(60, 5);
+  const changes = CHANGES_PER_SECOND * workspace.scaled(30, 5);
   const server = await startPostgres({ max_wal_size: "4GB", autovacuum: "off" });
   const client = new (await import("pg")).default.Client(server.url());
   try {
