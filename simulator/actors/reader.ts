@@ -92,7 +92,10 @@ export class Follower {
   /** A position moves without a batch only past commits that change no row. */
   #copyAt(start: ChangePosition): readonly Row[] {
     if (start.inSnapshot && start.offset === 0) return [];
-    return this.#copies.get(placeOf(start)) ?? this.#latest ?? [];
+    // The batch may come again, and must then start from the same rows.
+    const place = placeOf(start);
+    if (!this.#copies.has(place)) this.#copies.set(place, this.#latest ?? []);
+    return this.#copies.get(place)!;
   }
 }
 
