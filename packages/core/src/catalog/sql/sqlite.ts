@@ -57,10 +57,21 @@ export class Sqlite implements Database {
     if (!this.#connection) mkdirSync(dirname(this.#path), { recursive: true });
     this.#connection ??= new Connection(this.#path, { timeout: 0 });
     const inOrder = [...text.matchAll(/\$(\d+)/g)].map(([, number]) => values[Number(number) - 1]);
-    const statement = this.#connection.prepare(text.replace(/\$\d+/g, "?"));
-    if (text.startsWith("SELECT"))
-      return { rows: statement.all(inOrder) as Result["rows"], changed: 0 };
-    return { rows: [], changed: statement.run(inOrder).changes };
+    const connection = this.#connection;
+    const isRead = text.startsWith("SELECT");
+    // A prepared statement that finds the file busy stays open until it is collected, and keeps later
+    // ones from ending their transactions. So the lock is taken first, by statements that always close.
+    try {
+      connection.exec(isRead ? "BEGIN; SELECT count(*) FROM sqlite_master" : "BEGIN EXCLUSIVE");
+      const statement = connection.prepare(text.replace(/\$\d+/g, "?"));
+      const result = isRead
+        ? { rows: statement.all(inOrder) as Result["rows"], changed: 0 }
+        : { rows: [], changed: statement.run(inOrder).changes };
+      connection.exec("COMMIT");
+      return result;
+    } finally {
+      if (connection.inTransaction) connection.exec("ROLLBACK");
+    }
   }
 
   #failure(error: unknown, code: string, isBusy: boolean): VarveError {
