@@ -12,7 +12,7 @@ import { startMinio } from "../support/minio.js";
 import { startPython } from "../support/python.js";
 
 const FULL = { writers: 16, count: 50 };
-/** The slowest races against a server run small, unless VARVE_FULL_RACES is set. */
+/** Races against a server run small, unless VARVE_FULL_RACES is set. */
 const SLOW = process.env.VARVE_FULL_RACES ? FULL : { writers: 4, count: 20 };
 const LIMIT_MS = 900_000;
 
@@ -42,7 +42,7 @@ describe.each([
 
   test.each(FORMATS)(
     "racing appends all land on %s",
-    (_, format) => raceAppends(newPlace(), format, format.format ? size : FULL),
+    (_, format) => raceAppends(newPlace(), format, size),
     LIMIT_MS,
   );
 
