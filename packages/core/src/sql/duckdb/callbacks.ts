@@ -48,6 +48,16 @@ export async function activate(
   duckDb: DuckDb,
   callbacks: readonly Callback[],
 ): Promise<() => void> {
+  await registerCallbacks(duckDb, callbacks);
+  for (const callback of callbacks) active.set(callback.id, callback);
+  return () => callbacks.forEach(({ id }) => active.delete(id));
+}
+
+/** Lets a database plan the calls. */
+export async function registerCallbacks(
+  duckDb: DuckDb,
+  callbacks: readonly Callback[],
+): Promise<void> {
   const known = registered.get(duckDb.instance) ?? new Map<string, Promise<void>>();
   registered.set(duckDb.instance, known);
   for (const { expression } of callbacks) {
@@ -55,8 +65,6 @@ export async function activate(
     if (!known.has(name)) known.set(name, register(duckDb, name, expression.type));
     await known.get(name);
   }
-  for (const callback of callbacks) active.set(callback.id, callback);
-  return () => callbacks.forEach(({ id }) => active.delete(id));
 }
 
 async function register(duckDb: DuckDb, name: string, type: DataType): Promise<void> {

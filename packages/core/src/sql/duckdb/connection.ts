@@ -2,6 +2,7 @@ import type { DuckDBConnection, DuckDBPreparedStatement } from "@duckdb/node-api
 import { throwIfAborted, VarveError } from "#errors";
 import { duckError } from "./errors.js";
 import { loadDuckDb, type DuckDb } from "./load.js";
+import { MemoryFiles } from "./memory-files.js";
 import { Streams } from "./streams.js";
 import { leavingAThread } from "./thread-pool.js";
 import type { TypedValue } from "./to-duckdb.js";
@@ -10,11 +11,12 @@ import type { TypedValue } from "./to-duckdb.js";
 const INTERRUPT_EVERY_MS = 50;
 
 /**
- * A connection for one query, with its own views and variables. After `begin`, `now()` is constant.
+ * A connection for one query, with its own views and variables.
  */
 export class Connection {
   isStreaming = false;
   readonly streams = new Streams();
+  readonly memoryFiles = new MemoryFiles();
   readonly #statements: DuckDBPreparedStatement[] = [];
   #variables = 0;
 
@@ -24,8 +26,8 @@ export class Connection {
     private readonly signal: AbortSignal | undefined,
   ) {}
 
-  static async open(signal: AbortSignal | undefined): Promise<Connection> {
-    const duckDb = await loadDuckDb();
+  static async open(signal: AbortSignal | undefined, duckDb?: DuckDb): Promise<Connection> {
+    duckDb ??= await loadDuckDb();
     return new Connection(duckDb, await duckDb.instance.connect(), signal);
   }
 
@@ -98,5 +100,6 @@ export class Connection {
     if (this.isStreaming) await this.native.run("ROLLBACK").catch(() => undefined);
     for (const statement of this.#statements) statement.destroySync();
     this.native.closeSync();
+    await this.memoryFiles.close();
   }
 }

@@ -10,6 +10,8 @@ const MISTAKES = [
   "parameter not allowed",
 ];
 
+const READ_FAILURES = ["invalid", "io", "internal"];
+
 /** The ends of messages that speak of settings and generated names, which a query cannot use. */
 const INTERNALS = /\s+(?:Use "SET |when casting from source column ).*/s;
 
@@ -18,12 +20,24 @@ interface Report {
   readonly exception_message: string;
 }
 
-/** Converts an error of DuckDB's. */
-export function duckError(cause: unknown): VarveError {
+function reportIn(cause: unknown): Report | undefined {
   const message = messageOf(cause);
   const start = message.indexOf('{"exception_type"');
-  if (start < 0) return new VarveError("QUERY_FAILED", message, { cause });
-  const report = JSON.parse(message.slice(start)) as Report;
+  return start < 0 ? undefined : (JSON.parse(message.slice(start)) as Report);
+}
+
+/** Whether DuckDB may have failed to decode a Parquet file, which has no kind of error of its own. */
+export function mayBeUnreadable({ cause }: VarveError): boolean {
+  const report = reportIn(cause);
+  if (!report) return false;
+  const kind = report.exception_type.toLowerCase();
+  return READ_FAILURES.includes(kind) || /Parquet|read file/i.test(report.exception_message);
+}
+
+/** Converts an error of DuckDB's. */
+export function duckError(cause: unknown): VarveError {
+  const report = reportIn(cause);
+  if (!report) return new VarveError("QUERY_FAILED", messageOf(cause), { cause });
   const isMistake = MISTAKES.includes(report.exception_type.toLowerCase());
   return new VarveError(
     isMistake ? "INVALID_EXPRESSION" : "QUERY_FAILED",

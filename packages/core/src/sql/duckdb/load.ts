@@ -27,6 +27,16 @@ export function loadDuckDb(): Promise<DuckDb> {
   return loaded.duckDb;
 }
 
+let planner: Promise<DuckDb> | undefined;
+
+/**
+ * A database that only plans. After `column_lifetime` has reordered the columns of some joins, DuckDB
+ * fails to write their plan as JSON, and an optimizer can be turned off only for a whole database.
+ */
+export function loadPlanner(): Promise<DuckDb> {
+  return (planner ??= open({ disabled_optimizers: "column_lifetime", threads: "1" }));
+}
+
 function requireDuckDb(): Pick<DuckDb, "api" | "bindings"> {
   try {
     return {
@@ -38,7 +48,7 @@ function requireDuckDb(): Pick<DuckDb, "api" | "bindings"> {
   }
 }
 
-async function open(): Promise<DuckDb> {
+async function open(options: Record<string, string> = {}): Promise<DuckDb> {
   const { memoryLimit, tempDir } = settings();
   const { api, bindings } = requireDuckDb();
   const spillFolder = join(tempDir, `varve-duckdb-${randomUUID()}`);
@@ -47,8 +57,11 @@ async function open(): Promise<DuckDb> {
     autoinstall_known_extensions: "false",
     autoload_known_extensions: "false",
     allow_community_extensions: "false",
+    // It would keep a memory file's bytes, under a path that the next query uses for another file.
+    enable_external_file_cache: "false",
     memory_limit: `${Math.max(memoryLimit, LEAST_MEMORY)}B`,
     temp_directory: spillFolder,
+    ...options,
   });
   const connection = await instance.connect();
   // The calendar would otherwise follow the machine's locale.

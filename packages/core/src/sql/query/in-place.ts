@@ -1,6 +1,6 @@
 /** Decides which data files DuckDB can read in place, without Varve decoding their rows. */
 import { LRUCache } from "lru-cache";
-import type { ColumnOrigin } from "../../data-files/file-reader.js";
+import type { ColumnOrigin, FileReader, RowGroupExtent } from "../../data-files/file-reader.js";
 import type { TableView } from "../../engine/deleted-rows.js";
 import type { DataFile } from "../../format/data-file.js";
 import { openDataFile } from "../../format/file-formats.js";
@@ -31,6 +31,8 @@ export interface InPlace {
   readonly origins: readonly ColumnOrigin[];
   /** Files with the same key can be read in one call of the table function. */
   readonly key: string;
+  /** Set if `path` is a copy that holds only these row groups of the file. */
+  readonly rowGroups?: readonly RowGroupExtent[];
 }
 
 /** Cached by table version, columns and path. A file never changes, so a repeated query reads no footer again. */
@@ -62,9 +64,20 @@ async function examine(
   signal: AbortSignal | undefined,
 ): Promise<InPlace | undefined> {
   const path = folder.localPath(file.path);
+  if (!TABLE_FUNCTIONS.has(file.format) || path === undefined || GLOB.test(path)) return undefined;
+  const how = howToRead(state, file, await openDataFile(folder, file, { signal }), fields);
+  return how && { ...how, path };
+}
+
+/** Returns undefined if DuckDB might see other values in the file than Varve does. */
+export function howToRead(
+  state: TableState,
+  file: DataFile,
+  reader: FileReader,
+  fields: Schema,
+): Omit<InPlace, "path"> | undefined {
   const tableFunction = TABLE_FUNCTIONS.get(file.format);
-  if (!tableFunction || path === undefined || GLOB.test(path)) return undefined;
-  const reader = await openDataFile(folder, file, { signal });
+  if (!tableFunction) return undefined;
   const names = reader.fields.map(({ name }) => name.toLowerCase()).concat(VIRTUAL_COLUMNS);
   if (new Set(names).size < names.length || reader.fields.length === 0) return undefined;
   // A wrong row count is damage, which Varve's own read reports.
@@ -75,5 +88,5 @@ async function examine(
   const { origins, layout } = direct;
   const stored = origins.map((origin) => ("stored" in origin ? origin.stored : null));
   const key = JSON.stringify([file.format, layout, stored, file.deleteFileCount > 0]);
-  return { file, path, tableFunction, origins, key };
+  return { file, tableFunction, origins, key };
 }

@@ -16,6 +16,8 @@ export interface Pushdown {
   readonly filter?: BoundExpression;
   /** The query needs only this many rows that pass the filter, and any of them will do. */
   readonly limit?: number;
+  /** The query reads all of these rows before it gives its first, so a stream would gain nothing. */
+  readonly isDrained?: boolean;
 }
 
 interface Amount {
@@ -49,7 +51,16 @@ interface TableScan {
   /** Whether `tests` hold every filter so far. Only then can a limit be pushed down. */
   isExact: boolean;
   limit?: number;
+  readonly isDrained: boolean;
 }
+
+/** The operators that take all of their input before they give a row. */
+const BLOCKING = [
+  "LOGICAL_AGGREGATE_AND_GROUP_BY",
+  "LOGICAL_DISTINCT",
+  "LOGICAL_ORDER_BY",
+  "LOGICAL_TOP_N",
+];
 
 const pick = <T>(items: readonly T[], indexes?: readonly number[]) =>
   indexes?.map((at) => items[at]) ?? items;
@@ -60,8 +71,9 @@ export function pushdownsOf(
   schemas: ReadonlyMap<number, Schema>,
 ): Map<number, Pushdown> {
   const scans: TableScan[] = [];
-  const visit = (operator: Operator): TableScan | undefined => {
-    const [below] = (operator.children ?? []).map(visit);
+  const visit = (operator: Operator, isDrained: boolean): TableScan | undefined => {
+    const drains = isBlocking(operator) || (isDrained && operator.type !== "LOGICAL_LIMIT");
+    const [below] = (operator.children ?? []).map((child) => visit(child, drains));
     if (operator.name !== PLACEHOLDER_FUNCTION) return below && follow(below, operator);
     const id = Number(operator.parameters![0].value);
     const schema = schemas.get(id) ?? [];
@@ -76,10 +88,11 @@ export function pushdownsOf(
       tests: [],
       outputs: pick(outputs, operator.projection_ids),
       isExact: true,
+      isDrained,
     });
     return scans.at(-1);
   };
-  visit(plan);
+  visit(plan, false);
 
   const pushdowns = new Map<number, Pushdown>();
   for (const [id, schema] of schemas) {
@@ -93,9 +106,15 @@ export function pushdownsOf(
           own.map(({ tests }) => connective("and", tests)),
         )
       : undefined;
-    pushdowns.set(id, { fields, filter, limit: own.length === 1 ? own[0].limit : undefined });
+    const limit = own.length === 1 ? own[0].limit : undefined;
+    pushdowns.set(id, { fields, filter, limit, isDrained: own.some((scan) => scan.isDrained) });
   }
   return pushdowns;
+}
+
+function isBlocking({ type, expressions = [] }: Operator): boolean {
+  if (type !== "LOGICAL_WINDOW") return BLOCKING.includes(type);
+  return expressions.some((window) => "partitions" in window || "orders" in window);
 }
 
 function follow(scan: TableScan, operator: Operator): TableScan | undefined {

@@ -11,28 +11,27 @@ import type { LongCallOptions } from "../../runtime/progress.js";
 import type { Schema } from "../../schema/types.js";
 import { activate } from "../duckdb/callbacks.js";
 import { Connection } from "../duckdb/connection.js";
+import { mayBeUnreadable } from "../duckdb/errors.js";
 import { loadDuckDb } from "../duckdb/load.js";
 import { registerStreams } from "../duckdb/streams.js";
 import { VectorReader } from "../duckdb/vectors.js";
 import type { Rows } from "../result.js";
 import type { Tables } from "../tables.js";
-import { pushdownsOf, type Pushdown, type Operator } from "./pushdown.js";
-import { registerPlaceholders, withPlaceholders } from "./placeholders.js";
+import { registerPlaceholders } from "./placeholders.js";
+import { planQuery, type Pushdowns } from "./planning.js";
 import { QueryText } from "./query-text.js";
 import { resolveSources, type Resolved, type Source } from "./sources.js";
 import type { TableReference } from "./syntax/tree.js";
 import { ViewBuilder } from "./table-view.js";
 import { translate, type Translated } from "./translate/translate.js";
 
-const PLAN =
-  "json_serialize_plan($1::VARCHAR, optimize := true, skip_null := true, skip_empty := true)";
-
 const NARROW_OVERFLOW = /DECIMAL\(\d/;
 
 export class Query implements Rows {
   readonly #schema: Schema;
   readonly sources: readonly Source[];
-  #pushdowns: readonly (Pushdown | undefined)[] = [];
+  #pushdowns: Pushdowns = [];
+  #hasFetched = false;
 
   private constructor(
     private readonly text: QueryText,
@@ -75,12 +74,12 @@ export class Query implements Rows {
   }
 
   /** Plans the query without running it, and gives what it needs of each of `sources`. */
-  async plan(): Promise<readonly (Pushdown | undefined)[]> {
+  async plan(): Promise<Pushdowns> {
     const translated = translate(this.text, this.resolved, true);
     const deactivate = await prepareFunctions(translated);
     const connection = await (await Connection.open(this.options.signal)).begin();
     try {
-      return await this.pushdowns(connection, translated.sql);
+      return await planQuery(connection, this.sources, translated, this.options.signal);
     } finally {
       await connection.close();
       deactivate();
@@ -88,25 +87,33 @@ export class Query implements Rows {
   }
 
   async *columnBatches(): AsyncGenerator<Batch> {
-    let hasRows = false;
-    try {
-      for await (const batch of this.run(translate(this.text, this.resolved, true))) {
-        hasRows = true;
-        yield batch;
+    let narrowSums = true;
+    let mayFetch = true;
+    for (let hasRows = false; ;) {
+      try {
+        const translated = translate(this.text, this.resolved, narrowSums);
+        for await (const batch of this.run(translated, mayFetch)) {
+          hasRows = true;
+          yield batch;
+        }
+        return;
+      } catch (error) {
+        if (hasRows || !isVarveError(error)) throw error;
+        // Varve's own reader either can decode the file, or says what is wrong with it.
+        if (mayFetch && this.#hasFetched && mayBeUnreadable(error)) mayFetch = false;
+        else if (narrowSums && NARROW_OVERFLOW.test(error.message)) narrowSums = false;
+        else throw error;
       }
-    } catch (error) {
-      if (hasRows || !isVarveError(error) || !NARROW_OVERFLOW.test(error.message)) throw error;
-      yield* this.run(translate(this.text, this.resolved, false));
     }
   }
 
-  private async *run(translated: Translated): AsyncGenerator<Batch> {
+  private async *run(translated: Translated, mayFetch: boolean): AsyncGenerator<Batch> {
     const deactivate = await prepareFunctions(translated);
     try {
-      if (yield* this.execute(translated.sql, this.#schema)) return;
+      if (yield* this.execute(translated, mayFetch)) return;
       // DuckDB gives no error for a stream that fails midway. An aggregate of it does not stream.
       const digest = `SELECT max(hash(varve_row)) FROM (${translated.sql}) AS varve_row`;
-      await this.execute(digest, []).next();
+      await this.execute({ ...translated, sql: digest, schema: [] }, mayFetch).next();
       throw new VarveError(
         "QUERY_FAILED",
         "The query failed after its first rows, so the result is not complete.",
@@ -116,13 +123,22 @@ export class Query implements Rows {
     }
   }
 
-  /** Yields the rows, and returns whether those were all. With no `fields`, it only runs the query. */
-  private async *execute(sql: string, fields: Schema): AsyncGenerator<Batch, boolean> {
+  /** Yields the rows, and returns whether those were all. With no schema, it only runs the query. */
+  private async *execute(
+    translated: Translated,
+    mayFetch: boolean,
+  ): AsyncGenerator<Batch, boolean> {
+    const { sql, schema: fields } = translated;
     const { signal } = this.options;
     const connection = await (await Connection.open(signal)).begin();
     try {
-      const pushdowns = (this.#pushdowns = await this.pushdowns(connection, sql));
-      const views = new ViewBuilder(connection, this.options);
+      const pushdowns = (this.#pushdowns = await planQuery(
+        connection,
+        this.sources,
+        translated,
+        signal,
+      ));
+      const views = new ViewBuilder(connection, { ...this.options, mayFetch });
       for (const [at, source] of this.sources.entries()) await views.create(source, pushdowns[at]);
       const statement = await connection.prepare(sql);
       const result = await connection.execute(() => statement.stream());
@@ -134,25 +150,9 @@ export class Query implements Rows {
       connection.streams.throwIfFailed();
       return result.returnType !== connection.duckDb.api.ResultReturnType.INVALID;
     } finally {
+      this.#hasFetched ||= !connection.memoryFiles.isEmpty;
       await connection.close();
     }
-  }
-
-  private async pushdowns(connection: Connection, sql: string): Promise<(Pushdown | undefined)[]> {
-    if (this.sources.length === 0) return [];
-    return withPlaceholders(connection, this.sources, async (ids) => {
-      const { plans } = await connection.describe<{ plans?: Operator[] }>(PLAN, sql);
-      if (plans?.length === 1) {
-        const pushdowns = pushdownsOf(
-          plans[0],
-          new Map(ids.map((id, at) => [id, this.sources[at].schema])),
-        );
-        return ids.map((id) => pushdowns.get(id));
-      }
-      // Either DuckDB refuses the query, and `prepare` throws its error, or its plan has no JSON form.
-      await connection.prepare(sql);
-      return this.sources.map(({ schema }) => ({ fields: schema }));
-    });
   }
 }
 

@@ -1,11 +1,13 @@
 /**
  * Builds the DuckDB view of one table. Varve plans which files to read. DuckDB reads local files in
- * place, without their deleted rows. Varve reads the other files, and streams the columns and rows
- * that the query needs.
+ * place, without their deleted rows. It reads remote files in the same way, from copies in memory,
+ * where the query needs all of their rows before it can answer. Varve reads the other files, and
+ * streams the columns and rows that the query needs.
  */
 import { selectColumns } from "../../columns/batch.js";
 import { wordsOf } from "../../columns/buffers.js";
 import type { Batch, Scalar } from "../../columns/column.js";
+import { positionsBetween } from "../../columns/positions.js";
 import { deletedRows, type TableView } from "../../engine/deleted-rows.js";
 import { sumOf } from "../../engine/metrics.js";
 import { readFiles, type FileRows } from "../../engine/read-files.js";
@@ -21,6 +23,7 @@ import type { Connection } from "../duckdb/connection.js";
 import type { StreamSource } from "../duckdb/streams.js";
 import { quoteIdentifier, typedValue, typeSql } from "../duckdb/to-duckdb.js";
 import type { Pushdown } from "./pushdown.js";
+import { fetchFiles } from "./fetched-files.js";
 import { fileExaminer, type InPlace } from "./in-place.js";
 import { plainFileSql } from "./plain-files.js";
 import type { Source } from "./sources.js";
@@ -73,7 +76,7 @@ export function firstRows(
 export class ViewBuilder {
   constructor(
     private readonly connection: Connection,
-    private readonly options: LongCallOptions,
+    private readonly options: LongCallOptions & { readonly mayFetch: boolean },
   ) {}
 
   /**
@@ -105,26 +108,40 @@ export class ViewBuilder {
 
   private async tableParts(
     view: TableView,
-    { fields, filter, limit = Infinity }: Pushdown,
+    { fields, filter, limit = Infinity, isDrained }: Pushdown,
   ): Promise<string[]> {
-    const { signal, onProgress } = this.options;
+    const { signal, onProgress, mayFetch } = this.options;
     const { files, pruning } = await planScan(view.state, filter, signal);
     const groups = new Map<string, InPlace[]>();
-    const others: { file: DataFile }[] = [];
+    const add = (found: InPlace) =>
+      groups.get(found.key)?.push(found) ?? groups.set(found.key, [found]);
+    let others: DataFile[] = [];
     const examiner = fileExaminer(view, fields, signal);
     const examine = async (file: DataFile) => ({
       file,
       found: limit <= SMALL_LIMIT ? undefined : await examiner(file),
     });
     for await (const { file, found } of mapOrdered(files, FILES_AT_ONCE, examine)) {
-      if (!found) others.push({ file });
-      else if (!groups.get(found.key)?.push(found)) groups.set(found.key, [found]);
+      if (found) add(found);
+      else others.push(file);
+    }
+    if (mayFetch && isDrained && fields.length > 0) {
+      const total = others.length;
+      let done = 0;
+      const onFile = () => onProgress?.({ phase: "scanning", unit: "files", done: ++done, total });
+      const request = { fields, pruning, memory: this.connection.memoryFiles, signal, onFile };
+      const { fetched, left } = await fetchFiles(view, others, request);
+      fetched.forEach(add);
+      others = left;
     }
     const parts: string[] = [];
     for (const group of groups.values()) parts.push(await this.inPlace(view, group, fields));
     if (others.length === 0) return parts;
 
-    const needed = firstRows(others, { fields, filter, limit });
+    const needed = firstRows(
+      others.map((file) => ({ file })),
+      { fields, filter, limit },
+    );
     async function* batches(stop: AbortSignal): AsyncGenerator<Batch> {
       const request = { fields, filter, pruning, signal: stop };
       const reported = withProgress(needed, "scanning", onProgress);
@@ -175,8 +192,8 @@ export class ViewBuilder {
     signal: AbortSignal,
   ): AsyncGenerator<Batch> {
     let index = 0;
-    for await (const positions of mapOrdered(files, FILES_AT_ONCE, ({ file }) =>
-      deletedRows(view, file, { signal }),
+    for await (const positions of mapOrdered(files, FILES_AT_ONCE, async ({ file, rowGroups }) =>
+      withinGroups(await deletedRows(view, file, { signal }), rowGroups),
     )) {
       const { length } = positions;
       const values = new BigInt64Array(length);
@@ -195,6 +212,19 @@ export class ViewBuilder {
       typedValue(this.connection.duckDb.api, arrayType(type), values),
     );
   }
+}
+
+/** Turns positions in a file into positions in a copy that holds only `rowGroups`. */
+function withinGroups(positions: Uint32Array, rowGroups: InPlace["rowGroups"]): Uint32Array {
+  if (!rowGroups) return positions;
+  const moved = new Uint32Array(positions.length);
+  let [count, start] = [0, 0];
+  for (const { firstRow, rowCount } of rowGroups) {
+    for (const position of positionsBetween(positions, firstRow, firstRow + rowCount))
+      moved[count++] = position - firstRow + start;
+    start += rowCount;
+  }
+  return moved.subarray(0, count);
 }
 
 function select(fields: Schema, valueAt: (index: number) => string): string {
