@@ -8,8 +8,8 @@ import type { LongColumn, NumberArray, NumberColumn, StructColumn } from "./colu
 import { newArray } from "./scratch.js";
 import { slice } from "./slice.js";
 
-/** Copying a smaller part is not worth a pause. */
-const SMALL_PART_BYTES = 16_384;
+/** Copying fewer bytes is not worth a pause. */
+const STEP_BYTES = 65_536;
 
 /** Joins one or more columns of one type. */
 export function concat(columns: readonly Column[]): Column {
@@ -71,7 +71,7 @@ function* join(columns: readonly Column[]): Steps<Column> {
       return { layout, ...base, words: yield* joinArrays(parts) };
     }
     case "bytes": {
-      const offsets = joinOffsets(columns as BytesColumn[], length);
+      const offsets = yield* joinOffsets(columns as BytesColumn[], length);
       const parts = (columns as BytesColumn[]).map((c) => c.bytes.subarray(0, c.offsets[c.length]));
       return { layout, ...base, offsets, bytes: yield* joinArrays(parts) };
     }
@@ -84,7 +84,7 @@ function* join(columns: readonly Column[]): Steps<Column> {
     }
     case "list": {
       const lists = columns as ListColumn[];
-      const offsets = joinOffsets(lists, length);
+      const offsets = yield* joinOffsets(lists, length);
       const children: Column[] = [];
       for (const i of lists[0].children.keys()) {
         const items = lists.map((list) => slice(list.children[i], 0, list.offsets[list.length]));
@@ -108,23 +108,35 @@ function joinValidity(columns: readonly Column[], length: number): Uint8Array | 
 
 function* joinArrays<T extends NumberArray | BigInt64Array>(parts: readonly T[]): Steps<T> {
   const joined = allocateLike(parts[0], totalLength(parts));
-  let at = 0;
+  let [at, paused] = [0, 0];
   for (const part of parts) {
     (joined as { set(part: T, at: number): void }).set(part, at);
     at += part.length;
-    if (part.byteLength > SMALL_PART_BYTES) yield;
+    if ((at - paused) * part.BYTES_PER_ELEMENT < STEP_BYTES) continue;
+    paused = at;
+    yield;
   }
   return joined;
 }
 
-function joinOffsets(columns: readonly (BytesColumn | ListColumn)[], rows: number): Int32Array {
+function* joinOffsets(
+  columns: readonly (BytesColumn | ListColumn)[],
+  rows: number,
+): Steps<Int32Array> {
   const joined = newArray(Int32Array, rows + 1);
-  let at = 0;
+  let [at, paused] = [0, 0];
   for (const { offsets, length } of columns) {
-    const base = joined[at];
-    checkOffset(base + offsets[length]);
-    for (let row = 1; row <= length; row++) joined[at + row] = base + offsets[row];
+    checkOffset(joined[at] + offsets[length]);
+    appendOffsets(offsets, length, joined, at);
     at += length;
+    if ((at - paused) * joined.BYTES_PER_ELEMENT < STEP_BYTES) continue;
+    paused = at;
+    yield;
   }
   return joined;
+}
+
+function appendOffsets(offsets: Int32Array, length: number, joined: Int32Array, at: number): void {
+  const base = joined[at];
+  for (let row = 1; row <= length; row++) joined[at + row] = base + offsets[row];
 }

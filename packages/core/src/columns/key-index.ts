@@ -7,7 +7,7 @@
  * stored alike, with their entries in the same order.
  */
 import { VarveError } from "#errors";
-import { inRanges } from "../runtime/steps.js";
+import { ROWS_PER_STEP, runGradually, type Steps } from "../runtime/steps.js";
 import { MAX_OFFSET, withCapacity } from "./buffers.js";
 import type { Column } from "./column.js";
 import { encodingSignature, fixedWordCount, KeyEncoder, type EncodedKeys } from "./key-encoder.js";
@@ -15,6 +15,7 @@ import { slice } from "./slice.js";
 
 /** Rows are encoded this many at a time, so that their words stay in the processor's cache. */
 const CHUNK_ROWS = 2048;
+const WORDS_PER_STEP = 65_536;
 const INITIAL_SLOTS = 16;
 const MAX_LOAD = 0.7;
 const MAX_KEYS = 250_000_000;
@@ -48,13 +49,45 @@ export class KeyIndex {
     return this.lookUp(columns, true);
   }
 
-  /** Like `add`, with turns for the event loop. */
-  async addGradually(columns: readonly Column[]): Promise<Int32Array> {
+  /** Like `add`, with turns for the event loop. Nothing else may add keys meanwhile. */
+  addGradually(columns: readonly Column[]): Promise<Int32Array> {
+    return runGradually(this.addSteps(columns));
+  }
+
+  private *addSteps(columns: readonly Column[]): Steps<Int32Array> {
     const ids = new Int32Array(columns[0].length);
-    await inRanges(ids.length, (start, end) => {
+    for (let start = 0; start < ids.length; start += ROWS_PER_STEP) {
+      const end = Math.min(ids.length, start + ROWS_PER_STEP);
+      // Large arrays are doubled ahead of need, because `add` would do it in one go.
+      const isLarge = this.slots.length > 4 * ROWS_PER_STEP;
+      if (isLarge && isOverloaded(this.slots, this.count + end - start)) yield* this.doubleSlots();
+      const wordsToCome = (2 * (end - start) * this.arenaEnd) / this.count;
+      if (isLarge && this.arenaEnd + wordsToCome > this.arena.length) yield* this.doubleArena();
       ids.set(this.add(columns.map((column) => slice(column, start, end))), start);
-    });
+      if (end < ids.length) yield;
+    }
     return ids;
+  }
+
+  private *doubleArena(): Steps<void> {
+    const { arena, arenaEnd } = this;
+    if (arena.length === MAX_OFFSET) return;
+    const grown = new Int32Array(Math.min(2 * arena.length, MAX_OFFSET));
+    for (let start = 0; start < arenaEnd; start += WORDS_PER_STEP) {
+      grown.set(arena.subarray(start, Math.min(arenaEnd, start + WORDS_PER_STEP)), start);
+      yield;
+    }
+    this.arena = grown;
+  }
+
+  private *doubleSlots(): Steps<void> {
+    const { slots } = this;
+    const grown = new Int32Array(slots.length * 2);
+    for (let start = 0; start < slots.length; start += WORDS_PER_STEP) {
+      rehash(slots.subarray(start, start + WORDS_PER_STEP), grown);
+      yield;
+    }
+    this.slots = grown;
   }
 
   /** Each row's id, or -1 where its key was never added. */
@@ -108,7 +141,9 @@ export class KeyIndex {
         id = this.store(words, start, end);
         slots[slot] = hash;
         slots[slot + 1] = id + 1;
-        if (this.count > (slots.length / 2) * MAX_LOAD) this.slots = doubled(slots);
+        if (isOverloaded(slots, this.count)) {
+          this.slots = rehash(slots, new Int32Array(slots.length * 2));
+        }
       }
       ids[row] = id;
     }
@@ -144,8 +179,9 @@ export class KeyIndex {
   }
 }
 
-function doubled(slots: Int32Array) {
-  const grown = new Int32Array(slots.length * 2);
+const isOverloaded = (slots: Int32Array, keys: number) => keys > (slots.length / 2) * MAX_LOAD;
+
+function rehash(slots: Int32Array, grown: Int32Array<ArrayBuffer>) {
   const mask = grown.length - 2;
   for (let from = 0; from < slots.length; from += 2) {
     if (slots[from + 1] === 0) continue;

@@ -22,6 +22,8 @@ interface SortRange {
 }
 
 interface SortKey {
+  /** How far the depth can move on, because the range's rows are tied that far. */
+  readonly skipShared?: (range: SortRange) => number;
   /** Fills the range's `digits` from its `rows`, and gives the depth of the digit after these. */
   load(range: SortRange): number;
   /**
@@ -32,14 +34,19 @@ interface SortKey {
 }
 
 const INSERTION_SORT_ROWS = 48;
+/** A pass takes only a few nanoseconds for each row. */
+const PASS_ROWS_PER_STEP = 4 * ROWS_PER_STEP;
 const WIDE_PASS_ROWS = 4096;
 const WIDE_PASS_BITS = 11;
 const NARROW_PASS_BITS = 8;
 
 export function* radixSort(keys: readonly SortKey[], length: number): Steps<Uint32Array> {
   const rows = new Int32Array(length);
-  for (let row = 0; row < length; row++) rows[row] = row;
   const digits = new Int32Array(length);
+  for (let start = 0; start < length; start += PASS_ROWS_PER_STEP) {
+    if (start > 0) yield;
+    countUp(rows, start, Math.min(length, start + PASS_ROWS_PER_STEP));
+  }
   const range: SortRange = { rows, digits, start: 0, end: 0, depth: 0 };
   const sorter = new DigitSorter(length);
 
@@ -51,7 +58,16 @@ export function* radixSort(keys: readonly SortKey[], length: number): Steps<Uint
     const end = (range.end = pending.pop()!);
     const start = (range.start = pending.pop()!);
     const key = keys[index];
+    if (key.skipShared) range.depth += key.skipShared(range);
+    while (end - range.start > PASS_ROWS_PER_STEP) {
+      range.end = range.start + PASS_ROWS_PER_STEP;
+      key.load(range);
+      range.start = range.end;
+      yield;
+    }
+    range.end = end;
     const nextDepth = key.load(range);
+    range.start = start;
     if ((rowsSincePause += end - start) > ROWS_PER_STEP) {
       rowsSincePause = 0;
       yield;
@@ -60,12 +76,17 @@ export function* radixSort(keys: readonly SortKey[], length: number): Steps<Uint
     else yield* sorter.sort(range);
     for (let first = start, last = start + 1; first < end; first = last++) {
       while (last < end && digits[last] === digits[first]) last++;
+      if (last % PASS_ROWS_PER_STEP < last - first) yield;
       if (last - first === 1) continue;
       const next = index + key.advance(digits[first]);
       if (next < keys.length) pending.push(first, last, next, next === index ? nextDepth : 0);
     }
   }
   return new Uint32Array(rows.buffer);
+}
+
+function countUp(rows: Int32Array, start: number, end: number): void {
+  for (let row = start; row < end; row++) rows[row] = row;
 }
 
 class DigitSorter {
@@ -91,17 +112,19 @@ class DigitSorter {
       const toRows = rows === range.rows ? this.spareRows : range.rows;
       const toDigits = rows === range.rows ? this.spareDigits : range.digits;
       counts.fill(0, 0, mask + 1);
-      for (let i = start; i < end; i++) counts[(digits[i] >>> shift) & mask]++;
+      for (let from = start; from < end; from += PASS_ROWS_PER_STEP) {
+        if (from > start) yield;
+        countDigits(digits, from, Math.min(end, from + PASS_ROWS_PER_STEP), shift, mask, counts);
+      }
       for (let bucket = 0, at = start; bucket <= mask; bucket++) {
         const count = counts[bucket];
         counts[bucket] = at;
         at += count;
       }
-      for (let i = start; i < end; i++) {
-        const digit = digits[i];
-        const at = counts[(digit >>> shift) & mask]++;
-        toDigits[at] = digit;
-        toRows[at] = rows[i];
+      for (let from = start; from < end; from += PASS_ROWS_PER_STEP) {
+        if (from > start) yield;
+        const to = Math.min(end, from + PASS_ROWS_PER_STEP);
+        deal(rows, digits, from, to, shift, mask, counts, toRows, toDigits);
       }
       rows = toRows;
       digits = toDigits;
@@ -110,6 +133,36 @@ class DigitSorter {
     if (rows === range.rows) return;
     range.rows.set(rows.subarray(start, end), start);
     range.digits.set(digits.subarray(start, end), start);
+  }
+}
+
+function countDigits(
+  digits: Int32Array,
+  start: number,
+  end: number,
+  shift: number,
+  mask: number,
+  counts: Int32Array,
+): void {
+  for (let i = start; i < end; i++) counts[(digits[i] >>> shift) & mask]++;
+}
+
+function deal(
+  rows: Int32Array,
+  digits: Int32Array,
+  start: number,
+  end: number,
+  shift: number,
+  mask: number,
+  places: Int32Array,
+  toRows: Int32Array,
+  toDigits: Int32Array,
+): void {
+  for (let i = start; i < end; i++) {
+    const digit = digits[i];
+    const at = places[(digit >>> shift) & mask]++;
+    toDigits[at] = digit;
+    toRows[at] = rows[i];
   }
 }
 
@@ -149,6 +202,7 @@ export function sortKeysOf(column: Column, rankLists: ListRanker): SortKey[] {
 /** The same key in descending order. Flipping every bit of a digit reverses the digits' order. */
 export function reversedKey(key: SortKey): SortKey {
   return {
+    skipShared: key.skipShared,
     load(range) {
       const depth = key.load(range);
       const { digits, start, end } = range;
@@ -224,9 +278,8 @@ const CONTINUES = DIGIT_BYTES + 1;
 function bytesKey(column: BytesColumn): SortKey {
   const { offsets, bytes } = column;
   return {
-    load(range) {
-      const { rows, digits, start, end } = range;
-      const depth = range.depth + sharedBytes(column, range);
+    skipShared: (range) => sharedBytes(column, range),
+    load({ rows, digits, start, end, depth }) {
       for (let i = start; i < end; i++) {
         const at = offsets[rows[i]] + depth;
         const left = offsets[rows[i] + 1] - at;

@@ -22,7 +22,7 @@ import { SpillFile, type SpilledBatch } from "./spill-file.js";
 const MIB = 2 ** 20;
 /** The arrays that sorting takes for each row, which outweigh a narrow one. */
 const SORT_BYTES_PER_ROW = 16;
-/** One pass of a sort over this many rows holds the event loop for some 10 ms. */
+/** The few loops of a sort that cannot pause take some 10 ms for this many rows. */
 export const MOST_HELD_ROWS = 2 ** 20;
 
 export interface SortOptions {

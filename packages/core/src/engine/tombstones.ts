@@ -14,13 +14,14 @@
  */
 import { randomInt, randomUUID } from "node:crypto";
 import { isVarveError, VarveError } from "#errors";
-import { readRequired, type Folder, type RequestOptions } from "#storage";
+import { readRequired, shareEventLoop, type Folder, type RequestOptions } from "#storage";
 import type { Batch, Column, Scalar } from "../columns/column.js";
 import { scalarComparator } from "../columns/compare.js";
-import { concatBatches } from "../columns/concat.js";
+import { concatBatchSteps } from "../columns/concat.js";
+import { extremesOf, rowsWhere, takeGradually } from "../columns/gradual.js";
 import { KeyIndex } from "../columns/key-index.js";
 import { columnOf, constantColumn, scalarReader, scalarsOf } from "../columns/scalars.js";
-import { filterBatch } from "../columns/take.js";
+import { filterBatch, takeBatch } from "../columns/take.js";
 import { readBatches } from "../data-files/file-reader.js";
 import { OWN_APP_PREFIX } from "../format/change-set.js";
 import { decodeRecord, encodeRecord, type RecordFormat } from "../format/own-records.js";
@@ -29,6 +30,7 @@ import type { TableState } from "../format/table-state.js";
 import { openParquet } from "../parquet/parquet-file.js";
 import { ParquetWriter } from "../parquet/parquet-writer.js";
 import { collect } from "../runtime/concurrency.js";
+import { runGradually } from "../runtime/steps.js";
 import { field, LONG, mapType, STRING, structType } from "../schema/data-types.js";
 import { typeToString } from "../schema/type-text.js";
 import type { DataType, Field, Schema } from "../schema/types.js";
@@ -58,6 +60,9 @@ export interface Tombstone {
    */
   readonly olderColumns: ReadonlyMap<string, Scalar>;
 }
+
+/** Gives a key's tombstone, by the key's id. */
+export type TombstoneFinder = (id: number) => Tombstone | undefined;
 
 interface Segment {
   readonly name: string;
@@ -169,37 +174,49 @@ export class TombstoneReader {
    * Gives the tombstone of each key in `index` that has one, by the key's id. With `from`, those
    * whose `latest` is below it may be left out, which spares a stream that is in order any reading.
    */
-  async find(index: KeyIndex, from?: Scalar): Promise<Map<number, Tombstone>> {
-    const found = await this.#findWithoutLastColumn(index, from);
+  async find(index: KeyIndex, from?: Scalar): Promise<TombstoneFinder> {
+    const findOlder = await this.#findWithoutLastColumn(index, from);
     const now = nowSeconds();
+    // Tombstones stay in columns, since collecting millions of objects would hold the event loop.
+    const parts: ((row: number) => Tombstone)[] = [];
+    /** By id: one more than the index of its part, and its row there. */
+    const [partOf, rowOf] = [0, 1].map(() => new Uint32Array(index.size));
     for (const segment of await this.segments()) {
       if (from !== undefined && this.#isBelow(segment, from)) continue;
       for await (const batch of this.read(segment)) {
-        const [latest, deleted, older, expires] = batch.columns.slice(0, 4).map(scalarReader);
+        await shareEventLoop();
+        const expires = scalarReader(batch.columns[3]);
+        const rows: number[] = [];
         index.find(this.keysIn(batch)).forEach((id, row) => {
           if (id < 0 || (expires(row) as bigint) <= now) return;
-          const olderColumns = new Map(older(row) as [string, Scalar][]);
-          found.set(id, { latest: latest(row), deleted: deleted(row), olderColumns });
+          partOf[id] = parts.length + 1;
+          rowOf[id] = rows.push(row) - 1;
         });
+        if (rows.length > 0) parts.push(tombstoneReader(takeBatch(batch, new Uint32Array(rows))));
       }
     }
-    return found;
+    return (id) => (partOf[id] > 0 ? parts[partOf[id] - 1](rowOf[id]) : findOlder(id));
   }
 
   /** The tombstones from before a tie-breaking column was added still count, with a null for it. */
-  async #findWithoutLastColumn(index: KeyIndex, from: Scalar | undefined) {
+  async #findWithoutLastColumn(
+    index: KeyIndex,
+    from: Scalar | undefined,
+  ): Promise<TombstoneFinder> {
     const sequence = this.columns.sequence.slice(0, -1);
-    if (sequence.length === 0) return new Map<number, Tombstone>();
+    if (sequence.length === 0) return () => undefined;
     const isOne = sequence.length === 1;
     const padded = (value: Scalar) =>
       value === null ? null : [...(isOne ? [value] : (value as Scalar[])), null];
     const earlier = new TombstoneReader(this.#reading, { keys: this.columns.keys, sequence });
-    const found = await earlier.find(index, isOne ? (from as Scalar[])?.[0] : undefined);
-    for (const [id, { latest, deleted, olderColumns: older }] of found) {
-      const olderColumns = new Map([...older].map(([column, setAt]) => [column, padded(setAt)]));
-      found.set(id, { latest: padded(latest), deleted: padded(deleted), olderColumns });
-    }
-    return found;
+    const find = await earlier.find(index, isOne ? (from as Scalar[])?.[0] : undefined);
+    return (id) => {
+      const found = find(id);
+      if (!found) return undefined;
+      const older = [...found.olderColumns].map(([name, setAt]) => [name, padded(setAt)] as const);
+      const [latest, deleted] = [found.latest, found.deleted].map(padded);
+      return { latest, deleted, olderColumns: new Map(older) };
+    };
   }
 
   /** The key columns of stored tombstones, in the caller's order. */
@@ -240,41 +257,50 @@ export class TombstoneReader {
 /** The tombstones of some key and sequence columns, as one transaction sees and changes them. */
 export class Tombstones extends TombstoneReader {
   readonly #transaction: Transaction;
+  readonly #added: { keys: Column[]; values: Column[] }[] = [];
 
   constructor(transaction: Transaction, columns: TombstoneColumns) {
     super(transaction, columns);
     this.#transaction = transaction;
   }
 
-  /** Replaces the tombstones of `keys`, if the transaction commits. */
-  async save(keys: readonly Column[], tombstones: readonly Tombstone[]): Promise<void> {
-    const { length } = tombstones;
-    if (length === 0 || this.retentionSeconds === 0) return;
-    const { output, folder } = this.#transaction.scratch;
-    // What a dry run writes cannot be read back, as the next part of a large source would try to.
-    if (output !== folder) return;
-    const expires = Math.ceil(nowSeconds() + this.retentionSeconds);
+  /** Notes new tombstones for `save`. No key may be given twice. */
+  add(keys: readonly Column[], tombstones: readonly Tombstone[]): void {
+    if (tombstones.length === 0 || this.retentionSeconds === 0) return;
     const values = [
       tombstones.map(({ latest }) => latest),
       tombstones.map(({ deleted }) => deleted),
       tombstones.map(({ olderColumns }) => [...olderColumns]),
-    ];
-    const columns = [
-      ...values.map((scalars, index) => columnOf(this.fields[index].type, scalars)),
-      constantColumn(LONG, BigInt(expires), length),
-      ...this.keyOrder.map((key) => keys[key]),
-    ];
+    ].map((scalars, index) => columnOf(this.fields[index].type, scalars));
+    this.#added.push({ keys: this.keyOrder.map((key) => keys[key]), values });
+  }
+
+  /** Replaces the tombstones of the keys that were added, if the transaction commits. */
+  async save(): Promise<void> {
+    const { output, folder } = this.#transaction.scratch;
+    // What a dry run writes cannot be read back, as the next part of a large source would try to.
+    if (this.#added.length === 0 || output !== folder) return;
+    const expires = Math.ceil(nowSeconds() + this.retentionSeconds);
+    const newestFirst: Batch[] = [];
+    let [rows, lastExpiry] = [0, expires];
+    for (const { keys, values } of this.#added.splice(0)) {
+      const [{ length }] = keys;
+      const columns = [...values, constantColumn(LONG, BigInt(expires), length), ...keys];
+      newestFirst.push({ fields: this.fields, columns, length });
+      rows += length;
+      await shareEventLoop();
+    }
 
     const segments = [...(await this.segments())];
-    const newestFirst: Batch[] = [{ fields: this.fields, columns, length }];
-    let [rows, lastExpiry] = [length, expires];
+    const newRows = rows;
     for (let last = segments.at(-1); last; last = segments.at(-1)) {
       if (last.rows > 2 * rows || last.rows + rows > MAX_SEGMENT_ROWS) break;
       for await (const batch of this.read(segments.pop()!)) newestFirst.push(batch);
       rows += last.rows;
       lastExpiry = Math.max(lastExpiry, expiryOf(last.name));
     }
-    const merged = liveRows(concatBatches(newestFirst));
+    const all = await joined(newestFirst);
+    const merged = rows > newRows ? await liveRows(all) : all;
     segments.push(await this.#writeSegment(merged, lastExpiry).catch(explainDenial));
     await this.#writeManifest(segments);
   }
@@ -287,14 +313,16 @@ export class Tombstones extends TombstoneReader {
     const segments: Segment[] = [];
     let erased = 0;
     for (const segment of await this.segments()) {
-      const all = concatBatches(await collect(this.read(segment)));
-      const columns = this.keysIn(all);
-      const mask = isErased({ fields: this.columns.keys, columns, length: all.length });
-      const kept = filterBatch(
-        all,
-        mask.map((marked) => 1 - marked),
-      );
-      erased += all.length - kept.length;
+      const parts: Batch[] = [];
+      for await (const batch of this.read(segment)) {
+        await shareEventLoop();
+        const { length } = batch;
+        const mask = isErased({ fields: this.columns.keys, columns: this.keysIn(batch), length });
+        const isKept = mask.map((marked) => 1 - marked);
+        parts.push(filterBatch(batch, isKept));
+        erased += length - parts.at(-1)!.length;
+      }
+      const kept = await joined(parts);
       if (kept.length > 0) segments.push(await this.#writeSegment(kept, expiryOf(segment.name)));
     }
     if (segments.length > 0) await this.#writeManifest(segments);
@@ -305,11 +333,14 @@ export class Tombstones extends TombstoneReader {
   async copyFrom(source: TombstoneReader, convert: (columns: Column[]) => Column[]): Promise<void> {
     const segments: Segment[] = [];
     for (const segment of await source.segments()) {
-      const all = concatBatches(await collect(source.read(segment)));
-      const given = convert([...all.columns.slice(0, 4), ...source.keysIn(all)]);
-      const columns = [...given.slice(0, 4), ...this.keyOrder.map((key) => given[4 + key])];
-      const batch = { fields: this.fields, columns, length: all.length };
-      segments.push(await this.#writeSegment(batch, expiryOf(segment.name)));
+      const parts: Batch[] = [];
+      for await (const batch of source.read(segment)) {
+        await shareEventLoop();
+        const given = convert([...batch.columns.slice(0, 4), ...source.keysIn(batch)]);
+        const columns = [...given.slice(0, 4), ...this.keyOrder.map((key) => given[4 + key])];
+        parts.push({ fields: this.fields, columns, length: batch.length });
+      }
+      segments.push(await this.#writeSegment(await joined(parts), expiryOf(segment.name)));
     }
     if (segments.length > 0) await this.#writeManifest(segments);
   }
@@ -328,8 +359,7 @@ export class Tombstones extends TombstoneReader {
       throw error;
     }
     const [{ type }] = this.fields;
-    const compare = scalarComparator(type);
-    const most = scalarsOf(batch.columns[0]).reduce((a, b) => (compare(a, b) < 0 ? b : a));
+    const [, most] = scalarsOf(await extremesOf(batch.columns[0]));
     if (typeof most === "object" || typeof most === "boolean") return { name, rows: batch.length };
     return { name, rows: batch.length, highest: [typeToString(type), String(most)] };
   }
@@ -350,19 +380,25 @@ export class Tombstones extends TombstoneReader {
 }
 
 const keysOf = ({ columns }: Batch) => columns.slice(4);
+const joined = (batches: readonly Batch[]) => runGradually(concatBatchSteps(batches));
+
+function tombstoneReader({ columns }: Batch): (row: number) => Tombstone {
+  const [latest, deleted, older] = columns.slice(0, 3).map(scalarReader);
+  return (row) => {
+    const olderColumns = new Map(older(row) as [string, Scalar][]);
+    return { latest: latest(row), deleted: deleted(row), olderColumns };
+  };
+}
 
 /** The first row of each key, unless it has expired. */
-function liveRows(batch: Batch): Batch {
+async function liveRows(batch: Batch): Promise<Batch> {
   const expires = scalarReader(batch.columns[3]);
   const now = nowSeconds();
+  const ids = await new KeyIndex().addGradually(keysOf(batch));
   let seen = 0;
-  const isLive = (id: number, row: number) =>
-    id === seen && ++seen > 0 && (expires(row) as bigint) > now;
-  const ids = new KeyIndex().add(keysOf(batch));
-  return filterBatch(
-    batch,
-    Uint8Array.from(ids, (id, row) => Number(isLive(id, row))),
-  );
+  const isLive = (row: number) => ids[row] === seen && ++seen > 0 && (expires(row) as bigint) > now;
+  const rows = await rowsWhere(batch.length, isLive);
+  return rows.length === batch.length ? batch : takeGradually(batch, rows);
 }
 
 function retentionDays(properties: Readonly<Record<string, string>>): number {

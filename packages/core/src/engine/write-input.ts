@@ -16,6 +16,8 @@ import type { Schema } from "../schema/types.js";
 import { untilAborted } from "./until-aborted.js";
 
 const ROWS_PER_CHUNK = 8192;
+/** Row objects of this size become columns in a few milliseconds, even before V8 has optimised that. */
+const BYTES_PER_STEP = 256 * 1024;
 
 /** An Arrow `Table` or `RecordBatch`. */
 export interface ArrowData {
@@ -41,6 +43,8 @@ export interface InputChunk {
   toBatch(fields: Schema, epochUnit?: EpochUnit): Batch;
   /** 1 for each row that says nothing of a column in its batch, as against saying null. */
   omitted(name: string): Uint8Array | undefined;
+  /** The same rows in smaller chunks, if converting them at once would hold the event loop. */
+  split?(): InputChunk[];
 }
 
 /** Marks a Batch as input to a write, since a user's row could have the same shape. */
@@ -61,6 +65,28 @@ export function rowChunk(rows: readonly object[], firstRow: number): InputChunk 
     toBatch: (fields, epochUnit) => rowsToBatch(rows, fields, { firstRow, epochUnit }),
     omitted: (name) => omittedIn(rows as readonly Record<string, unknown>[], name),
   };
+}
+
+/** The parts have the fields of the whole, so that all rows count when types are inferred. */
+function splitRows(whole: InputChunk, rows: readonly object[], partRows: number): InputChunk[] {
+  let last: { known: Schema; fields: Schema } | undefined;
+  const fields = (known: Schema) =>
+    (last?.known === known ? last : (last = { known, fields: whole.fields(known) })).fields;
+  const parts: InputChunk[] = [];
+  for (let start = 0; start < rows.length; start += partRows) {
+    const part = rowChunk(rows.slice(start, start + partRows), whole.firstRow + start);
+    parts.push({ ...part, fields });
+  }
+  return parts;
+}
+
+/** The parts of `chunk`, with turns for the event loop. */
+export async function* stepsOf(chunk: InputChunk): AsyncGenerator<InputChunk> {
+  const parts = chunk.split?.() ?? [chunk];
+  for (const part of parts) {
+    if (parts.length > 1) await shareEventLoop();
+    yield part;
+  }
 }
 
 function omittedIn(rows: readonly Record<string, unknown>[], name: string): Uint8Array | undefined {
@@ -133,7 +159,10 @@ class Chunker {
 
   *flush(): Generator<InputChunk> {
     if (this.#rows.length === 0) return;
-    const chunk = rowChunk(this.#rows, this.#nextRow);
+    const rows = this.#rows;
+    const chunk = rowChunk(rows, this.#nextRow);
+    const partRows = Math.ceil(rows.length / Math.ceil(this.#bytes / BYTES_PER_STEP));
+    if (partRows < rows.length) chunk.split = () => splitRows(chunk, rows, partRows);
     this.#nextRow += chunk.length;
     this.#rows = [];
     this.#bytes = 0;

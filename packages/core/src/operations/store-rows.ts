@@ -3,7 +3,7 @@ import type { EpochUnit } from "../columns/js/coerce.js";
 import type { RowCheck } from "../engine/row-checks.js";
 import { matchColumns, RowRules } from "../engine/row-rules.js";
 import type { Transaction } from "../engine/transaction.js";
-import type { InputChunk } from "../engine/write-input.js";
+import { stepsOf, type InputChunk } from "../engine/write-input.js";
 import type { WrittenFile } from "../format/data-file.js";
 import { commonFields } from "../schema/common-fields.js";
 import { mergeSchemas } from "../schema/evolve.js";
@@ -94,7 +94,9 @@ export async function storeRows(
       transaction.redefine({ schema: mergeSchemas(transaction.state.definition.schema, incoming) });
       run = begin();
     }
-    await run.sink.write(conformChunk(chunk, run.schema, run.rules, options));
+    for await (const part of stepsOf(chunk)) {
+      await run.sink.write(conformChunk(part, run.schema, run.rules, options));
+    }
     const done = chunk.firstRow + chunk.length;
     transaction.onProgress?.({ phase: "writing", unit: "rows", done, total: options.totalRows });
   }

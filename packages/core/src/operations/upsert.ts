@@ -3,9 +3,9 @@ import { shareEventLoop } from "#storage";
 import { columnNamed, compactBatch, selectColumns, withColumn } from "../columns/batch.js";
 import type { Batch, Column, NumberColumn } from "../columns/column.js";
 import { cutRows } from "../columns/cut.js";
+import { rowsWhere } from "../columns/gradual.js";
 import { KeyIndex } from "../columns/key-index.js";
 import { constantColumn } from "../columns/scalars.js";
-import { selectedRows } from "../columns/take.js";
 import { jsonEncoder } from "../columns/to-json.js";
 import { RowRules } from "../engine/row-rules.js";
 import type { Operation } from "../engine/run-transaction.js";
@@ -15,6 +15,7 @@ import { matchingRows } from "../expression/evaluate.js";
 import { quoteName, type ExpressionInput } from "../expression/sql.js";
 import type { TableState } from "../format/table-state.js";
 import { asArray, checkNames } from "../runtime/options.js";
+import { inRanges } from "../runtime/steps.js";
 import { BOOLEAN, field, VOID } from "../schema/data-types.js";
 import { findField, parsePath, requireField } from "../schema/lookup.js";
 import type { Field, Schema } from "../schema/types.js";
@@ -22,7 +23,7 @@ import { copiedColumns, refuseUnusedColumns } from "./merge/clauses.js";
 import { addSourceColumns, merge, sourceLoader } from "./merge/merge.js";
 import { netChanges, netFields, type ChangeOrder } from "./merge/net-changes.js";
 import { columnsRead, scopeOf, sideBySide } from "./merge/sides.js";
-import { takeSource, withTableTypes, type MergeSource } from "./merge/source.js";
+import { joinSources, takeSource, withTableTypes, type MergeSource } from "./merge/source.js";
 import { holdSource, mapSource, partsByKey, sampleOf } from "./merge/spilled-source.js";
 import { SpilledSource, type Source } from "./merge/spilled-source.js";
 import type { InputOptions } from "./store-rows.js";
@@ -68,7 +69,7 @@ export function upsert(input: unknown, spec: UpsertSpec, { isStream = false } = 
         };
   async function prepare(read: Source, transaction: Transaction): Promise<Source> {
     const { state } = transaction;
-    const source = mapSource(read, (part) => asChanges(part, state, spec, { isStream }));
+    const source = await mapSource(read, (part) => asChanges(part, state, spec, { isStream }));
     if (sequenceBy === undefined && !isStream) {
       await refuseRepeatedKeys(source, on);
       return source;
@@ -187,7 +188,7 @@ async function refuseRepeatedKeys(source: Source, on: readonly string[]): Promis
     ...part,
     batch: compactBatch(selectColumns(part.batch, names)),
   });
-  const sorted = source instanceof SpilledSource ? mapSource(source, narrow) : source;
+  const sorted = source instanceof SpilledSource ? await mapSource(source, narrow) : source;
   for await (const part of partsByKey(sorted, keysOf(on))) {
     const keys = keysOf(on)(part);
     const index = new KeyIndex();
@@ -208,9 +209,18 @@ async function refuseRepeatedKeys(source: Source, on: readonly string[]): Promis
 async function lastRowOfEachKey(source: MergeSource, on: readonly string[]): Promise<MergeSource> {
   const index = new KeyIndex();
   const ids = await index.addGradually(keysOf(on)(source));
+  if (index.size === ids.length) return source;
   const last = new Uint32Array(index.size);
-  for (let row = 0; row < ids.length; row++) last[ids[row]] = row;
-  return takeSource(source, last.sort());
+  await inRanges(ids.length, (start, end) => {
+    for (let row = start; row < end; row++) last[ids[row]] = row;
+  });
+  const rows = await rowsWhere(ids.length, (row) => last[ids[row]] === row);
+  const parts: MergeSource[] = [];
+  for (const some of cutRows(source.batch, rows)) {
+    await shareEventLoop();
+    parts.push(takeSource(source, some));
+  }
+  return joinSources(parts, source.batch.fields);
 }
 
 function upsertByEqualityDeletes(input: unknown, spec: UpsertSpec): Operation {
@@ -236,7 +246,7 @@ function upsertByEqualityDeletes(input: unknown, spec: UpsertSpec): Operation {
       const { schema } = state.definition;
       for (const key of spec.on) requireField(schema, key);
       if (sampleOf(read).batch.length === 0) return;
-      const changes = mapSource(read, (part) =>
+      const changes = await mapSource(read, (part) =>
         asChanges(withTableTypes(part, spec.on, schema), state, spec),
       );
       await replaceKeys(transaction, changes, spec);
@@ -258,8 +268,7 @@ async function replaceKeys(transaction: Transaction, changes: Source, spec: Upse
     refuseUnusedColumns(source, [], schema);
     const fields = spec.on.map((name) => requireField(schema, name));
     transaction.deleteKeys({ fields, columns: keysOf(spec.on)(source), length: batch.length });
-    const isRow = new Uint8Array(batch.length).map((_, row) => Number(!markers?.[row]));
-    for (const rows of cutRows(batch, selectedRows(isRow))) {
+    for (const rows of cutRows(batch, await rowsWhere(batch.length, (row) => !markers?.[row]))) {
       await shareEventLoop();
       const given = copiedColumns(source, rows, schema);
       await sink.write(rules.insert(given, rows.length, (row) => inputRows[rows[row]]));

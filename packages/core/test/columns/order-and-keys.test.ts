@@ -156,3 +156,23 @@ describe("KeyIndex", () => {
     expect(groupRows([columnOf(STRING, [])])).toEqual([]);
   });
 });
+
+describe("work in several steps", () => {
+  const texts = Array.from({ length: 150_000 }, (_, row) => `key-${(row * 7919) % 140_000}`);
+  const column = columnOf(STRING, texts);
+
+  test.each([false, true])("a sort is stable, descending: %s", (descending) => {
+    const rows = runAtOnce(orderingSteps([{ column, descending, nullsFirst: true }]));
+    const sign = descending ? -1 : 1;
+    const compare = scalarComparator(STRING);
+    const expected = [...texts.keys()].sort((a, b) => sign * compare(texts[a], texts[b]));
+    expect(rows.join()).toBe(expected.join());
+  });
+
+  test("keys keep their ids as the index grows", async () => {
+    const index = new KeyIndex();
+    const expected = texts.map((_, row) => row % 140_000).join();
+    expect((await index.addGradually([column])).join()).toBe(expected);
+    expect(index.find([column]).join()).toBe(expected);
+  });
+});

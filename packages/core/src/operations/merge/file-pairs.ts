@@ -8,8 +8,8 @@ import type { DataFile, RowPositions } from "../../format/data-file.js";
 /** The pairs of matching rows that one file is in, ordered by position. */
 export interface FilePairs {
   readonly file: DataFile;
-  readonly positions: number[];
-  readonly sourceRows: number[];
+  readonly positions: Uint32Array;
+  readonly sourceRows: Uint32Array;
 }
 
 /** Some of a file's matched rows, and for each of their pairs, its row in `part` and in the source. */
@@ -29,10 +29,12 @@ export class PairsByFile {
   /** A file's pairs must come in the order of their positions. */
   add(file: DataFile, positions: RowPositions, sourceRows: Uint32Array): void {
     if (positions.length === 0) return;
-    const pairs = this.#byPath.get(file.path) ?? { file, positions: [], sourceRows: [] };
-    this.#byPath.set(file.path, pairs);
-    for (const position of positions) pairs.positions.push(position);
-    for (const row of sourceRows) pairs.sourceRows.push(row);
+    const before = this.#byPath.get(file.path);
+    this.#byPath.set(file.path, {
+      file,
+      positions: appended(before?.positions, positions),
+      sourceRows: appended(before?.sourceRows, sourceRows),
+    });
   }
 
   positionsIn(file: DataFile): RowPositions {
@@ -67,7 +69,7 @@ export class PairsByFile {
       done.set(part.file.path, end);
       const pairs = {
         targetRows: new Uint32Array(targetRows),
-        sourceRows: new Uint32Array(sourceRows.slice(first, end)),
+        sourceRows: sourceRows.slice(first, end),
       };
       let [start, reached] = [0, 0];
       for (const { length } of cutRows(source, pairs.sourceRows)) {
@@ -84,6 +86,15 @@ export class PairsByFile {
       }
     }
   }
+}
+
+/** `list` starts a buffer of its own, whose spare room is used if there is enough. */
+function appended(list: Uint32Array = new Uint32Array(0), more: Uint32Array): Uint32Array {
+  const length = list.length + more.length;
+  let room = new Uint32Array(list.buffer);
+  if (room.length < length) (room = new Uint32Array(2 * length)).set(list);
+  room.set(more, list.length);
+  return room.subarray(0, length);
 }
 
 export function takePart({ file, batch, positions }: FileBatch, rows: Uint32Array): FileBatch {

@@ -6,7 +6,8 @@
 import { selectColumns } from "../../columns/batch.js";
 import { BloomFilter } from "../../columns/bloom-filter.js";
 import type { Batch, Column } from "../../columns/column.js";
-import { orderingSteps, rowComparator } from "../../columns/compare.js";
+import { orderingSteps } from "../../columns/compare.js";
+import { extremesOf } from "../../columns/gradual.js";
 import { KeyIndex } from "../../columns/key-index.js";
 import { scalarsOf } from "../../columns/scalars.js";
 import { slice } from "../../columns/slice.js";
@@ -22,7 +23,7 @@ import {
   withoutRelation,
 } from "../../expression/references.js";
 import type { ColumnCondition, StatisticsFilter } from "../../expression/statistics.js";
-import { inRanges, runGradually } from "../../runtime/steps.js";
+import { inRanges, ROWS_PER_STEP, runGradually } from "../../runtime/steps.js";
 import { isNested } from "../../schema/data-types.js";
 import type { Schema } from "../../schema/types.js";
 import { columnsRead, readsOnly, sideBySide } from "./sides.js";
@@ -113,7 +114,8 @@ export class Join {
     const strict = this.#keys.flatMap(({ nullSafe, source: { valid } }) =>
       !nullSafe && valid ? [valid] : [],
     );
-    const firstRow = (this.#firstRow = new Int32Array(Math.max(1, this.#index.size)).fill(NONE));
+    const firstRow = (this.#firstRow = new Int32Array(Math.max(1, this.#index.size)));
+    await inRanges(firstRow.length, (start, end) => firstRow.fill(NONE, start, end));
     const nextRow = (this.#nextRow = new Int32Array(length));
     await inRanges(length, (start, end) => {
       // From the last row back, so that each list ascends.
@@ -134,20 +136,33 @@ export class Join {
     const keys = this.#keys.map((key) => evaluate(key.target, target));
     const rows = this.#bloomFilter?.candidates(keys[0]);
     const probed = rows ? keys.map((key) => take(key, rows)) : keys;
-    const groups = keys.length > 0 ? this.#index.find(probed) : new Int32Array(target.length);
-    let targetRows: number[] = [];
-    let sourceRows: number[] = [];
-    for (let row = 0; row < groups.length; row++) {
+    const count = rows?.length ?? target.length;
+    for (let start = 0; start < count; start += ROWS_PER_STEP) {
+      const end = Math.min(count, start + ROWS_PER_STEP);
+      const some = probed.map((key) => slice(key, start, end));
+      const groups = keys.length > 0 ? this.#index.find(some) : new Int32Array(end - start);
+      for (let next = 0; next < groups.length;) {
+        const pairs = { targetRows: [] as number[], sourceRows: [] as number[] };
+        next = this.#pairUp(groups, next, pairs);
+        const targetRows = new Uint32Array(pairs.targetRows).map(
+          (row) => rows?.[start + row] ?? start + row,
+        );
+        yield this.#filter(target, targetRows, new Uint32Array(pairs.sourceRows));
+      }
+    }
+  }
+
+  /** Adds the pairs of the rows from `row` on, until they make a batch. Gives the next row. */
+  #pairUp(groups: Int32Array, row: number, pairs: Record<keyof Pairs, number[]>): number {
+    const { targetRows, sourceRows } = pairs;
+    for (; row < groups.length && targetRows.length < PAIRS_PER_BATCH; row++) {
       if (groups[row] === NONE) continue;
       for (let other = this.#firstRow[groups[row]]; other !== NONE; other = this.#nextRow[other]) {
-        targetRows.push(rows ? rows[row] : row);
+        targetRows.push(row);
         sourceRows.push(other);
       }
-      if (targetRows.length < PAIRS_PER_BATCH) continue;
-      yield this.#filter(target, Uint32Array.from(targetRows), Uint32Array.from(sourceRows));
-      [targetRows, sourceRows] = [[], []];
     }
-    yield this.#filter(target, Uint32Array.from(targetRows), Uint32Array.from(sourceRows));
+    return row;
   }
 
   #filter(target: Batch, targetRows: Uint32Array, sourceRows: Uint32Array): Pairs {
@@ -210,19 +225,4 @@ async function distinctValues(column: Column, most: number): Promise<Column | un
     });
   });
   return rows.length > most ? undefined : take(column, Uint32Array.from(rows));
-}
-
-/** The least and the greatest value of a column that has some. */
-async function extremesOf(column: Column): Promise<Column> {
-  const compare = rowComparator(column, column);
-  let least = column.valid?.indexOf(1) ?? 0;
-  let most = least;
-  await inRanges(column.length, (start, end) => {
-    for (let row = start; row < end; row++) {
-      if (column.valid?.[row] === 0) continue;
-      if (compare(row, most) > 0) most = row;
-      else if (compare(row, least) < 0) least = row;
-    }
-  });
-  return take(column, Uint32Array.of(least, most));
 }

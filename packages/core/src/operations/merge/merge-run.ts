@@ -4,6 +4,7 @@ import { columnNamed } from "../../columns/batch.js";
 import type { Batch } from "../../columns/column.js";
 import { cutRows } from "../../columns/cut.js";
 import { differingRows } from "../../columns/differing-rows.js";
+import { rowsWhere } from "../../columns/gradual.js";
 import { unionPositions } from "../../columns/positions.js";
 import { filterBatch, selectedRows, takeBatch } from "../../columns/take.js";
 import { NO_POSITIONS } from "../../engine/deleted-rows.js";
@@ -243,7 +244,8 @@ export class MergeRun {
   async applyNotMatched(source: MergeSource, isMatched: Uint8Array): Promise<void> {
     const { notMatched } = this.#merge;
     if (notMatched.length === 0) return;
-    for (const candidates of cutRows(source.batch, selectedRows(isMatched.map((is) => is ^ 1)))) {
+    const unmatched = await rowsWhere(isMatched.length, (row) => isMatched[row] === 0);
+    for (const candidates of cutRows(source.batch, unmatched)) {
       await shareEventLoop();
       const scope = sideBySide({ source: takeBatch(source.batch, candidates) });
       for (const { clause, rows } of dispatch(notMatched, scope)) {

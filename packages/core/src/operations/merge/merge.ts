@@ -3,7 +3,7 @@ import type { Batch } from "../../columns/column.js";
 import type { RowCondition } from "../../engine/row-search.js";
 import type { Operation } from "../../engine/run-transaction.js";
 import type { Transaction } from "../../engine/transaction.js";
-import { acceptInput, chunksOf } from "../../engine/write-input.js";
+import { acceptInput, chunksOf, stepsOf } from "../../engine/write-input.js";
 import { bindPredicate } from "../../expression/bind.js";
 import { conditionFilter, statisticsFilter } from "../../expression/pruning.js";
 import { isDeterministic, withoutRelation } from "../../expression/references.js";
@@ -33,7 +33,9 @@ export function sourceLoader(
   const accepted = acceptInput(input);
   async function* parts({ state, signal }: Transaction) {
     for await (const chunk of chunksOf(accepted, signal)) {
-      yield sourceOfChunk(chunk, state.definition.schema, epochUnit);
+      for await (const part of stepsOf(chunk)) {
+        yield sourceOfChunk(part, state.definition.schema, epochUnit);
+      }
     }
   }
   let loaded: Promise<Source> | undefined;
@@ -63,7 +65,7 @@ export function merge(
       let source = await load(transaction);
       if (sampleOf(source).batch.length > 0) {
         const { schema } = transaction.state.definition;
-        source = mapSource(source, (part) => withTableTypes(part, keysOf(spec), schema));
+        source = await mapSource(source, (part) => withTableTypes(part, keysOf(spec), schema));
         if (prepare) source = await prepare(source, transaction);
         if (spec.mergeSchema) addSourceColumns(transaction, sampleOf(source), clauses);
       }

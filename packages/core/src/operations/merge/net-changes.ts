@@ -22,26 +22,30 @@ import type { Batch, Column, NumberColumn, Scalar } from "../../columns/column.j
 import { scalarComparator } from "../../columns/compare.js";
 import { convertColumn } from "../../columns/convert.js";
 import { cutRows } from "../../columns/cut.js";
+import { rowsWhere, takeGradually } from "../../columns/gradual.js";
 import { KeyIndex } from "../../columns/key-index.js";
-import { columnOf, constantColumn, scalarsOf } from "../../columns/scalars.js";
-import { slice } from "../../columns/slice.js";
-import { take, takeBatch } from "../../columns/take.js";
+import { columnOf, constantColumn } from "../../columns/scalars.js";
+import { take } from "../../columns/take.js";
 import type { SpillFile } from "../../engine/spill-file.js";
 import { choose, RowRules } from "../../engine/row-rules.js";
-import { columnId, sequenceType, Tombstones, type Tombstone } from "../../engine/tombstones.js";
+import { columnId, sequenceType, Tombstones } from "../../engine/tombstones.js";
+import type { Tombstone, TombstoneFinder } from "../../engine/tombstones.js";
 import type { Transaction } from "../../engine/transaction.js";
-import { inRanges } from "../../runtime/steps.js";
+import { inRanges, ROWS_PER_STEP, runGradually, type Steps } from "../../runtime/steps.js";
 import { commonFields } from "../../schema/common-fields.js";
 import { LONG, sameType } from "../../schema/data-types.js";
 import { findField, requireField } from "../../schema/lookup.js";
 import type { Field, Schema } from "../../schema/types.js";
+import { changesByKey, Sequences, type KeyChanges } from "./sequences.js";
 import { joinSources, takeSource, type MergeSource } from "./source.js";
 import { storedValues } from "./stored-values.js";
-import { refuseDifferingTies, rowsTiedWithTable } from "./ties.js";
+import { refuseDifferingTies, rowsTiedWithTable, Ties } from "./ties.js";
 
 /** In place of a source row: the column keeps the table's value, or goes back to its default. */
 const KEEP = -1;
 const RESET = -2;
+/** What a source row stands for. Any but the first gives the key, and says whether it is deleted. */
+const [NO_CHANGE, AS_GIVEN, LATER_DELETE, BY_COLUMN] = [0, 1, 2, 3];
 const NO_COLUMNS: ReadonlyMap<string, Scalar> = new Map();
 
 export interface ChangeOrder {
@@ -56,20 +60,13 @@ export interface ChangeOrder {
 /** A column of the table that changes set. */
 interface ValueColumn {
   readonly field: Field;
+  readonly id: string;
   /** Absent if no row has the column. */
   readonly given: Field | undefined;
   readonly omitted: Uint8Array | undefined;
-  /** Each row that gives it at the same sequence value as an earlier row, or as the table's. */
-  readonly ties: [row: number, earlier: number][];
-}
-
-/** The one change to a key. */
-interface NetChange {
-  /** The source row that gives the key, and says whether it is deleted. */
-  readonly row: number;
-  readonly sequence: Scalar;
-  /** For each value column, the source row that gives it, if that may be another than `row`. */
-  readonly picks?: readonly number[];
+  readonly ties: Ties | undefined;
+  /** By row: for a change that is put together by column, the source row that gives this one. */
+  picks?: Int32Array;
 }
 
 /** The keys and the sequence column of `source` must have the table's types. */
@@ -98,15 +95,21 @@ class Netting {
   readonly #keyFields: Schema;
   readonly #keys: readonly Column[];
   readonly #sequenceFields: Schema;
-  readonly #sequenceColumns: readonly Column[];
-  readonly #sequences: Scalar[] = [];
+  readonly #sequences: Sequences;
   readonly #markers: NumberColumn["values"] | undefined;
   /** Null is below every value. */
   readonly #compare: (a: Scalar, b: Scalar) => number;
   readonly #columns: readonly ValueColumn[];
-  /** By source row. */
-  readonly #changes: (NetChange | undefined)[];
-  readonly #newTombstones = new Map<number, Tombstone>();
+  /** Those of `#columns` that some row leaves out. */
+  readonly #partialColumns: readonly ValueColumn[];
+  readonly #store: Tombstones | undefined;
+  /** By source row. Each key has at most one change. */
+  readonly #changes: Uint8Array;
+  /** By source row: a change's sequence value, where that is not the row's own. */
+  #netSequences: (Scalar | undefined)[] | undefined;
+  #isAllAsGiven = true;
+  readonly #newTombstones = { rows: [] as number[], values: [] as Tombstone[] };
+  #workSincePause = 0;
 
   constructor(
     readonly transaction: Transaction,
@@ -122,43 +125,42 @@ class Netting {
     this.#keys = this.#keyFields.map(columnFor);
     this.#sequenceFields = sequence;
     this.#markers = order.marker && (columnFor(order.marker) as NumberColumn).values;
-    this.#sequenceColumns = sequence.map(columnFor);
-    this.#changes = new Array<NetChange | undefined>(batch.length);
     this.#compare = scalarComparator(sequence.length > 0 ? sequenceType(sequence) : LONG);
+    this.#sequences = new Sequences(sequence.map(columnFor));
+    this.#changes = new Uint8Array(batch.length);
     this.#columns = schema
       .filter((field) => !sequence.includes(field) && !this.#keyFields.includes(field))
       .filter(({ generated, identity }) => generated === undefined && !identity)
       .map((field) => {
         const given = findField(batch.fields, field.name);
-        return { field, given, omitted: given && omitted.get(given.name), ties: [] };
+        const ties = given && new Ties(field, columnFor(given));
+        const mask = given && omitted.get(given.name);
+        return { field, id: columnId(field), given, omitted: mask, ties };
       });
+    this.#partialColumns = this.#columns.filter(({ given, omitted }) => !given || omitted);
+    const columns = { keys: this.#keyFields, sequence };
+    this.#store = sequence.length > 0 ? new Tombstones(transaction, columns) : undefined;
   }
 
   async run(): Promise<MergeSource> {
     const index = new KeyIndex();
-    const groups = await this.#groupByKey(index);
-    const columns = { keys: this.#keyFields, sequence: this.#sequenceFields };
-    const store =
-      columns.sequence.length > 0 ? new Tombstones(this.transaction, columns) : undefined;
-    const tombstones = await store?.find(index, await this.#oldestThatCounts());
+    const ids = await index.addGradually(this.#keys);
+    await this.#refuseUnordered();
+    const keys = await changesByKey(ids, index.size, this.#sequences, (row) => this.#isDelete(row));
+    const tombstoneOf: TombstoneFinder =
+      (await this.#store?.find(index, await this.#oldestThatCounts())) ?? (() => undefined);
 
-    const mayTie = await this.#tieTest();
-    const open: [rows: number[], tombstone: Tombstone | undefined][] = [];
-    await inRanges(index.size, (start, end) => {
-      for (let key = start; key < end; key++) {
-        const [rows, tombstone] = [groups(key), tombstones?.get(key)];
-        if (mayTie(rows) || !this.#settleByNewest(rows, tombstone)) open.push([rows, tombstone]);
-      }
+    const tiesWithTable = await this.#tieTest();
+    const open = await rowsWhere(index.size, (key) => {
+      const row = keys.newest[key];
+      // A tie is seen only when the key is settled by column.
+      if (keys.isTied[key] || keys.hasNull[key] || tiesWithTable(row)) return true;
+      return !this.#settleByNewest(row, tombstoneOf(key));
     });
-    const stored = await this.#storedSequences(open.map(([rows]) => rows[0]));
-    await inRanges(open.length, (start, end) => {
-      for (let i = start; i < end; i++) this.#settleByColumn(...open[i], stored[i]);
-    });
+    await this.#settleOpen(open, keys, tombstoneOf);
     await this.#refuseTies();
-
-    const rows = Uint32Array.from(this.#newTombstones.keys());
-    const keys = this.#keys.map((key) => take(key, rows));
-    await store?.save(keys, [...this.#newTombstones.values()]);
+    this.#passOnTombstones();
+    await this.#store?.save();
     return this.#netSource();
   }
 
@@ -166,35 +168,18 @@ class Netting {
     return { fields: this.#keyFields, columns: this.#keys, length: this.source.batch.length };
   }
 
-  /** Tells, from a key's rows, whether they must be settled by column so that a tie is seen. */
-  async #tieTest(): Promise<(rows: readonly number[]) => boolean> {
-    const [field, sequences] = [this.#sequenceFields.at(0), this.#sequences];
+  async #tieTest(): Promise<(row: number) => boolean> {
+    const field = this.#sequenceFields.at(0);
     if (!field) return () => false;
-    const [column] = this.#sequenceColumns;
-    const { transaction, order } = this;
-    const withTable = await rowsTiedWithTable(
-      transaction,
-      this.#keyBatch,
-      field,
-      column,
-      order.spill,
-    );
-    return (rows) => {
-      const newest = this.#newest(rows);
-      const isTied = (row: number) =>
-        row !== newest && this.#compare(sequences[row], sequences[newest]) === 0;
-      return withTable.has(newest) || rows.some(isTied);
-    };
+    const [column] = this.#sequences.columns;
+    return rowsTiedWithTable(this.transaction, this.#keyBatch, field, column, this.order.spill);
   }
 
   async #refuseTies(): Promise<void> {
     const { sequenceBy, spill } = this.order;
-    const { batch, inputRows } = this.source;
-    const ties = this.#columns.flatMap(({ field, given, ties: pairs }) =>
-      pairs.length > 0 ? { field, values: columnNamed(batch, given!.name), pairs } : [],
-    );
-    const keys = this.#keyBatch;
-    await refuseDifferingTies(this.transaction, ties, { keys, inputRows, sequenceBy, spill });
+    const ties = this.#columns.flatMap(({ ties }) => (ties?.count ? ties : []));
+    const source = { keys: this.#keyBatch, inputRows: this.source.inputRows, sequenceBy, spill };
+    await refuseDifferingTies(this.transaction, ties, source);
   }
 
   #isDelete(row: number): boolean {
@@ -202,40 +187,23 @@ class Netting {
   }
 
   #isWhole(row: number): boolean {
-    return this.#isDelete(row) || this.#columns.every((column) => gives(column, row));
+    return this.#isDelete(row) || this.#partialColumns.every((column) => gives(column, row));
   }
 
   #max(a: Scalar, b: Scalar): Scalar {
     return this.#compare(a, b) < 0 ? b : a;
   }
 
-  /** Reads the sequence values. The result gives the rows of a key, by the key's id. */
-  async #groupByKey(index: KeyIndex): Promise<(key: number) => number[]> {
-    const ids = await index.addGradually(this.#keys);
-    const firstRow = new Uint32Array(index.size);
-    const lastRow = new Int32Array(index.size).fill(-1);
-    // No row follows with the number 0, so that ends a key's list.
-    const nextRow = new Uint32Array(ids.length);
-    await inRanges(ids.length, (start, end) => {
-      const parts = this.#sequenceColumns.map((column) => slice(column, start, end));
-      const values = parts.length > 0 ? sequencesOf(parts) : undefined;
+  /** Only a delete may lack a sequence value, and then all of it. */
+  #refuseUnordered(): Promise<void> {
+    const sequences = this.#sequences;
+    return inRanges(this.#changes.length, (start, end) => {
       for (let row = start; row < end; row++) {
-        const [key, sequence] = [ids[row], values ? values[row - start] : row];
-        if (sequence === null && !this.#isDelete(row)) throw this.#unordered(row, 0);
-        if (parts.length > 1 && (sequence as Scalar[] | null)?.includes(null)) {
-          throw this.#unordered(row, (sequence as Scalar[]).indexOf(null));
-        }
-        this.#sequences.push(sequence);
-        if (lastRow[key] < 0) firstRow[key] = row;
-        else nextRow[lastRow[key]] = row;
-        lastRow[key] = row;
+        const index = sequences.firstNull(row);
+        if (index < 0 || (this.#isDelete(row) && sequences.isNull(row))) continue;
+        throw this.#unordered(row, index);
       }
     });
-    return (key) => {
-      const rows = [firstRow[key]];
-      for (let row = nextRow[rows[0]]; row > 0; row = nextRow[row]) rows.push(row);
-      return rows;
-    };
   }
 
   #unordered(sourceRow: number, index: number): VarveError {
@@ -247,105 +215,150 @@ class Netting {
   /** Whole rows and deletes supersede the tombstones that are older than all of them. */
   async #oldestThatCounts(): Promise<Scalar | undefined> {
     const sequences = this.#sequences;
-    let oldest: Scalar | undefined = sequences[0];
-    await inRanges(sequences.length, (start, end) => {
-      for (let row = start; row < end && oldest !== undefined; row++) {
-        if (sequences[row] === null || !this.#isWhole(row)) oldest = undefined;
-        else if (this.#compare(sequences[row], oldest) < 0) oldest = sequences[row];
+    let oldest = this.#changes.length > 0 ? 0 : -1;
+    await inRanges(this.#changes.length, (start, end) => {
+      for (let row = start; row < end && oldest >= 0; row++) {
+        if (sequences.isNull(row) || !this.#isWhole(row)) oldest = -1;
+        else if (sequences.compareRows(row, oldest) < 0) oldest = row;
       }
     });
-    return oldest;
+    return oldest < 0 ? undefined : sequences.at(oldest);
   }
 
-  /** Of two changes with one sequence value, a delete wins, and otherwise the later row. */
-  #supersedes(row: number, earlier: number): boolean {
-    const order = this.#compare(this.#sequences[row], this.#sequences[earlier]);
-    return order > 0 || (order === 0 && !this.#isDelete(earlier));
-  }
-
-  #newest(rows: readonly number[]): number {
-    return rows.reduce((newest, next) => (this.#supersedes(next, newest) ? next : newest));
-  }
-
-  /** Gives false if the key's newest change is not all that counts. */
-  #settleByNewest(rows: readonly number[], tombstone: Tombstone | undefined): boolean {
-    if (rows.some((row) => this.#sequences[row] === null)) return false;
-    const row = this.#newest(rows);
-    const sequence = this.#sequences[row];
-    const isNewerThan = (other: Scalar = null) => this.#compare(sequence, other) > 0;
+  /** Gives false if `row`, the key's newest change, is not all that counts. */
+  #settleByNewest(row: number, tombstone: Tombstone | undefined): boolean {
     if (!this.#isWhole(row)) return false;
-    if (tombstone?.olderColumns.size && !isNewerThan(tombstone.latest)) return false;
-    if (this.#isDelete(row) || isNewerThan(tombstone?.deleted)) {
-      this.#changes[row] = { row, sequence };
+    if (!tombstone && !this.#isDelete(row)) {
+      this.#changes[row] = AS_GIVEN;
+      return true;
     }
+    const sequence = this.#sequences.at(row);
+    const isNewerThan = (other: Scalar = null) => this.#compare(sequence, other) > 0;
+    if (tombstone?.olderColumns.size && !isNewerThan(tombstone.latest)) return false;
+    if (this.#isDelete(row) || isNewerThan(tombstone?.deleted)) this.#changes[row] = AS_GIVEN;
     if (this.#isDelete(row) && isNewerThan(tombstone?.deleted)) {
-      this.#newTombstones.set(row, {
-        latest: sequence,
-        deleted: sequence,
-        olderColumns: NO_COLUMNS,
-      });
+      this.#addTombstone(row, { latest: sequence, deleted: sequence, olderColumns: NO_COLUMNS });
     }
     return true;
   }
 
-  /** The sequence value in the table for each of these rows' keys, or null. */
-  async #storedSequences(rows: readonly number[]): Promise<Scalar[]> {
-    if (this.#sequenceFields.length === 0 || rows.length === 0) return rows.map(() => null);
-    const keys = takeBatch(this.#keyBatch, Uint32Array.from(rows));
-    const { columns } = await storedValues(
-      this.transaction,
-      keys,
-      this.#sequenceFields,
-      this.order.spill,
-    );
-    return sequencesOf(columns);
+  #addTombstone(row: number, tombstone: Tombstone): void {
+    const { rows, values } = this.#newTombstones;
+    values.push(tombstone);
+    if (rows.push(row) * (1 + tombstone.olderColumns.size) >= ROWS_PER_STEP / 4) {
+      this.#passOnTombstones();
+    }
   }
 
-  #settleByColumn(rows: readonly number[], before: Tombstone | undefined, stored: Scalar): void {
-    const sequences = this.#sequences;
-    let [latest, deleted] = [stored, before?.deleted ?? null];
-    for (const row of rows) {
-      // A delete with no sequence value deletes whatever came before it.
-      if (this.#isDelete(row)) deleted = this.#max(deleted, sequences[row] ?? latest);
-      else latest = this.#max(latest, sequences[row]);
+  #passOnTombstones(): void {
+    const rows = new Uint32Array(this.#newTombstones.rows.splice(0));
+    const keys = this.#keys.map((key) => take(key, rows));
+    const values = this.#newTombstones.values.splice(0);
+    this.#store?.add(keys, values);
+  }
+
+  async #settleOpen(open: Uint32Array, keys: KeyChanges, tombstoneOf: TombstoneFinder) {
+    if (open.length === 0) return;
+    const firstRows = new Uint32Array(open.length);
+    await inRanges(open.length, (start, end) => {
+      for (let i = start; i < end; i++) firstRows[i] = keys.first[open[i]];
+    });
+    const storedAt = await this.#storedSequences(firstRows);
+    const { length } = this.#changes;
+    for (const column of this.#columns) {
+      column.picks = new Int32Array(length);
+      await shareEventLoop();
+    }
+    const settle = (i: number) =>
+      this.#settleByColumn(firstRows[i], keys.next, tombstoneOf(open[i]), storedAt(i));
+    function* steps(): Steps<void> {
+      for (let i = 0; i < open.length; i++) yield* settle(i);
+    }
+    await runGradually(steps());
+  }
+
+  /** Gives the sequence value in the table, or null, for the key of each of `rows`, by its index. */
+  async #storedSequences(rows: Uint32Array): Promise<(index: number) => Scalar> {
+    const fields = this.#sequenceFields;
+    if (fields.length === 0) return () => null;
+    const keys = await takeGradually(this.#keyBatch, rows);
+    const { columns } = await storedValues(this.transaction, keys, fields, this.order.spill);
+    return new Sequences(columns).at;
+  }
+
+  /** Counts a piece of work. One key may have any number of changes, so keys are no measure. */
+  #isPauseDue(): boolean {
+    return ++this.#workSincePause % (ROWS_PER_STEP / 4) === 0;
+  }
+
+  /** The key's rows are `first`, and those that follow it through `next`. */
+  *#settleByColumn(
+    first: number,
+    next: Int32Array,
+    before: Tombstone | undefined,
+    stored: Scalar,
+  ): Steps<void> {
+    let [latest, deleted, lastDelete] = [stored, before?.deleted ?? null, -1];
+    const upserts: { row: number; sequence: Scalar }[] = [];
+    for (let row = first; row >= 0; row = next[row]) {
+      const sequence = this.#sequences.at(row);
+      if (this.#isDelete(row)) {
+        // A delete with no sequence value deletes whatever came before it.
+        deleted = this.#max(deleted, sequence ?? latest);
+        lastDelete = row;
+      } else {
+        latest = this.#max(latest, sequence);
+        upserts.push({ row, sequence });
+      }
+      if (this.#isPauseDue()) yield;
     }
     const isAfterDelete = (sequence: Scalar) => this.#compare(sequence, deleted) > 0;
     const olderColumns = new Map<string, Scalar>();
 
     if (isAfterDelete(latest)) {
-      const upserts = rows.filter((row) => !this.#isDelete(row) && isAfterDelete(sequences[row]));
+      const changeRow = upserts.findLast(({ sequence }) => isAfterDelete(sequence))?.row ?? first;
       const known = before && this.#compare(before.latest, stored) === 0 ? before : undefined;
-      const picks = this.#columns.map((column) => {
-        const id = columnId(column.field);
+      let isChanged = this.#compare(latest, stored) > 0;
+      for (const column of this.#columns) {
+        const { id, ties } = column;
         let setAt = known?.olderColumns.has(id) ? known.olderColumns.get(id)! : stored;
         let pick = KEEP;
         const wasSet = setAt !== null || stored === null;
         if (deleted !== null && wasSet && !isAfterDelete(setAt)) [pick, setAt] = [RESET, null];
-        const tiesBefore = column.ties.length;
-        for (const row of upserts) {
-          const order = gives(column, row) ? this.#compare(sequences[row], setAt) : -1;
+        const tiesBefore = ties?.count ?? 0;
+        for (let i = 0; ties && i < upserts.length; i++) {
+          if (this.#isPauseDue()) yield;
+          const { row, sequence } = upserts[i];
+          if (!gives(column, row) || !isAfterDelete(sequence)) continue;
+          const order = this.#compare(sequence, setAt);
           if (order < 0) continue;
           // A tie that a newer change overrides decides nothing.
-          if (order > 0) column.ties.length = tiesBefore;
-          else column.ties.push([row, pick]);
-          [pick, setAt] = [row, sequences[row]];
+          if (order > 0) ties.count = tiesBefore;
+          else ties.add(row, pick);
+          pick = row;
+          setAt = sequence;
         }
         if (this.#compare(setAt, latest) < 0) olderColumns.set(id, setAt);
-        return pick;
-      });
-      if (this.#compare(latest, stored) > 0 || picks.some((pick) => pick !== KEEP)) {
-        const row = upserts.at(-1) ?? rows[0];
-        this.#changes[row] = { row, sequence: latest, picks };
+        column.picks![changeRow] = pick;
+        isChanged ||= pick !== KEEP;
+        if (this.#isPauseDue()) yield;
       }
+      if (isChanged) this.#change(changeRow, BY_COLUMN, latest);
       // Once every column has a newer value, a delete decides nothing, and a replay need not save it.
       if ([...olderColumns.values()].every(isAfterDelete)) deleted = before?.deleted ?? null;
-    } else {
-      const row = rows.findLast((row) => this.#isDelete(row));
-      if (row !== undefined) this.#changes[row] = { row, sequence: deleted };
+    } else if (lastDelete >= 0) {
+      this.#change(lastDelete, LATER_DELETE, deleted);
     }
 
     const after = { latest: this.#max(latest, deleted), deleted, olderColumns };
-    if (this.#differs(after, before)) this.#newTombstones.set(rows[0], after);
+    if (this.#differs(after, before)) this.#addTombstone(first, after);
+  }
+
+  #change(row: number, kind: number, sequence: Scalar): void {
+    this.#changes[row] = kind;
+    this.#isAllAsGiven = false;
+    if (Object.is(sequence, this.#sequences.at(row))) return;
+    (this.#netSequences ??= new Array<Scalar>(this.#changes.length))[row] = sequence;
   }
 
   /** Whether `after` says anything that `before` and the table's row do not. */
@@ -362,13 +375,11 @@ class Netting {
   }
 
   async #netSource(): Promise<MergeSource> {
-    const changed = new Uint32Array(this.#changes.length);
-    let count = 0;
-    await inRanges(changed.length, (start, end) => {
-      for (let row = start; row < end; row++) if (this.#changes[row]) changed[count++] = row;
-    });
+    const changes = this.#changes;
+    const changed = await rowsWhere(changes.length, (row) => changes[row] !== NO_CHANGE);
+    if (changed.length === changes.length && this.#isAllAsGiven) return this.source;
     const parts: MergeSource[] = [];
-    for (const rows of cutRows(this.source.batch, changed.subarray(0, count))) {
+    for (const rows of cutRows(this.source.batch, changed, undefined, ROWS_PER_STEP / 4)) {
       if (parts.length > 0) await shareEventLoop();
       parts.push(this.#assemble(rows));
     }
@@ -380,8 +391,9 @@ class Netting {
 
   #assemble(rows: Uint32Array): MergeSource {
     const { source } = this;
-    const changes = Array.from(rows, (row) => this.#changes[row]!);
+    const changes = this.#changes;
     const net = takeSource(source, rows);
+    if (rows.every((row) => changes[row] === AS_GIVEN)) return net;
 
     let { batch } = net;
     const replace = (field: Field, column: Column) => {
@@ -389,26 +401,30 @@ class Netting {
       batch = withColumn(batch, { name, type: column.type, nullable: true }, column);
       return name;
     };
+    const sequences = Array.from(rows, (row) => {
+      const sequence = this.#netSequences?.[row];
+      return sequence === undefined ? this.#sequences.at(row) : sequence;
+    });
     this.#sequenceFields.forEach((field, index, { length }) => {
-      const values = changes.map(({ sequence }) =>
+      const values = sequences.map((sequence) =>
         length === 1 || sequence === null ? sequence : (sequence as Scalar[])[index],
       );
       replace(field, columnOf(field.type, values));
     });
-    if (changes.every(({ picks }) => !picks)) return { ...net, batch };
+    if (rows.every((row) => changes[row] !== BY_COLUMN)) return { ...net, batch };
 
     // A late delete that clears some columns of a newer row is an update.
     const { marker } = this.order;
-    const deletes = changes.map(({ row, picks }) => !picks && this.#isDelete(row));
+    const deletes = Array.from(rows, (row) => changes[row] !== BY_COLUMN && this.#isDelete(row));
     if (marker) replace(marker, columnOf(marker.type, deletes));
     const omitted = new Map(net.omitted);
-    this.#columns.forEach((column, index) => {
-      const picks = Int32Array.from(changes, ({ row, picks }) => {
-        return picks ? picks[index] : gives(column, row) ? row : KEEP;
-      });
+    this.#columns.forEach((column) => {
+      const picks = new Int32Array(rows).map((row) =>
+        changes[row] === BY_COLUMN ? column.picks![row] : gives(column, row) ? row : KEEP,
+      );
       if (!column.given && !picks.includes(RESET)) return;
       const name = replace(column.field, this.#pickValues(column, picks));
-      const kept = Uint8Array.from(picks, (pick) => Number(pick === KEEP));
+      const kept = new Uint8Array(picks.length).map((_, at) => Number(picks[at] === KEEP));
       if (kept.includes(1)) omitted.set(name, kept);
       else omitted.delete(name);
     });
@@ -429,16 +445,6 @@ class Netting {
       convertColumn(values, field.type, { name: field.name }),
     );
   }
-}
-
-/** Each row's sequence value, which is null if all of its columns are. */
-function sequencesOf(columns: readonly Column[]): Scalar[] {
-  const values = columns.map(scalarsOf);
-  if (values.length === 1) return values[0];
-  return values[0].map((_, row) => {
-    const sequence = values.map((column) => column[row]);
-    return sequence.every((value) => value === null) ? null : sequence;
-  });
 }
 
 function gives({ given, omitted }: ValueColumn, row: number): boolean {

@@ -1,13 +1,15 @@
 import { VarveError } from "#errors";
+import { shareEventLoop } from "#storage";
 import { columnNamed, withColumn } from "../../columns/batch.js";
 import type { Batch, Column } from "../../columns/column.js";
 import { concatSteps } from "../../columns/concat.js";
 import { convertColumn } from "../../columns/convert.js";
 import type { EpochUnit } from "../../columns/js/coerce.js";
 import { constantColumn } from "../../columns/scalars.js";
+import { sliceBatch } from "../../columns/slice.js";
 import { takeBatch } from "../../columns/take.js";
 import type { InputChunk } from "../../engine/write-input.js";
-import { runGradually } from "../../runtime/steps.js";
+import { inRanges, ROWS_PER_STEP, runGradually } from "../../runtime/steps.js";
 import { findField, requireField } from "../../schema/lookup.js";
 import type { Field, Schema } from "../../schema/types.js";
 
@@ -53,12 +55,50 @@ export async function joinSources(
   const columns: Column[] = [];
   for (const field of fields) {
     const mask = new Uint8Array(length);
-    const pieces = parts.map((part, i) => columnOfPart(part, field, mask.subarray(starts[i])));
+    const pieces: Column[] = [];
+    for (const [i, part] of parts.entries()) {
+      if (i > 0) await shareEventLoop();
+      pieces.push(columnOfPart(part, field, mask.subarray(starts[i])));
+    }
     columns.push(await runGradually(concatSteps(pieces)));
     if (Buffer.from(mask.buffer).includes(1)) omitted.set(field.name, mask);
   }
   const controls = parts.at(0)?.controls ?? [];
   return { batch: { fields, columns, length }, omitted, inputRows, controls };
+}
+
+/** Applies `change` to a range of rows at a time. The columns that it passes on are not copied. */
+export async function changeGradually(
+  source: MergeSource,
+  change: (part: MergeSource) => MergeSource,
+): Promise<MergeSource> {
+  const { batch, inputRows } = source;
+  if (batch.length <= ROWS_PER_STEP) return change(source);
+  const parts: { before: Batch; after: MergeSource }[] = [];
+  const omitted = new Map<string, Uint8Array>();
+  await inRanges(batch.length, (start, end) => {
+    const masks = [...source.omitted]
+      .map(([name, mask]) => [name, mask.subarray(start, end)] as const)
+      .filter(([, mask]) => mask.includes(1));
+    const before = sliceBatch(batch, start, end);
+    const rows = inputRows.subarray(start, end);
+    const after = change({ ...source, batch: before, omitted: new Map(masks), inputRows: rows });
+    parts.push({ before, after });
+    for (const [name, mask] of after.omitted) {
+      if (!omitted.has(name)) omitted.set(name, new Uint8Array(batch.length));
+      omitted.get(name)!.set(mask, start);
+    }
+  });
+  const [{ before: first, after: sample }] = parts;
+  const columns: Column[] = [];
+  for (const [index, column] of sample.batch.columns.entries()) {
+    const from = first.columns.indexOf(column);
+    const pieces = parts.map(({ after }) => after.batch.columns[index]);
+    const isPassedOn = parts.every(({ before }, part) => before.columns[from] === pieces[part]);
+    columns.push(isPassedOn ? batch.columns[from] : await runGradually(concatSteps(pieces)));
+  }
+  const { fields } = sample.batch;
+  return { ...sample, batch: { fields, columns, length: batch.length }, omitted, inputRows };
 }
 
 function refuseRepeatedNames(fields: Schema): void {
@@ -91,7 +131,7 @@ export function takeSource(source: MergeSource, rows: Uint32Array): MergeSource 
 
 export function pickRows(source: MergeSource, rows: Uint32Array): MergeSource {
   const omitted = [...source.omitted].map(
-    ([name, mask]) => [name, Uint8Array.from(rows, (row) => mask[row])] as const,
+    ([name, mask]) => [name, new Uint8Array(rows.length).map((_, at) => mask[rows[at]])] as const,
   );
   return {
     ...source,

@@ -12,7 +12,7 @@ import { runGradually } from "../../runtime/steps.js";
 import { BOOLEAN, field, INTEGER } from "../../schema/data-types.js";
 import { commonFields } from "../../schema/common-fields.js";
 import type { Schema } from "../../schema/types.js";
-import { joinSources, type MergeSource } from "./source.js";
+import { changeGradually, joinSources, type MergeSource } from "./source.js";
 
 const MIB = 2 ** 20;
 /** The index, pairs and positions that a merge keeps for each row, which outweigh a narrow one. */
@@ -33,8 +33,11 @@ export const sampleOf = (source: Source): MergeSource =>
   source instanceof SpilledSource ? source.sample : source;
 
 /** `change` must treat each row by itself, and give the same columns for any rows. */
-export function mapSource(source: Source, change: (part: MergeSource) => MergeSource): Source {
-  if (!(source instanceof SpilledSource)) return change(source);
+export async function mapSource(
+  source: Source,
+  change: (part: MergeSource) => MergeSource,
+): Promise<Source> {
+  if (!(source instanceof SpilledSource)) return changeGradually(source, change);
   return new SpilledSource(change(source.sample), async function* () {
     for await (const part of source.parts()) yield change(part);
   });

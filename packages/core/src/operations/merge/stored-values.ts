@@ -1,6 +1,8 @@
+import { shareEventLoop } from "#storage";
 import { emptyBatch } from "../../columns/batch.js";
 import type { Batch } from "../../columns/column.js";
-import { concatBatches } from "../../columns/concat.js";
+import { concatBatchSteps } from "../../columns/concat.js";
+import { takeGradually } from "../../columns/gradual.js";
 import { takeBatch } from "../../columns/take.js";
 import { readFiles } from "../../engine/read-files.js";
 import type { Transaction } from "../../engine/transaction.js";
@@ -10,6 +12,7 @@ import { bindPredicate } from "../../expression/bind.js";
 import type { BoundExpression } from "../../expression/bound.js";
 import { conditionFilter } from "../../expression/pruning.js";
 import { quoteName } from "../../expression/sql.js";
+import { runGradually } from "../../runtime/steps.js";
 import type { Schema } from "../../schema/types.js";
 import { Join } from "./join.js";
 import { columnsRead, scopeOf } from "./sides.js";
@@ -39,7 +42,7 @@ export async function storedValues(
   );
 
   const read = [...new Set([...fields, ...targetFields])];
-  const parts = [emptyBatch(read)];
+  const parts = [emptyBatch(fields)];
   const rows = new Int32Array(keys.length).fill(-1);
   let count = 0;
   const request = { fields: read, pruning, positions: true, signal };
@@ -49,12 +52,13 @@ export async function storedValues(
         part.file,
         targetRows.map((row) => part.positions[row]),
       );
-      parts.push(takeBatch(part.batch, targetRows));
+      const wanted = { ...part.batch, fields, columns: part.batch.columns.slice(0, fields.length) };
+      parts.push(takeBatch(wanted, targetRows));
       for (const row of sourceRows) rows[row] = count++;
+      await shareEventLoop();
     }
   }
-  const { columns, length } = takeBatch(concatBatches(parts), rows);
-  return { fields, columns: columns.slice(0, fields.length), length };
+  return takeGradually(await runGradually(concatBatchSteps(parts)), rows);
 }
 
 const testsOf = (join: Join) => () => [(target: Batch) => join.matchesAny(target)];
