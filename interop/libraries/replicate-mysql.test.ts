@@ -129,17 +129,18 @@ test.each([
   ["an idle time", "FLUSH BINARY LOGS"],
 ])("a binlog that was reset and has regrown after %s is a gap", async (_, sql) => {
   db = await newDatabase(server, SIMPLE);
-  await db.sql("RESET BINARY LOGS AND GTIDS");
+  // A file records its creation to the second, and a quick copy would end in that same second.
+  await db.sql("DO SLEEP(1 - MICROSECOND(NOW(6)) / 1e6); RESET BINARY LOGS AND GTIDS");
   await db.replicate();
   if (sql) {
     await db.sql(`DO SLEEP(1); ${sql}`);
     await db.replicate();
     await db.replicate();
   }
-  // A file records its creation to the second.
-  await db.sql(
-    `DELETE FROM t WHERE id = 1; DO SLEEP(1); RESET BINARY LOGS AND GTIDS TO ${sql ? 2 : 1}`,
-  );
+  const reset = sql
+    ? "DO SLEEP(1); RESET BINARY LOGS AND GTIDS TO 2"
+    : "RESET BINARY LOGS AND GTIDS";
+  await db.sql(`DELETE FROM t WHERE id = 1; ${reset}`);
   for (let id = 3; id < 9; id++) await db.sql(`INSERT INTO t VALUES (${id}, 0)`);
   const { code, message } = await failureOf(db.replicate());
   expect([code, message]).toEqual(["REPLICATION_GAP", expect.stringMatching(/log was reset, and/)]);

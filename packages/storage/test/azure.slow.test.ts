@@ -150,6 +150,27 @@ test("the folders of ADLS are not objects", async () => {
   expect([await folder.head("day=1"), await folder.get("day=1")]).toEqual([undefined, undefined]);
 });
 
+test("a partition folder of ADLS goes with its last file", async () => {
+  const metadata = { hdi_isfolder: "true" };
+  const folders = ["hns", "hns/a=1", "hns/a=1/b=1", "hns/a=1/b=2"];
+  for (const name of folders) {
+    await azurite.container.getBlockBlobClient(name).upload("", 0, { metadata });
+  }
+  const left = async () => {
+    const names = [];
+    for await (const { name } of azurite.container.listBlobsFlat({ prefix: "hns" }))
+      names.push(name);
+    return names.filter((name) => folders.includes(name));
+  };
+  const folder = await openFolder(azurite.url("hns"), azurite.storage);
+  for (const path of ["a=1/b=1/x", "a=1/b=2/x", "c=1", "c=1/x"])
+    await folder.put(path, toUtf8("x"));
+  await folder.delete(["a=1/b=1/x", "c=1/x"]);
+  expect(await left()).toEqual(["hns", "hns/a=1", "hns/a=1/b=2"]);
+  await folder.delete(["a=1/b=2/x"]);
+  expect([await left(), await listPaths(folder)]).toEqual([["hns"], ["c=1"]]);
+});
+
 test("a listing follows its pages", async () => {
   const proxy = await startProxy(origin());
   try {

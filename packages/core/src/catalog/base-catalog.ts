@@ -149,6 +149,7 @@ export abstract class BaseCatalog implements Catalog {
       if (!result) throw tableExists(table, "Open it, or create it with ifNotExists.");
       return { result };
     };
+    let existed = false;
     try {
       const currentSchema = async () => undefined;
       const { result } = await (rows instanceof FileInput
@@ -161,8 +162,11 @@ export abstract class BaseCatalog implements Catalog {
       onCreated?.(result);
     } catch (error) {
       if (!ifNotExists || !isVarveError(error, "TABLE_EXISTS")) throw error;
+      existed = true;
     }
-    return this.openTable<Row, Ddl>(namespace, name, { user, onWarning, signal });
+    const opened = await this.openTable<Row, Ddl>(namespace, name, { user, onWarning, signal });
+    if (existed) (await opened.snapshot({ signal })).assertDefinition(rest);
+    return opened;
   }
 
   async registerTable<Row = Record<string, unknown>>(

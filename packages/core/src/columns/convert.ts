@@ -10,6 +10,7 @@ import { isFloating, isNanos, isNumeric, sameType } from "../schema/data-types.j
 import { findField } from "../schema/lookup.js";
 import { typeToString } from "../schema/type-text.js";
 import { hasType } from "../schema/typed-fields.js";
+import { refuseEmptyValues } from "./empty-values.js";
 import type { DataType, Schema } from "../schema/types.js";
 import { toMicros, toNanos } from "./arrow/values.js";
 import { maskChildren } from "./batch.js";
@@ -159,7 +160,7 @@ function convertFields(
   const matched = new Map<unknown, Column>();
   sources.forEach(({ name, type }, index) => {
     const target = findField(targets, name);
-    if (!target && !hasType(type)) return;
+    if (!target && !hasType(type)) return refuseEmptyValues(column.children[index], name);
     if (!target || matched.has(target)) {
       const problem = target
         ? "differs from another field only in case. Keep one of them."

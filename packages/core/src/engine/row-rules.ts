@@ -4,6 +4,7 @@ import type { Batch, Column } from "../columns/column.js";
 import { rowComparator } from "../columns/compare.js";
 import { concat } from "../columns/concat.js";
 import { convertColumn } from "../columns/convert.js";
+import { refuseEmptyValues } from "../columns/empty-values.js";
 import { differingRows } from "../columns/differing-rows.js";
 import { columnOf, constantColumn, scalarsOf } from "../columns/scalars.js";
 import { take } from "../columns/take.js";
@@ -48,7 +49,7 @@ export function matchColumns(batch: Batch, schema: Schema, firstRow?: number): G
   const given: GivenColumns = new Map();
   batch.fields.forEach(({ name, type }, index) => {
     const field = findField(schema, name);
-    if (!field && !hasType(type)) return;
+    if (!field && !hasType(type)) return refuseEmptyValues(batch.columns[index], name);
     if (!field || given.has(field.name)) {
       const problem = field
         ? `The input has column "${field.name}" twice.`

@@ -4,6 +4,11 @@
  */
 import type { Folder } from "#storage";
 
+/** The file that marks a folder in which tables from elsewhere keep files. */
+export const SHARED_MARK = "_varve_shared";
+/** A file's name, with the partition folders that it lies in. */
+const IN_PARTITIONS = /\/((?:[^/]+=[^/]*\/)*[^/]+)$/;
+
 /** Whether a path that `Folder.locate` gave lies outside that folder. */
 export function isOutside(path: string): boolean {
   return /^[a-z][a-z\d+.-]*:\/\//i.test(path);
@@ -20,7 +25,10 @@ export async function deleteFiles(folder: Folder, paths: readonly string[]): Pro
   const inside = paths.filter((path) => !isOutside(path));
   if (inside.length > 0) await folder.delete(inside);
   const byFolder = new Map<string, [Folder, string[]]>();
-  for (const [place, name] of paths.filter(isOutside).map((path) => placeOf(folder, path))) {
+  for (const path of paths.filter(isOutside)) {
+    // A store removes the folders that a delete empties, and a partition's name may be personal.
+    const { index, 1: name } = IN_PARTITIONS.exec(path)!;
+    const place = folder.at(path.slice(0, index + 1));
     if (!byFolder.get(place.url)?.[1].push(name)) byFolder.set(place.url, [place, [name]]);
   }
   for (const [place, names] of byFolder.values()) await place.delete(names);

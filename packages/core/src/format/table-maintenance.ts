@@ -90,6 +90,8 @@ export interface VacuumPlan {
   readonly expiredLog: readonly ObjectMeta[];
   /** Log files that nothing uses, and that stay only because a writer may be about to. */
   recentLog?(options?: RequestOptions): Promise<readonly ObjectMeta[]>;
+  /** Whether a path is that of a file of the log, and not of something else in the log's folder. */
+  isLogFile?(path: string): boolean;
   /** The part of `expiredLog` that can go without `expire`, for when the disk is too full to write. */
   logDeletableWithoutWriting(options?: RequestOptions): Promise<readonly ObjectMeta[]>;
   /** How many versions leave the table's history. */

@@ -3,6 +3,7 @@ import { shareEventLoop } from "#storage";
 import { columnNamed, compactBatch, selectColumns, withColumn } from "../columns/batch.js";
 import type { Batch, Column, NumberColumn } from "../columns/column.js";
 import { cutRows } from "../columns/cut.js";
+import { refuseEmptyValues } from "../columns/empty-values.js";
 import { rowsWhere } from "../columns/gradual.js";
 import { KeyIndex } from "../columns/key-index.js";
 import { constantColumn } from "../columns/scalars.js";
@@ -18,6 +19,7 @@ import { asArray, checkNames } from "../runtime/options.js";
 import { inRanges } from "../runtime/steps.js";
 import { BOOLEAN, field, VOID } from "../schema/data-types.js";
 import { findField, parsePath, requireField } from "../schema/lookup.js";
+import { hasType } from "../schema/typed-fields.js";
 import type { Field, Schema } from "../schema/types.js";
 import { copiedColumns, refuseUnusedColumns } from "./merge/clauses.js";
 import { addSourceColumns, merge, sourceLoader } from "./merge/merge.js";
@@ -165,6 +167,10 @@ export function asChanges(
   const { schema } = state.definition;
   refuseMissingKeys(read, on, state);
   const marked = deleteWhen === undefined ? read : withMarkers(read, schema, deleteWhen, isStream);
+  marked.batch.fields.forEach(({ name, type }, index) => {
+    if (hasType(type) || findField(schema, name) || marked.controls.includes(name)) return;
+    refuseEmptyValues(marked.batch.columns[index], name);
+  });
   return sequenceNames(sequenceBy).reduce((all, name) => withSequence(all, schema, name), marked);
 }
 

@@ -1,6 +1,6 @@
 /**
  * Values such as `null`, `[]`, `{}` and `[{ a: null }]` do not show a type. A new field that has had
- * only such values cannot become a column yet, and holds no data that needs one.
+ * only such values cannot become a column yet.
  */
 import { childFields, isNested, withChildFields } from "./data-types.js";
 import type { DataType, Schema } from "./types.js";

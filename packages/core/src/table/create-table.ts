@@ -45,7 +45,7 @@ export interface CreateOptions<
   schema?: Ddl | Schema;
   /** The first rows, committed with the table. They give the schema if there is none. */
   rows?: RowsOf<Row, Input> | FileInput;
-  /** Opens the table if it exists, as it is, and writes nothing. */
+  /** Opens the table if it exists, and writes nothing. It must have what the other options state. */
   ifNotExists?: boolean;
 }
 
@@ -56,7 +56,8 @@ export const NEW_TABLE_OPTIONS = [
 
 interface CreateRequest {
   readonly rows: unknown;
-  readonly ifExists: CreateSpec["ifExists"] | "skip";
+  /** "skip" leaves any table as it is, and "check" only one that is as stated. */
+  readonly ifExists: CreateSpec["ifExists"] | "skip" | "check";
   /** What the caller asked for, where `options` holds a schema that was inferred. */
   readonly stated?: StatedDefinition;
 }
@@ -98,18 +99,21 @@ export async function createTable(
   const properties = withFormatVersion(format.name, options);
   const context = new OpenTable(format, { user, onWarning });
   const run = runOptions(context, "create", options, NEW_TABLE_OPTIONS);
+  const leaves = ifExists === "skip" || ifExists === "check";
   const operation = create({
     ...options,
     properties,
     rows: input,
     checkExisting: (state) => checkStated(state, format.name, stated),
-    ifExists: ifExists === "skip" ? "fail" : ifExists,
+    ifExists: leaves ? "fail" : ifExists,
   });
   try {
     return { context, result: await runTransaction(context, operation, run) };
   } catch (error) {
-    if (ifExists !== "skip" || !isVarveError(error, "TABLE_EXISTS")) throw error;
-    return { context, result: writeResult(await format.latest({ signal })) };
+    if (!leaves || !isVarveError(error, "TABLE_EXISTS")) throw error;
+    const state = await format.latest({ signal });
+    if (ifExists === "check") checkStated(state, format.name, stated);
+    return { context, result: writeResult(state) };
   }
 }
 

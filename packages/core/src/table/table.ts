@@ -189,7 +189,7 @@ export class Table<
     checkChoice("ifNotExists", ifNotExists, [true, false]);
     const { context } = await createTable(url, rest, {
       rows,
-      ifExists: ifNotExists ? "skip" : "fail",
+      ifExists: ifNotExists ? "check" : "fail",
     });
     return new Table(context);
   }

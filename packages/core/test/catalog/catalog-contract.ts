@@ -124,6 +124,9 @@ export function testCatalogContract(kind) {
       expect(await codeOf(create())).toBe("TABLE_EXISTS");
       expect(await codeOf(catalog.dropNamespace(db))).toBe("CATALOG_FAILED");
       expect(await idsOf(await create({ ifNotExists: true }))).toEqual([1]);
+      await expect(create({ schema: "other int", ifNotExists: true })).rejects.toMatchObject({
+        code: "SCHEMA_MISMATCH",
+      });
       await catalog.dropTable(db, "t", { purge: manages });
       expect(await codeOf(reopen())).toBe("TABLE_NOT_FOUND");
       expect(await idsOf(await create())).toEqual([]);
@@ -138,11 +141,9 @@ export function testCatalogContract(kind) {
       expect(await catalog.listTables(db)).toEqual([]);
       const table = await create({ schema: undefined, rows: [{ id: 1 }, { id: 2 }] });
       await table.append([{ id: 3 }]);
-      expect(await idsOf(await create({ rows: [{ id: 4 }], ifNotExists: true }))).toEqual([
-        1n,
-        2n,
-        3n,
-      ]);
+      expect(
+        await idsOf(await create({ schema: "id long", rows: [{ id: 4 }], ifNotExists: true })),
+      ).toEqual([1n, 2n, 3n]);
     });
 
     test("are renamed with their rows, but never over another table", async () => {

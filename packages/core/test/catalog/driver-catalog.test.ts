@@ -48,6 +48,7 @@ test("SQL creates, lists, renames and drops a catalog's names", async () => {
     { namespace: "archive" },
   ]);
   await run("CREATE TABLE db.a (id int)");
+  await run("CREATE TABLE IF NOT EXISTS db.a (other string)");
   await run("ALTER TABLE lake.db.a RENAME TO b");
   await run("ALTER TABLE db.b RENAME TO archive.c");
   expect(await codeOf(run("DROP TABLE archive.c", { readOnly: true }))).toBe("READ_ONLY");

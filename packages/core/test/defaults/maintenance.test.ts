@@ -160,6 +160,27 @@ describe("an Iceberg V1 table of another engine", () => {
     expect((await table.append(rows(5))).version).toBe(5);
   });
 
+  test("gives no old version to other rows after a dropped branch has expired", async () => {
+    const table = await memoryTable({ format: "iceberg", formatVersion: 1, schema: SCHEMA });
+    const later = (write) => (pass(1000), write());
+    await later(() => table.overwrite(rows(1)));
+    await later(() => table.createBranch("side"));
+    const side = await table.reopen({ branch: "side" });
+    await later(() => side.overwrite(rows(2)));
+    for (const id of [3, 4]) await later(() => table.overwrite(rows(id)));
+    await later(() => table.dropBranch("side"));
+    const files = (await storedFiles(table)).filter((path) => VERSION.test(path));
+    const text = (await textOf(table, files.at(-1))).replaceAll('"varve.version"', '"other"');
+    const metadata = JSON.parse(text.replace(/(snapshot-id":)(\d+)/g, '$1"#$2"'));
+    metadata.snapshots.splice(1, 1);
+    await table.storage.delete(files);
+    const expired = JSON.stringify(metadata).replace(/"#(\d+)"/g, "$1");
+    await table.storage.put(files.at(-1), Buffer.from(expired));
+    await expect(idsOf(await table.reopen(), { version: 3 })).rejects.toMatchObject({
+      code: "VERSION_NOT_FOUND",
+    });
+  });
+
   test("gives no old version to other rows once the earlier metadata is gone too", async () => {
     const { table, files } = await expiredTable(true);
     await table.storage.delete(files);
@@ -186,7 +207,12 @@ test("a catalog's table is refused by its folder, and opens at a metadata file",
   for (const path of await storedFiles(table)) {
     await storage.put(path.replace("table", "copy"), (await storage.get(path)).bytes);
   }
-  expect(await idsOf(await Table.open("memory:///copy", { storage, relocate: true }))).toEqual([1]);
+  const moved = { storage, relocate: true };
+  expect(await idsOf(await Table.open("memory:///copy", moved))).toEqual([1]);
+  const rival = `copy/metadata/00001-${randomUUID()}.metadata.json`;
+  await storage.put(rival, (await storage.get(`copy/${file}`)).bytes);
+  await expect(Table.open("memory:///copy", moved)).rejects.toThrow(/belongs to a catalog/);
+  expect(await idsOf(await Table.open(`memory:///copy/${file}`, moved))).toEqual([1]);
   expect(await Table.exists("memory:///table", { storage })).toBe(true);
   expect(await idsOf(await Table.open(`memory:///table/${file}`, { storage }))).toEqual([1]);
 });

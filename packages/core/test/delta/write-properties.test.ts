@@ -119,3 +119,33 @@ test("a file's folder, columns and bounds follow the properties", async () => {
   expect(JSON.parse(stats)).toMatchObject({ minValues: { s: "se" }, maxValues: { s: "sf" } });
   expect(await rowsOf(table, { where: "s = 'secret' and p = 'x'" })).toEqual([row]);
 });
+
+test.each(["iceberg", "hudi"])("UniForm for %s refuses what its readers would miss", async (to) => {
+  const key = "delta.universalFormat.enabledFormats";
+  const properties = { "delta.enableIcebergCompatV2": "true" };
+  const created = await memoryTable({ schema: "id int", properties });
+  await created.append([{ id: 1 }]);
+  await created.alter({ properties: { owner: "a" } });
+  await editActions(created.storage, 2, "metaData", (old) => ({
+    ...old,
+    configuration: { ...old.configuration, [key]: to },
+  }));
+  const table = await created.reopen();
+  const before = await pathsIn(created.storage);
+  for (const change of [
+    () => table.append([{ id: 2 }]),
+    () => table.delete({ where: "id = 1" }),
+    () => table.optimize({ rewriteAll: true }),
+    () => table.alter({ renameColumns: { id: "key" } }),
+    () => table.restore({ version: 0 }),
+  ]) {
+    await expect(change()).rejects.toMatchObject({
+      code: "UNSUPPORTED_FEATURE",
+      details: { feature: "UniForm", property: key },
+    });
+  }
+  expect(await pathsIn(created.storage)).toEqual(before);
+  await table.alter({ properties: { [key]: null, "varve.publish.iceberg": "true" } });
+  await table.append([{ id: 2 }]);
+  expect(await idsOf(table)).toEqual([1, 2]);
+});

@@ -5,13 +5,16 @@ import { memoryDriver } from "../catalog/memory-driver.js";
 import { storedFiles } from "../support/tables.js";
 import { editMetadata, icebergTable, idsOf, withIds } from "./support.js";
 
+const SHARED_MARK = "_varve_shared";
 const NOW = { retainMs: 0, allowShortRetention: true };
 const foldersOf = (data, metadata) => ({
   "write.data.path": data,
   "write.metadata.path": metadata,
 });
 const below = async (table, prefix) =>
-  (await storedFiles(table)).filter((path) => path.startsWith(prefix));
+  (await storedFiles(table)).filter(
+    (path) => path.startsWith(prefix) && !path.endsWith(SHARED_MARK),
+  );
 
 afterEach(() => jest.restoreAllMocks());
 
@@ -134,3 +137,73 @@ test.each([
     await table.append(withIds(1));
   },
 );
+
+describe.each([
+  ["delta", "memory:///host"],
+  ["delta", "memory:///host/db"],
+  ["iceberg", "memory:///host/data"],
+  ["iceberg", "memory:///host/metadata/guest"],
+])("a %s table around %s", (format, location) => {
+  const createHost = ({ storage }) =>
+    Table.create("memory:///host", { format, rows: withIds(9), storage });
+
+  test.each(["write.data.path", "write.metadata.path"])("makes %s refused", async (key) => {
+    const table = await icebergTable({ rows: withIds(1) });
+    const { storage } = table;
+    await createHost(table);
+    const properties = { [key]: location };
+    const refused = { code: "UNSUPPORTED_FEATURE", details: { property: key } };
+    const before = await storedFiles(table);
+    await expect(
+      Table.create("memory:///new", { format: "iceberg", rows: withIds(1), properties, storage }),
+    ).rejects.toMatchObject(refused);
+    await expect(table.alter({ properties })).rejects.toMatchObject(refused);
+    expect(await storedFiles(table)).toEqual(before);
+
+    await editMetadata(table, (metadata) => Object.assign(metadata.properties, properties));
+    await expect(table.append(withIds(2))).rejects.toThrow("inside the table at memory://host");
+    await table.alter({ properties: { [key]: null } });
+    await table.append(withIds(2));
+    expect(await idsOf(table)).toEqual([1, 2]);
+  });
+
+  test("that is created later spares the files there", async () => {
+    const table = await icebergTable({
+      properties: foldersOf(location, location),
+      rows: withIds(1),
+    });
+    const host = await createHost(table);
+    await host.overwrite(withIds(8));
+    jest.spyOn(Date, "now").mockReturnValue(Date.now() + 30 * 86_400_000);
+    const { filesDeleted, otherTables } = await host.vacuum();
+    expect([filesDeleted > 0, otherTables.length]).toEqual([true, 1]);
+    expect(await idsOf(await table.reopen())).toEqual([1]);
+  });
+});
+
+test("a catalog refuses a new table whose folder for files is in another table", async () => {
+  const { storage } = await icebergTable();
+  const catalog = new DriverCatalog(memoryDriver(), { storage });
+  await catalog.createNamespace("db");
+  const properties = { "write.metadata.path": "memory:///table/metadata" };
+  await expect(catalog.createTable("db", "t", { schema: "id int", properties })).rejects.toThrow(
+    /inside the table/,
+  );
+});
+
+test.each([
+  [{}, "data/name=a/", true],
+  [{}, "data/guest/", false],
+  [{}, "data/day=1/", false],
+  [{}, "data/0101/0110/1001/10110010/db/guest/", false],
+  [{}, "metadata/guest/", false],
+  [{ "write.object-storage.enabled": "true" }, "data/0101/0110/1001/10110010/name=a/", true],
+  [{ "write.object-storage.enabled": "true" }, "data/0101/0110/1001/10110010/db/guest/", false],
+])("with %j, vacuum takes a file in %s for an orphan: %s", async (properties, folder, isOrphan) => {
+  const table = await icebergTable({ properties, partitionBy: ["name"] });
+  const path = `table/${folder}${randomUUID()}.parquet`;
+  await table.storage.put(path, Uint8Array.of(1));
+  jest.spyOn(Date, "now").mockReturnValue(Date.now() + 30 * 86_400_000);
+  await table.vacuum(NOW);
+  expect((await storedFiles(table)).includes(path)).toBe(!isOrphan);
+});

@@ -14,28 +14,73 @@ describe.each(["delta", "iceberg"])("with mergeSchema, on %s", (format) => {
     [[null], [true], "array<boolean>"],
     [[{}], [{ n: 1n }], "array<struct<n:long>>"],
     [{ a: null, b: [[]] }, { b: [["x"]] }, "struct<b:array<array<string>>>"],
-  ])("a field that starts as %j waits for its type", async (empty, typed, type) => {
-    const table = await create();
-    const writer = table.writer({ mergeSchema: true, maxDelayMs: 0 });
-    await writer.writeDurably({ id: 1, extra: empty });
-    expect(await schemaOf(table)).toBe("id integer");
-    await writer.writeDurably({ id: 2, extra: typed });
-    await writer.close();
-    expect(await schemaOf(table)).toBe(`id integer, extra ${type}`);
-    expect(await rowsOf(table)).toEqual([
-      { id: 1, extra: null },
-      { id: 2, extra: typed },
-    ]);
+  ])(
+    "a field that starts as %j is rescued while it waits for its type",
+    async (empty, typed, type) => {
+      const table = await create();
+      const writer = table.writer({ mergeSchema: true, maxDelayMs: 0 });
+      await writer.writeDurably({ id: 1, extra: empty });
+      expect(await schemaOf(table)).toBe("id integer, _rescued string");
+      await writer.writeDurably({ id: 2, extra: typed });
+      await writer.close();
+      expect(await schemaOf(table)).toBe(`id integer, _rescued string, extra ${type}`);
+      expect(await rowsOf(table)).toEqual([
+        { id: 1, extra: null, _rescued: JSON.stringify({ extra: empty }) },
+        { id: 2, extra: typed, _rescued: null },
+      ]);
+    },
+  );
+
+  test.each([{}, { on: ["id"] }])(
+    "its siblings do not wait, in a writer with %j",
+    async (keyed) => {
+      const table = await create("id int, user struct<name: string>");
+      const items = [{ sku: "x", tags: [], n: null }];
+      const invalid = [];
+      const onInvalidRow = (row) => invalid.push(row.id);
+      const writer = table.writer({ ...keyed, mergeSchema: true, onInvalidRow });
+      await writer.write([
+        { id: 1, user: { name: "a", roles: [] }, items, more: {}, nothing: null },
+        { id: "wrong", more: {} },
+      ]);
+      await writer.close();
+      const _rescued = JSON.stringify({ user: { roles: [] }, items, more: {} });
+      expect(await rowsOf(table)).toEqual([
+        { id: 1, user: { name: "a" }, items: [{ sku: "x" }], _rescued },
+      ]);
+      expect(invalid).toEqual(["wrong"]);
+    },
+  );
+
+  test.each([
+    [{ tags: [] }, "tags"],
+    [{ user: { name: "a", more: {} } }, "more"],
+    [{ items: [{ sku: "x", tags: [] }] }, "tags"],
+  ])("an append or an upsert refuses to lose the empty value in %j", async (fields, name) => {
+    const table = await create("id int, user struct<name: string>");
+    const rows = [{ id: 1, ...fields }];
+    const refused = new RegExp(`${name}.* only empty values`);
+    await expect(table.append(rows, { mergeSchema: true })).rejects.toThrow(refused);
+    await expect(table.upsert(rows, { on: ["id"], mergeSchema: true })).rejects.toThrow(refused);
+    await table.append([{ id: 2, tags: null, user: { name: "b", more: null } }], {
+      mergeSchema: true,
+    });
+    expect(await rowsOf(table)).toEqual([{ id: 2, user: { name: "b" } }]);
   });
 
-  test("its siblings do not wait, in an append or an upsert", async () => {
-    const table = await create("id int, user struct<name: string>");
-    const row = { id: 1, user: { name: "a", roles: [] }, items: [{ sku: "x", tags: [], n: null }] };
-    await table.append([row], { mergeSchema: true });
-    await table.upsert([{ ...row, id: 2, more: {} }], { on: ["id"], mergeSchema: true });
-    const stored = { user: { name: "a" }, items: [{ sku: "x" }] };
-    expect(await rowsOf(table)).toEqual([1, 2].map((id) => ({ id, ...stored })));
-  });
+  test.each([{}, { on: ["id"] }])(
+    "an invalid row does not part it from its type (%j)",
+    async (keyed) => {
+      const table = await create();
+      const invalid = [];
+      const onInvalidRow = (row) => invalid.push(row.id);
+      const writer = table.writer({ ...keyed, mergeSchema: true, onInvalidRow });
+      const rows = [{ id: 1, tags: [] }, { id: "wrong" }, { id: 2, tags: ["a"] }];
+      await writer.write(rows);
+      await writer.close();
+      expect([invalid, await rowsOf(table)]).toEqual([["wrong"], [rows[0], rows[2]]]);
+    },
+  );
 
   test("it is stored as it is if a later row of the commit shows the type", async () => {
     const table = await create();

@@ -1,5 +1,5 @@
 /** Erases a person, and then searches all that is left. */
-import { copyFileSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { inspect } from "node:util";
 import { gunzipSync, inflateRawSync } from "node:zlib";
@@ -257,4 +257,55 @@ test("a table in a catalog keeps no trace", async () => {
   const table = await withHistory(await catalog.createTable("db", "t", { schema: SCHEMA }));
   Object.assign(table, { path, reopen: () => catalog.openTable("db", "t") });
   await expectErased(table, await table.erase({ where }));
+});
+
+describe("what other engines leave", () => {
+  const BY_PERSON = { partitionBy: ["person"], properties: FEED };
+
+  test("tombstones from a clock that is ahead reach no checkpoint", async () => {
+    const created = await diskTable({ schema: SCHEMA, ...BY_PERSON });
+    await created.append([{ id: 1, person: PERSON }]);
+    const [{ path }] = await created.files();
+    const remove = { path, dataChange: true, deletionTimestamp: Date.now() + 600_000 };
+    const commit = join(created.path, "_delta_log/00000000000000000002.json");
+    writeFileSync(commit, JSON.stringify({ remove }));
+    await expectErased(created, await created.erase({ where }), 0);
+    for (const id of [2, 3]) await created.append([{ id, person: "p0" }]);
+    expect(await traces(created)).toEqual([]);
+  });
+
+  test.each([
+    "_delta_log/_commit_1.json.tmp",
+    "_delta_log/.00000000000000000002.json.1.tmp",
+    "_delta_log/00000000000000000002.json#1",
+    `_symlink_format_manifest/person=${PERSON}/manifest`,
+    ".part-0.parquet.inprogress",
+  ])("the hidden file %s is named", async (path) => {
+    const table = await tableWithHistory({});
+    plant(join(table.path, path), PERSON);
+    plant(join(table.path, "_SUCCESS"), "{}");
+    expect((await table.erase({ where, dryRun: true })).obstacles).toHaveLength(1);
+    expect(await obstaclesOf(table.erase({ where }))).toEqual([`file ${path}`]);
+  });
+
+  test.each([
+    [{}, ""],
+    [{}, "_change_data/"],
+    [ICEBERG, "data/"],
+  ])("an empty partition folder goes (%j, %s)", async (options, root) => {
+    const table = await diskTable({ schema: SCHEMA, partitionBy: ["id", "person"], ...options });
+    await table.append([{ id: 1, person: "p0" }]);
+    for (const id of [1, 2]) {
+      mkdirSync(join(table.path, `${root}id=${id}/person=${PERSON}`), { recursive: true });
+    }
+    await expectErased(table, await table.erase({ where }), 1);
+  });
+});
+
+test("the partition's folder goes from a write.data.path too", async () => {
+  const path = temporaryFolder();
+  const properties = { "write.data.path": `${path}/d`, "write.metadata.path": `${path}/m` };
+  const table = await tableWithHistory({ ...ICEBERG, partitionBy: ["person"], properties });
+  await expectErased(table, await table.erase({ where }));
+  expect(await traces({ path })).toEqual([]);
 });

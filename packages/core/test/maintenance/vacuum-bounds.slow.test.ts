@@ -33,9 +33,10 @@ describe.each(FORMATS)("%s", (_, format) => {
       `.git/${WRITERS_NAME}`,
       `_x=1/${WRITERS_NAME}`,
       "a/_b.parquet",
+      `data/p=1/${WRITERS_NAME}`,
       `_varve/${WRITERS_NAME}`,
     ];
-    const folder = format.format ? "data/p=1" : "p=1";
+    const folder = format.format ? "data" : "p=1";
     const goes = [
       `${folder}/${WRITERS_NAME}`,
       `${folder}/.${WRITERS_NAME}.crc`,

@@ -132,14 +132,27 @@ describe("create", () => {
       code: "TABLE_EXISTS",
     });
     const same = await Table.create(url, {
-      schema: "x int",
-      rows: [{ x: 1 }],
+      schema,
+      rows: people(2),
       storage,
       ifNotExists: true,
       txn: { appId: "app", version: 1 },
     });
     expect(await rowsOf(same)).toEqual(people(1));
     expect(await same.txnVersion("app")).toBeUndefined();
+  });
+
+  test.each([
+    { schema: "x int" },
+    { schema: "id string" },
+    { schema, partitionBy: ["id"] },
+    { schema, constraints: { positive: "id > 0" } },
+    { schema, properties: { "delta.appendOnly": "true" } },
+  ])("ifNotExists refuses a table that is not as stated: %j", async (stated) => {
+    const { storage, url } = await memoryTable({ schema });
+    await expect(
+      Table.create(url, { ...stated, storage, ifNotExists: true }),
+    ).rejects.toMatchObject({ code: "SCHEMA_MISMATCH" });
   });
 
   test("takes the schema from all of the rows", async () => {

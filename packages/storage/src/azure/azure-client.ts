@@ -15,6 +15,9 @@ import type { AzureAccount } from "./azure-account.js";
 
 const KINDS = new Map<string | undefined, FailureKind>([
   ["BlobAlreadyExists", "exists"],
+  // A writer has just put something in the folder that was to be deleted.
+  ["DirectoryIsNotEmpty", "exists"],
+  ["DirectoryNotEmpty", "exists"],
   ["ContainerNotFound", "no-bucket"],
   ["NoAuthenticationInformation", "denied"],
   // The SDK's names for a connection that broke, or a body that broke off.
@@ -104,6 +107,18 @@ export class AzureClient implements BucketClient {
 
   async delete([key]: readonly string[], abortSignal: AbortSignal): Promise<void> {
     await (await this.#blob(key)).delete({ abortSignal });
+  }
+
+  /** This is safe beside writers, because ADLS refuses to delete a folder that holds a file. */
+  async deleteEmptyFolder(key: string, abortSignal: AbortSignal): Promise<boolean> {
+    const blob = await this.#blob(key);
+    if (!isFolder(await blob.getProperties({ abortSignal }))) return false;
+    const listing = (await this.#container()).listBlobsFlat({ prefix: `${key}/`, abortSignal });
+    for await (const { segment } of listing.byPage({ maxPageSize: 1 })) {
+      if (segment.blobItems.length > 0) return false;
+    }
+    await blob.delete({ abortSignal });
+    return true;
   }
 
   diagnose(error: unknown): Failure {

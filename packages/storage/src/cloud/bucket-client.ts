@@ -87,6 +87,8 @@ export interface BucketClient {
   put(key: string, bytes: Buffer, ifAbsent: boolean, signal: AbortSignal): Promise<string>;
   startUpload(key: string, signal: AbortSignal): Promise<Upload>;
   delete(keys: readonly string[], signal: AbortSignal): Promise<void>;
+  /** Deletes a folder if it is empty, where folders outlast their files. Resolves to whether it did. */
+  deleteEmptyFolder?(key: string, signal: AbortSignal): Promise<boolean>;
   diagnose(error: unknown): Failure;
   /** The credentials to remove from error messages. */
   secrets(): readonly (string | undefined)[];

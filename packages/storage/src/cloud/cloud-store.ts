@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { throwIfAborted, VarveError } from "#errors";
 import type {
   ByteRange,
@@ -142,6 +143,24 @@ export class CloudStore implements ObjectStore {
     };
     const results = await Promise.allSettled(Array.from({ length: DELETES_AT_ONCE }, deleteSome));
     for (const result of results) if (result.status === "rejected") throw result.reason;
+    if (this.#client.deleteEmptyFolder) await this.#deletePartitions(paths, signal);
+  }
+
+  /** A partition folder's name holds a value of its rows, so it goes with its last file. */
+  async #deletePartitions(deleted: readonly string[], signal?: AbortSignal): Promise<void> {
+    const parents = [...new Set(deleted.map((path) => posix.dirname(path)))];
+    const folders = parents.filter((key) => posix.basename(key).includes("="));
+    const answers = { missing: () => false, exists: () => false };
+    const gone: string[] = [];
+    while (folders.length > 0) {
+      const deleting = folders.splice(0, DELETES_AT_ONCE).map(async (key) => {
+        const send = (signal: AbortSignal) => this.#client.deleteEmptyFolder!(key, signal);
+        if (await this.#requester.run({ verb: "delete", key, signal, send, answers }))
+          gone.push(key);
+      });
+      await Promise.all(deleting);
+    }
+    if (gone.length > 0) await this.#deletePartitions(gone, signal);
   }
 
   async #read(key: string, range: ByteRange | undefined, options?: RequestOptions) {

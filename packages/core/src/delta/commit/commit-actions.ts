@@ -4,7 +4,7 @@ import { VarveError } from "#errors";
 import type { Folder, RequestOptions } from "#storage";
 import type { ChangeSet } from "../../format/change-set.js";
 import { asDeltaState, type DeltaState } from "../delta-state.js";
-import { refuseSymlinkManifests } from "../files/write-rules.js";
+import { refuseSymlinkManifests, refuseUniForm } from "../files/write-rules.js";
 import type { Action, CommitInfo, MetadataAction } from "../log/actions.js";
 import { PROPERTIES } from "../metadata/properties.js";
 import { mergeProtocols } from "../metadata/protocol.js";
@@ -26,7 +26,13 @@ export async function commitActions(
     : base.config;
   const config = target ? restoredConfig(base.config, target.config) : wanted;
   const files = target ? await restoredFiles(folder, base, target, options) : written;
-  if (files.adds.length + files.removes.length > 0) refuseSymlinkManifests(config);
+  const changesFiles = files.adds.length + files.removes.length > 0;
+  // A restore or a replacement may drop the property, and the readers would be none the wiser.
+  for (const each of [base.config, config]) {
+    if (changesFiles) refuseSymlinkManifests(each);
+    if (changesFiles || config.metadata.schemaString !== base.config.metadata.schemaString)
+      refuseUniForm(each);
+  }
   if (!target) await refuseMixedPartitioning(base, config, files, options);
   const { adds, domain } = await assignRowIds(folder, base, config, files, options);
   const txns = target ? restoredTxns(base, target) : changes.txns;

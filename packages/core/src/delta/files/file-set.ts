@@ -16,6 +16,8 @@ export interface FileSource {
 interface FileChanges {
   readonly adds: readonly AddAction[];
   readonly removes: readonly RemoveAction[];
+  /** The time of an erasure. No earlier tombstone counts as later, whatever its writer's clock said. */
+  readonly erasedAt?: number;
 }
 
 type Link = { readonly source: FileSource } | (FileChanges & { readonly parent: FileSet });
@@ -37,9 +39,9 @@ export class FileSet {
     return new FileSet(this.#folder, { source });
   }
 
-  after({ adds, removes }: FileChanges): FileSet {
-    if (adds.length === 0 && removes.length === 0) return this;
-    return new FileSet(this.#folder, { parent: this, adds, removes });
+  after({ adds, removes }: FileChanges, erasedAt?: number): FileSet {
+    if (adds.length === 0 && removes.length === 0 && erasedAt === undefined) return this;
+    return new FileSet(this.#folder, { parent: this, adds, removes, erasedAt });
   }
 
   /** Replaces the chain of commits with its reconciled result, so that the commits can be freed. */
@@ -62,8 +64,9 @@ export class FileSet {
 
   /** Every tombstone that the log still holds, expired or not. */
   async removes(signal?: AbortSignal): Promise<readonly RemoveAction[]> {
-    const { source, live, tombstones } = this.#reconcile();
-    const removes = (await source.removes(signal)).filter((remove) => {
+    const { source, live, tombstones, firstErasedAt } = this.#reconcile();
+    const older = (await source.removes(signal)).map((remove) => notAfter(firstErasedAt, remove));
+    const removes = older.filter((remove) => {
       const path = resolveLogPath(this.#folder, remove.path);
       const add = live.get(path);
       return !tombstones.has(fileKey(path, remove)) && !(add && sameVector(add, remove));
@@ -79,7 +82,12 @@ export class FileSet {
 
     const live = new Map<string, AddAction>();
     const tombstones = new Map<string, RemoveAction>();
-    for (const { adds, removes } of chain.reverse()) {
+    let firstErasedAt = Infinity;
+    for (const { adds, removes, erasedAt } of chain.reverse()) {
+      if (erasedAt !== undefined) {
+        firstErasedAt = Math.min(firstErasedAt, erasedAt);
+        for (const [key, remove] of tombstones) tombstones.set(key, notAfter(erasedAt, remove));
+      }
       for (const remove of removes) {
         const path = resolveLogPath(this.#folder, remove.path);
         const add = live.get(path);
@@ -92,8 +100,12 @@ export class FileSet {
         if (tombstones.size > 0) tombstones.delete(fileKey(path, add));
       }
     }
-    return { source: link.source, live, tombstones };
+    return { source: link.source, live, tombstones, firstErasedAt };
   }
+}
+
+function notAfter(time: number, remove: RemoveAction): RemoveAction {
+  return (remove.deletionTimestamp ?? 0) > time ? { ...remove, deletionTimestamp: time } : remove;
 }
 
 function loaded(adds: readonly AddAction[], removes: readonly RemoveAction[]): FileSource {

@@ -10,7 +10,7 @@ import type { TableConfig } from "../metadata/table-config.js";
 import type { DataFiles } from "./data-files.js";
 import { encodeLogPath } from "./file-paths.js";
 import { formatPartitionValue, partitionFolder, partitionValuesOf } from "./partition-values.js";
-import { refuseSymlinkManifests, refuseUnstorableVoids } from "./write-rules.js";
+import { refuseSymlinkManifests, refuseUniForm, refuseUnstorableVoids } from "./write-rules.js";
 import { encodeStatistics, nanTags } from "./write-statistics.js";
 
 export const CHANGE_FOLDER = "_change_data/";
@@ -28,6 +28,7 @@ export function deltaLayout(config: TableConfig, files: DataFiles): WriteLayout 
     partitionColumns: (batch) => partitionFields.map(({ name }) => columnNamed(batch, name)),
     newFilePath(partition, content) {
       refuseSymlinkManifests(config);
+      refuseUniForm(config);
       refuseUnstorableVoids(config);
       refuseLostValues(partitionFields, partition);
       const [root, stem] = content === "data" ? ["", "part"] : [CHANGE_FOLDER, "cdc"];

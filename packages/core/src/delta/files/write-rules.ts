@@ -17,6 +17,19 @@ export function refuseSymlinkManifests({ settings }: TableConfig): void {
   );
 }
 
+const UNIFORM = "delta.universalFormat.enabledFormats";
+
+/** UniForm's metadata is outside the protocol, and only the engine that commits brings it up to date. */
+export function refuseUniForm({ definition }: TableConfig): void {
+  const formats = definition.properties[UNIFORM]?.trim();
+  if (!formats) return;
+  throw new VarveError(
+    "UNSUPPORTED_FEATURE",
+    `The table has UniForm on (${UNIFORM}=${formats}), and Varve does not write that metadata, so the engines that read it would miss this change. Nothing was committed. Have them read the Delta log, or the Iceberg table that varve.publish.iceberg keeps current, and then unset the property.`,
+    { details: { feature: "UniForm", property: UNIFORM } },
+  );
+}
+
 const isVoid = ({ type }: Field) => type.kind === "void";
 
 /** Files leave void columns out, which is impossible where that would lose a row's shape. */

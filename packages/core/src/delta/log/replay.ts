@@ -1,4 +1,5 @@
 import type { Folder, ObjectMeta } from "#storage";
+import { ERASURE_APP } from "../../format/change-set.js";
 import type { Checkpoint } from "../checkpoint/read-checkpoint.js";
 import { FileSet } from "../files/file-set.js";
 import type { Actions, DomainAction, MetadataAction, ProtocolAction } from "./actions.js";
@@ -71,9 +72,17 @@ export class ReplayBuilder {
     this.#anchor = file;
     this.#applied = { version, file, id: infoText(commit, "txnId"), previous: this.#applied };
     this.#inCommitTimestamp = inCommitTimestamp(commit);
-    this.#files = this.#files.after(commit.actions);
+    this.#files = this.#files.after(commit.actions, this.#erasureIn(commit.actions));
     this.#applyTableActions(commit.actions);
     return this;
+  }
+
+  /** The time of the erasure that a commit makes, if it makes one. */
+  #erasureIn({ txns }: Actions): number | undefined {
+    const txn = txns.find(({ appId }) => appId === ERASURE_APP);
+    if (!txn) return undefined;
+    const before = (this.#txns ?? this.#base?.txns)?.get(ERASURE_APP)?.version ?? 0;
+    return Number(txn.version) > Number(before) ? Number(txn.version) : undefined;
   }
 
   #applyTableActions({ protocol, metadata, txns, domains }: Actions): void {

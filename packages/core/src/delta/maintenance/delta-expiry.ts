@@ -23,7 +23,7 @@ import { versionAtTime } from "../log/commit-times.js";
 import { earliestVersion, listLog, type LogListing } from "../log/listing.js";
 import { loadReplay } from "../log/load-replay.js";
 import { tableReplaced } from "../log/log-errors.js";
-import { LOG_FOLDER } from "../log/log-paths.js";
+import { LOG_FOLDER, parseLogPath, SIDECAR_FOLDER, STAGED_FOLDER } from "../log/log-paths.js";
 import { invalidProperty } from "../metadata/properties.js";
 import { storedName } from "../metadata/schema-json.js";
 import { vectorPath } from "../vectors/vector-files.js";
@@ -148,6 +148,9 @@ async function planVacuum(
     sharedWith: await sharedWith(folder, head, options),
     expiredLog: [...expired.map(({ file }) => file), ...sidecars],
     recentLog: (request) => unusedSidecars(folder, logFrom, Infinity, request),
+    isLogFile: (path) =>
+      parseLogPath(path) !== undefined ||
+      [SIDECAR_FOLDER, STAGED_FOLDER].some((name) => path.startsWith(name)),
     async logDeletableWithoutWriting(request) {
       const { checkpoints } = await listLog(folder, 0, request);
       const start = checkpoints.findLast(({ version }) => version <= logFrom)?.version ?? 0;

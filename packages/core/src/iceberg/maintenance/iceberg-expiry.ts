@@ -91,17 +91,17 @@ export async function planVacuum(
 
   const superseded = removal(loaded.metadata, expiringIds, retention) !== undefined;
   const earlier = await oldMetadata(files.paths, loaded, { ...retention, superseded }, options);
-  const isWriters = writersFileTest(files.paths, metadata);
   const partitionNames = metadata["partition-specs"].flatMap((spec) =>
-    spec.fields.flatMap(({ name }) => [name, nameInFolders(name)]),
+    spec.fields.flatMap(({ name }) => [name, nameInFolders(name), encodeURIComponent(name)]),
   );
+  const isWriters = writersFileTest(files.paths, metadata, partitionNames);
   const head = findRef(metadata, MAIN_BRANCH);
   return {
     version: (head && versionOf(metadata, head["snapshot-id"])) ?? 0,
     needed: kept.paths,
     holdings,
     released,
-    ownsOutside: isWriters,
+    ownsOutside: writersFileTest(files.paths, metadata),
     mayBeOrphan: (path) => isWriters(path) && isVisiblePath(path, partitionNames),
     sharedWith: earlier.foreign ?? (await deltaLogBeside(files, options)),
     expiredLog: earlier.expired,

@@ -101,6 +101,6 @@ export async function recallOrdinals(
       await recallOrdinals(then, earlier, filesLeft - 1);
       const version = v1Versions(then).get(same)!;
       recalled.set(key, version > 0 && version < snapshot["timestamp-ms"] ? version : LOST);
-    } else if (hasGap) recalled.set(key, LOST);
+    } else if (hasGap || log[at]) recalled.set(key, LOST);
   }
 }

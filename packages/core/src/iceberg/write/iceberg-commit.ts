@@ -32,6 +32,7 @@ import { type NewFiles, writeNewFiles } from "./new-files.js";
 import { type MergedDelete, mergedDeletes, replacedDeletes } from "./position-deletes.js";
 import { removeFiles } from "./remove-files.js";
 import { requirementsOf } from "./requirements.js";
+import { claimFolders } from "./shared-folders.js";
 import { newSnapshotId, SnapshotWriter } from "./snapshot-writer.js";
 
 interface Target {
@@ -102,6 +103,7 @@ export class IcebergCommit implements PendingCommit {
     const { branch } = this.#target;
     const timestamp = nextTimestamp(base.loaded?.metadata);
     const updates = this.#definitionUpdates(base);
+    await claimFolders(base.files.paths, (this.#changes.writtenFor as IcebergState).metadata);
     let head: Snapshot | undefined;
     if (this.#makesSnapshot()) {
       head = await this.#writeSnapshot(base, updates, timestamp);

@@ -1,4 +1,5 @@
 /** A workbook stores dates, times and padded codes as numbers. Only a cell's format tells them apart. */
+import { codeByFormat } from "./padded-codes.js";
 
 const DAY = 86_400_000;
 /** The serial numbers of 1 January 1970. */
@@ -21,13 +22,9 @@ export function textByFormat(
   format: string,
   countsFrom1904: boolean,
 ): (value: number) => string | undefined {
+  const padded = codeByFormat(format);
+  if (padded) return padded;
   const code = format.replace(/"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|general/gi, "").split(";")[0];
-  if (/^00+$/.test(format.split(";")[0])) {
-    return (value) =>
-      Number.isSafeInteger(value) && value >= 0
-        ? String(value).padStart(code.length, "0")
-        : undefined;
-  }
   const hasTime = /[hs]|\[m/i.test(code);
   if (!/[dy]/i.test(code) && (hasTime || !/m/i.test(code)))
     return (value) => (hasTime && value >= 0 ? clock(value) : undefined);

@@ -13,6 +13,7 @@
  * Each step is safe to repeat, so a run that was stopped or held back is finished by the next.
  */
 import { VarveError } from "#errors";
+import type { ObjectMeta } from "#storage";
 import { sumOf } from "../../engine/metrics.js";
 import { runTransaction, type TableContext } from "../../engine/run-transaction.js";
 import { tombstoneFiles } from "../../engine/tombstones.js";
@@ -30,6 +31,7 @@ import { deleteRows, predicateParameter } from "../delete.js";
 import { vacuum, type VacuumFindings, type VacuumResult } from "../maintenance/vacuum.js";
 import { optimize } from "../optimize/optimize.js";
 import { ErasedKeys } from "./erased-keys.js";
+import { hiddenTraces, removeEmptyFolders } from "./hidden-traces.js";
 import { obstacle, type Obstacle } from "./obstacles.js";
 import { RowFinder } from "./row-finder.js";
 import { mayHoldRows, searchFiles, type SearchedFile } from "./stored-files.js";
@@ -149,12 +151,10 @@ class Erasure {
     });
     const held = new Set(vacuumed.plan.holdings.flatMap(({ paths }) => [...paths]));
     const isExplained = ({ path }: SearchedFile) => obstacles.length > 0 && held.has(path);
-    obstacles.push(
-      ...(await this.#leftOvers(
-        vacuumed,
-        left.filter((f) => !isExplained(f)),
-      )),
-    );
+    const unexplained = left.filter((file) => !isExplained(file));
+    const hidden = await hiddenTraces(context.format.folder, vacuumed.plan, { signal });
+    await removeEmptyFolders(context.format.folder, hidden.emptyPartitions, { signal });
+    obstacles.push(...(await this.#leftOvers(vacuumed, unexplained, hidden.files)));
     return {
       ...start,
       erased: obstacles.length === 0,
@@ -188,6 +188,7 @@ class Erasure {
     const leftOvers = await this.#leftOvers(
       vacuumed,
       found.filter(({ path }) => strays.has(path)),
+      (await hiddenTraces(this.table.context.format.folder, vacuumed.plan, { signal })).files,
     );
     return {
       version: head.version,
@@ -272,6 +273,7 @@ class Erasure {
   async #leftOvers(
     { plan, found }: VacuumFindings,
     searched: readonly SearchedFile[],
+    hidden: readonly ObjectMeta[],
   ): Promise<Obstacle[]> {
     const recent = [...found.recent, ...((await plan.recentLog?.(this.#long)) ?? [])];
     const uncommitted = new Set(recent.map(({ path }) => path));
@@ -291,6 +293,9 @@ class Erasure {
     return [
       ...found.otherTables.map((path) => obstacle("table", path)),
       ...paths.map((path) => obstacle(kindOf(path), path)),
+      ...hidden
+        .filter(({ path, lastModified }) => isInTable(path) && lastModified <= this.#startedAt)
+        .map(({ path }) => obstacle("file", path)),
     ];
   }
 }

@@ -6,7 +6,7 @@ import { realpath } from "node:fs/promises";
 import { posix } from "node:path";
 import { isTemporaryPath, type Folder, type ObjectMeta } from "#storage";
 import { isExpiredTombstoneFile } from "../../engine/tombstones.js";
-import { isOutside } from "../../format/outside-files.js";
+import { isOutside, SHARED_MARK } from "../../format/outside-files.js";
 import { OWN_FOLDER, type Pin, type VacuumPlan } from "../../format/table-maintenance.js";
 import { mapOrdered } from "../../runtime/concurrency.js";
 import type { LongCallOptions } from "../../runtime/progress.js";
@@ -53,6 +53,8 @@ export async function sweep(
   const unseen = new Set(plan.needed);
   for (const { paths } of plan.holdings) for (const path of paths) unseen.add(path);
   const nested = new Set<string>();
+  /** The folders in which tables from elsewhere keep files. */
+  const shared: string[] = [];
   const candidates: VacuumedFile[] = [];
   const recent: ObjectMeta[] = [];
   const unknown: ObjectMeta[] = [];
@@ -79,6 +81,8 @@ export async function sweep(
     if (++done % REPORTED_EVERY === 0) onProgress?.({ phase: "listing", unit: "files", done });
     const table = file.path.startsWith(OWN_FOLDER) ? null : NESTED_TABLE.exec(file.path);
     if (table) nested.add(table[1]);
+    if (posix.basename(file.path) === SHARED_MARK)
+      shared.push(file.path.slice(0, -SHARED_MARK.length));
     if (!unseen.delete(file.path)) consider(file);
     else if (!plan.needed.has(file.path)) {
       plan.holdings.forEach(({ paths }, index) => {
@@ -108,12 +112,19 @@ export async function sweep(
     if (named?.has(path)) candidates.push({ path, size, reason: "expired" });
   }
   const outermost = [...nested].filter((path) => !isBelowAny(nested, path.slice(0, -1)));
+  const mayBeGuests = ({ path, reason }: VacuumedFile) =>
+    reason === "orphan" && shared.some((each) => path.startsWith(each));
+  const marks = shared.map((each) => each + SHARED_MARK).filter(isOurs);
   return {
-    files: candidates.filter(({ path }) => isOurs(subjectOf(path))),
+    files: candidates.filter((file) => isOurs(subjectOf(file.path)) && !mayBeGuests(file)),
     held,
     recentOrphans: recent.filter(({ path }) => isOurs(path) && !isTemporaryPath(path)).length,
     recent: recent.filter(({ path }) => isOurs(path)),
-    otherTables: [...(plan.sharedWith === undefined ? [] : [plan.sharedWith]), ...outermost].sort(),
+    otherTables: [
+      ...(plan.sharedWith === undefined ? [] : [plan.sharedWith]),
+      ...outermost,
+      ...marks,
+    ].sort(),
     otherFiles: others.flatMap(({ path }) => (named?.has(path) ? [] : [path])).sort(),
   };
 }

@@ -114,6 +114,7 @@ export class MysqlSource implements Source {
   /** Writers of the tables wait for the moment that it takes to start the snapshot and read the position. */
   async snapshot(requests: readonly TableRequest[]): Promise<SourceSnapshot> {
     const described = await this.#describeAll(requests);
+    await this.#outlastCreation();
     const reader = await Connection.open(this.options);
     let position: bigint;
     let tables: MysqlTable[];
@@ -150,6 +151,13 @@ export class MysqlSource implements Source {
       estimate: async ({ name }) => byName.get(name)!.estimate,
       close: async () => reader.close(),
     };
+  }
+
+  /** A reset in the second in which a file was created gives the same fingerprint, so that second must pass first. */
+  async #outlastCreation(): Promise<void> {
+    const createdAt = Number(await this.fingerprintAt(await this.currentPosition()));
+    const sql = "DO SLEEP(IF(UNIX_TIMESTAMP() = ?, 1.05 - MICROSECOND(NOW(6)) / 1e6, 0))";
+    await this.control.query(sql, [createdAt / 1000]);
   }
 
   async currentPosition(): Promise<bigint> {

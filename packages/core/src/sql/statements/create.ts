@@ -210,12 +210,18 @@ async function inCatalog(
   const { schema, format, partitionBy, clusterBy, properties, constraints, location, rows } = table;
   const { onWarning, signal } = tables.options;
   let result: WriteResult | undefined;
-  const opened = await catalog.createTable(namespace, name, {
-    ...{ schema, format, partitionBy, clusterBy, properties, constraints, location, rows },
-    ...commitOptions(tables),
-    ifNotExists: table.ifNotExists,
-    onWarning,
-    onCreated: (created) => (result = created),
-  });
-  return result ?? writeResult(await opened.snapshot({ signal }));
+  try {
+    await catalog.createTable(namespace, name, {
+      ...{ schema, format, partitionBy, clusterBy, properties, constraints, location, rows },
+      ...commitOptions(tables),
+      onWarning,
+      onCreated: (created) => (result = created),
+    });
+    return result!;
+  } catch (error) {
+    // As in Spark, IF NOT EXISTS takes the table whatever its definition.
+    if (!table.ifNotExists || !isVarveError(error, "TABLE_EXISTS")) throw error;
+    const existing = await catalog.openTable(namespace, name, { onWarning, signal });
+    return writeResult(await existing.snapshot({ signal }));
+  }
 }

@@ -9,6 +9,7 @@ import { blamedRow, controlKeys, renumbered, upsertOf } from "./keyed-rows.js";
 import type { WriterCommit, WriterOptions } from "./options.js";
 import { rescueRows, withRescueColumn } from "./rescue.js";
 import type { SourceOffsets } from "./source-offsets.js";
+import { DEFAULT_RESCUE_COLUMN, rescueWaitingValues } from "./waiting-values.js";
 import type { PendingWrite } from "./write-buffer.js";
 
 const DEFAULT_RETRIES = 5;
@@ -41,7 +42,7 @@ export class CommitGroup<Row> {
       throwIfAborted(signal);
       let state: TableState | undefined;
       try {
-        state = await this.#rescueFields();
+        state = await this.#rescueFields(tries > 0);
         if (tries > 0 || !this.offsets.knowsAll(this.writes)) {
           state ??= await this.context.format.latest({ signal });
           await this.offsets.read(state, this.writes);
@@ -86,9 +87,9 @@ export class CommitGroup<Row> {
   }
 
   /** With a rescue column, fits the rows to the latest state, and resolves to that state. */
-  async #rescueFields(): Promise<TableState | undefined> {
+  async #rescueFields(hasFailed: boolean): Promise<TableState | undefined> {
     const { rescueColumn: column, mergeSchema, epochUnit, signal } = this.options;
-    if (column === undefined) return undefined;
+    if (column === undefined) return mergeSchema && hasFailed ? this.#rescueWaiting() : undefined;
     const state = await withRescueColumn(this.context, column, signal);
     const options = { column, mergeSchema, epochUnit, isControl: controlKeys(this.options) };
     this.#rescued = rescueRows(
@@ -97,6 +98,15 @@ export class CommitGroup<Row> {
       options,
     );
     return state;
+  }
+
+  async #rescueWaiting(): Promise<TableState> {
+    const { signal } = this.options;
+    const state = await this.context.format.latest({ signal });
+    const rows = this.writes.flatMap((write) => write.rows);
+    this.#rescued = rescueWaitingValues(rows, state, controlKeys(this.options));
+    if (this.#rescued.size === 0) return state;
+    return withRescueColumn(this.context, DEFAULT_RESCUE_COLUMN, signal);
   }
 
   #stored(row: Row): unknown {

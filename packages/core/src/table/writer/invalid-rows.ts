@@ -10,7 +10,7 @@ import type { UpsertSpec } from "../../operations/upsert.js";
 import { mergeSchemas } from "../../schema/evolve.js";
 import { typedFields } from "../../schema/typed-fields.js";
 import type { Schema } from "../../schema/types.js";
-import { checkChanges } from "./keyed-rows.js";
+import { checkChanges, controlKeys } from "./keyed-rows.js";
 
 /** Whether a single row can be the cause of `error`. */
 export function isRowError(error: unknown): error is VarveError {
@@ -80,17 +80,20 @@ export class RowValidator {
   errorOf(rows: readonly unknown[], firstRow: number): VarveError | undefined {
     try {
       const chunk = rowChunk(rows as readonly object[], firstRow);
-      if (this.keyed) return void checkChanges(chunk, this.#state, this.keyed);
       let [state, rules] = [this.#state, this.#rules];
       if (this.options.mergeSchema) {
         const known = state.definition.schema;
-        const schema = mergeSchemas(known, typedFields(chunk.fields(known)));
+        const isControl = controlKeys(this.keyed ?? {});
+        const fields = chunk.fields(known).filter(({ name }) => !isControl(name));
+        const schema = mergeSchemas(known, typedFields(fields));
         if (schema !== known) {
           state = state.evolve({ ...state.definition, schema });
           rules = new RowRules(state);
         }
       }
-      checkPartitions(state, conformChunk(chunk, state.definition.schema, rules, this.options));
+      if (this.keyed) checkChanges(chunk, state, this.keyed);
+      else
+        checkPartitions(state, conformChunk(chunk, state.definition.schema, rules, this.options));
       [this.#state, this.#rules] = [state, rules];
       return undefined;
     } catch (error) {

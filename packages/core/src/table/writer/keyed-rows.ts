@@ -18,7 +18,9 @@ export function upsertOf<Row>(options: WriterOptions<Row>): UpsertSpec | undefin
 }
 
 /** Tells the keys of a row that identify, order or delete it. A word of `deleteWhen` counts as one. */
-export function controlKeys<Row>(options: WriterOptions<Row>): (key: string) => boolean {
+export function controlKeys(
+  options: Partial<Pick<UpsertSpec, "on" | "sequenceBy" | "deleteWhen">>,
+): (key: string) => boolean {
   const { on = [], sequenceBy, deleteWhen } = options;
   if (on.length === 0) return () => false;
   const names = [...on, ...sequenceNames(sequenceBy)];

@@ -94,7 +94,7 @@ export function rescueRows(
 }
 
 /** Where a new field's values disagree, the earliest give its type. */
-function withNewColumns(records: readonly JsRecord[], table: TableState): Schema {
+export function withNewColumns(records: readonly JsRecord[], table: TableState): Schema {
   let state = table;
   const merge = (some: readonly JsRecord[]): void => {
     try {
@@ -177,7 +177,7 @@ function groupByField(
 }
 
 /** The copy has no prototype, so that `__proto__` is an ordinary key. */
-function plainCopy(record: JsRecord, fields: Schema): JsRecord {
+export function plainCopy(record: JsRecord, fields: Schema): JsRecord {
   const copy = Object.create(null) as JsRecord;
   for (const key in record) copy[key] = record[key];
   if (isInstance(record)) for (const { name } of fields) copy[name] ??= getterValue(record, name);
@@ -217,7 +217,7 @@ function tryBuild(values: readonly unknown[], type: DataType, options: BuildOpti
 }
 
 /** Gives what JSON lacks the spelling that a write accepts for it. */
-function toJsonValue(value: unknown, depth: number): unknown {
+export function toJsonValue(value: unknown, depth: number): unknown {
   if (depth > MAX_JSON_DEPTH)
     throw new VarveError("LIMIT_EXCEEDED", "A value is nested too deeply.");
   const below = (item: unknown) => toJsonValue(item, depth + 1);
