@@ -198,3 +198,55 @@ test("an https: endpoint is reached by a tunnel", async () => {
   await expect(folder.head("a")).rejects.toMatchObject({ code: "STORAGE_DENIED" });
   expect(tunnels).toEqual(["s3.invalid:443"]);
 });
+
+describe("ranges of one object", () => {
+  const text = async (folder, start, path = "a") =>
+    String(Buffer.from((await folder.getRange(path, { start, end: start + 2 })).bytes));
+  const reads = () => server.seen.filter(({ method }) => method === "GET");
+  /** The SDK numbers each request that it builds. */
+  const built = () => new Set(reads().map(({ headers }) => headers["amz-sdk-invocation-id"])).size;
+
+  async function stored(options?) {
+    const folder = await open(options);
+    await folder.put("a", toUtf8("abcdef"));
+    expect(await text(folder, 0)).toBe("ab");
+    return folder;
+  }
+
+  test("share a signature, which leaves the range out", async () => {
+    const folder = await stored();
+    const { meta } = await folder.getRange("a", { start: 1, end: 2 });
+    expect([await text(folder, 2), await text(folder, 4), built()]).toEqual(["cd", "ef", 1]);
+    expect(meta).toEqual(await folder.head("a"));
+    expect(reads()[0].headers.authorization).not.toContain("range");
+  });
+
+  test("show a replaced or deleted object at once", async () => {
+    const folder = await stored();
+    await folder.put("a", toUtf8("uvwxyz"));
+    expect(await text(folder, 2)).toBe("wx");
+    await folder.delete(["a"]);
+    expect(await folder.getRange("a", { start: 0, end: 2 })).toBeUndefined();
+  });
+
+  test("are signed again when the signature is refused", async () => {
+    const folder = await stored();
+    const id = ({ headers }) => headers["amz-sdk-invocation-id"];
+    server.handle = (each) =>
+      id(each) === id(reads()[0]) ? failure(400, "ExpiredToken") : asS3(each);
+    expect([await text(folder, 2), await text(folder, 4), built()]).toEqual(["cd", "ef", 2]);
+  });
+
+  test("never use the signature of other credentials", async () => {
+    await stored();
+    await text(await open({ credentials: { ...credentials, accessKeyId: "OTHER" } }), 2);
+    expect(reads()[1].headers.authorization).toContain("Credential=OTHER/");
+  });
+
+  test("each go to a remote signer", async () => {
+    const ranges = [];
+    const sign = async (request) => (ranges.push(request.headers.range), request);
+    await text(await stored({ credentials: undefined, sign }), 2);
+    expect(ranges.filter(Boolean)).toEqual(["bytes=0-1", "bytes=2-3"]);
+  });
+});

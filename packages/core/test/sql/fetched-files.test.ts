@@ -130,6 +130,19 @@ test("an extract holds the chosen columns and row groups, with their types", asy
     },
   );
 
+  test("a table that is named twice shares its copy, if that holds enough", async () => {
+    const t = await groupedTable({ properties: { "delta.enableDeletionVectors": "true" } });
+    await t.delete({ where: "id IN (3, 15000, 29999)" });
+    const counts = async (first, second) => {
+      const [a, b] = [first, second].map((where) => `SELECT count(*) AS n FROM t WHERE ${where}`);
+      const { rows, held } = await watch(`FROM (${a} UNION ALL ${b}) ORDER BY n`, t);
+      return [...rows.map(({ n }) => Number(n)), held.length];
+    };
+    expect(await counts("id >= 10000 AND noise < 2", "id >= 29990")).toEqual([9, 19_998, 1]);
+    expect(await counts("id >= 29990", "id >= 10000")).toEqual([9, 19_998, 2]);
+    expect(await counts("id >= 10000", "id >= 29990 AND noise < 2")).toEqual([9, 19_998, 2]);
+  });
+
   test("rows that are deleted by key stay out", async () => {
     const t = await groupedTable({ format: "iceberg" });
     await t.upsert([{ id: 29_998, noise: 0, kind: "new" }], { on: ["id"], equalityDeletes: true });

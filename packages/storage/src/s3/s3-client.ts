@@ -10,6 +10,7 @@ import type {
 import { bareEtag, extentOf, kindOf } from "../cloud/http.js";
 import type { ByteRange, ObjectMeta } from "../object-store.js";
 import { startMultipart } from "./multipart.js";
+import { RangeReads } from "./range-reads.js";
 import { S3Bucket, type S3Error } from "./s3-bucket.js";
 import type { S3Connection } from "./s3-connection.js";
 
@@ -45,10 +46,12 @@ export class S3Client implements BucketClient {
   readonly secrets: S3Connection["secrets"];
   readonly #aws: S3Connection["aws"];
   readonly #bucket: S3Bucket;
+  readonly #ranges: RangeReads | undefined;
 
   constructor(connection: S3Connection, bucket: string) {
     this.#aws = connection.aws;
     this.#bucket = new S3Bucket(connection, bucket);
+    this.#ranges = connection.signsRemotely ? undefined : new RangeReads(this.#bucket);
     this.identity = this.#bucket.identity;
     this.secrets = connection.secrets;
     const isR2 = R2_ENDPOINT.test(connection.origin);
@@ -59,8 +62,10 @@ export class S3Client implements BucketClient {
 
   async download(key: string, range: ByteRange | undefined, abortSignal: AbortSignal) {
     const Range = range && `bytes=${range.start}-${range.end - 1}`;
-    const command = new this.#aws.GetObjectCommand({ ...this.#bucket.object(key), Range });
-    const reply = await this.#bucket.send((sdk) => sdk.send(command, { abortSignal }));
+    const command = () => new this.#aws.GetObjectCommand({ ...this.#bucket.object(key), Range });
+    const reply = await (Range && this.#ranges
+      ? this.#ranges.read(key, Range, abortSignal)
+      : this.#bucket.send((sdk) => sdk.send(command(), { abortSignal })));
     const { start, size } = extentOf(reply.ContentRange, reply.ContentLength);
     return { meta: metaOf(key, size, reply), start, body: reply.Body as AsyncIterable<Uint8Array> };
   }

@@ -25,6 +25,8 @@ export interface S3Connection {
   readonly encryption: Encryption;
   readonly requesterPays?: boolean;
   readonly isOss?: boolean;
+  /** A remote signer decides on each request, so it must see every one. */
+  readonly signsRemotely: boolean;
   readonly secrets: () => (string | undefined)[];
 }
 
@@ -97,6 +99,7 @@ export async function connectS3Api(service: string, options: S3Options): Promise
     config,
     region,
     encryption: {},
+    signsRemotely: sign !== undefined,
     origin: endpoint ?? `profile ${profile ?? process.env.AWS_PROFILE ?? ""}`,
     secrets: () => [
       keys?.secretAccessKey,

@@ -2,7 +2,7 @@
  * Fetches what a query needs of files in object storage into memory files. DuckDB decodes those at a
  * fraction of the cost of a stream, and orders its joins by their statistics.
  */
-import type { RowGroupExtent } from "../../data-files/file-reader.js";
+import type { Folder } from "#storage";
 import type { TableView } from "../../engine/deleted-rows.js";
 import type { ColumnCondition, StatisticsFilter } from "../../expression/statistics.js";
 import type { DataFile } from "../../format/data-file.js";
@@ -10,6 +10,7 @@ import { openDataFile } from "../../format/file-formats.js";
 import { ParquetFile } from "../../parquet/parquet-file.js";
 import type { GroupStatistics } from "../../parquet/read/page-filter.js";
 import { mapConcurrently, mapOrdered } from "../../runtime/concurrency.js";
+import type { LongCallOptions } from "../../runtime/progress.js";
 import type { Schema } from "../../schema/types.js";
 import type { MemoryFile, MemoryFiles } from "../duckdb/memory-files.js";
 import { howToRead, type InPlace } from "./in-place.js";
@@ -22,79 +23,139 @@ const SMALL_EXTRACT = 2 ** 20;
 /** A dictionary of this size holds thousands of values. */
 const LARGE_DICTIONARY = 32 * 1024;
 
-export interface FetchRequest {
+interface Scan {
+  readonly view: TableView;
   readonly fields: Schema;
   readonly pruning: StatisticsFilter | undefined;
-  readonly memory: MemoryFiles;
-  readonly signal: AbortSignal | undefined;
-  /** Is called for each file that needs no more reading. */
-  onFile(): void;
 }
 
-interface Plan {
-  readonly file: DataFile;
-  /** Absent if no row of the file can match. */
-  readonly copy?: {
-    readonly how: Omit<InPlace, "path">;
-    readonly extract: ParquetExtract;
-    readonly rowGroups: readonly RowGroupExtent[];
-  };
+/** Top-level columns and row groups of a file. */
+interface Part {
+  readonly names: readonly string[];
+  readonly groups: readonly number[];
 }
 
-/** Returns the copies, and the files that are left for Varve to stream. */
-export async function fetchFiles(
-  view: TableView,
-  files: readonly DataFile[],
-  request: FetchRequest,
-): Promise<{ fetched: InPlace[]; left: DataFile[] }> {
-  const { memory, signal } = request;
-  const left = new Set(files);
-  const fetched: InPlace[] = [];
-  // A file that is left gets opened twice, so the search ends once most files are.
-  let patience = FILES_OPENED_AHEAD;
-  function* candidates(): Generator<DataFile> {
-    for (const file of files) {
-      const isRemote = view.folder.localPath(file.path) === undefined;
-      if (isRemote && file.format === "parquet" && patience > 0 && memory.hasRoom) yield file;
-    }
+/** What a scan needs of one file. */
+interface Need extends Part {
+  readonly reader: ParquetFile;
+  readonly how: Omit<InPlace, "path">;
+  readonly isLookUp: boolean;
+}
+
+interface Copy extends Part {
+  readonly target: MemoryFile;
+}
+
+/** A copy, and the steps that it still needs. */
+interface Planned {
+  readonly copy: Copy;
+  readonly steps: readonly Step[];
+}
+
+type Step = () => Promise<unknown>;
+
+/** The copies of one query. A table that it names twice shares them, where they hold enough. */
+export class FetchedFiles {
+  /** By folder and path, because two stores can hold different files under one URL. */
+  readonly #copies = new Map<Folder, Map<string, Copy[]>>();
+
+  constructor(
+    private readonly memory: MemoryFiles,
+    private readonly options: LongCallOptions,
+  ) {}
+
+  /** Returns the copies, and the files that are left for Varve to stream. */
+  async fetch(
+    scan: Scan,
+    files: readonly DataFile[],
+  ): Promise<{ fetched: InPlace[]; left: DataFile[] }> {
+    const done = new Map<DataFile, InPlace | undefined>();
+    const finish = (file: DataFile, found?: InPlace) => {
+      const { size } = done.set(file, found);
+      this.options.onProgress?.({
+        phase: "scanning",
+        unit: "files",
+        done: size,
+        total: files.length,
+      });
+    };
+    await mapConcurrently(this.#steps(scan, files, finish), STEPS_AT_ONCE, (step) => step());
+    return {
+      fetched: files.flatMap((file) => done.get(file) ?? []),
+      left: files.filter((file) => !done.has(file)),
+    };
   }
-  const finish = (file: DataFile) => {
-    left.delete(file);
-    request.onFile();
-  };
-  const copies: { found: InPlace; target: MemoryFile }[] = [];
-  async function* steps(): AsyncGenerator<() => Promise<unknown>> {
-    const plan = (file: DataFile) => planCopy(view, file, request);
-    for await (const planned of mapOrdered(candidates(), FILES_OPENED_AHEAD, plan)) {
-      const target = planned?.copy && memory.create(planned.copy.extract.size);
-      const isLeft = !planned || (planned.copy && !target);
-      patience = isLeft ? patience - 1 : FILES_OPENED_AHEAD;
-      if (planned && !planned.copy) finish(planned.file);
-      if (!planned?.copy || !target) continue;
-      const { how, extract, rowGroups } = planned.copy;
-      const copy = { found: { ...how, path: target.path, rowGroups }, target };
-      copies.push(copy);
-      const own = extract.steps(target, signal);
-      let running = own.length;
-      yield* own.map((step) => async () => {
-        if (target.isWhole) await step();
+
+  async *#steps(
+    scan: Scan,
+    files: readonly DataFile[],
+    finish: (file: DataFile, found?: InPlace) => void,
+  ): AsyncGenerator<Step> {
+    const { signal } = this.options;
+    const { folder } = scan.view;
+    const copies = this.#copies.get(folder) ?? new Map<string, Copy[]>();
+    this.#copies.set(folder, copies);
+    // A file that is left gets opened twice, so the search ends when several in a row are.
+    let patience = FILES_OPENED_AHEAD;
+    const mayCopy = ({ path, format }: DataFile) =>
+      format === "parquet" &&
+      folder.localPath(path) === undefined &&
+      (copies.has(path) || (patience > 0 && this.memory.hasRoom));
+    function* candidates(): Generator<DataFile> {
+      for (const file of files) if (mayCopy(file)) yield file;
+    }
+    const needs = mapOrdered(candidates(), FILES_OPENED_AHEAD, (file) =>
+      needOf(scan, file, signal),
+    );
+    for await (const need of needs) {
+      if (need?.groups.length === 0) {
+        finish(need.how.file);
+        continue;
+      }
+      const planned = need && (shared(need, copies.get(need.how.file.path)) ?? this.#create(need));
+      patience = planned ? FILES_OPENED_AHEAD : patience - 1;
+      if (!planned) continue;
+      const { copy, steps } = planned;
+      const found = inPlace(need, copy);
+      let running = steps.length;
+      if (running === 0) finish(found.file, found);
+      yield* steps.map((step) => async () => {
+        if (copy.target.isWhole) await step();
         if (--running > 0) return;
-        if (target.isWhole) finish(planned.file);
-        else await target.close();
+        if (!copy.target.isWhole) return copy.target.close();
+        copies.set(found.file.path, [...(copies.get(found.file.path) ?? []), copy]);
+        finish(found.file, found);
       });
     }
   }
-  await mapConcurrently(steps(), STEPS_AT_ONCE, (step) => step());
-  for (const { found, target } of copies) if (target.isWhole) fetched.push(found);
-  return { fetched, left: [...left] };
+
+  #create({ reader, names, groups, isLookUp }: Need): Planned | undefined {
+    const extract = new ParquetExtract(reader, new Set(names), groups);
+    if (isLookUp && extract.size > SMALL_EXTRACT) return undefined;
+    const target = this.memory.create(extract.size);
+    if (!target) return undefined;
+    return { copy: { names, groups, target }, steps: extract.steps(target, this.options.signal) };
+  }
 }
 
-/** Returns undefined if the file is better streamed, or has to be. */
-async function planCopy(
-  { folder, state }: TableView,
+function shared({ names, groups }: Part, copies: readonly Copy[] = []): Planned | undefined {
+  const covers = <T>(all: readonly T[], some: readonly T[]) =>
+    new Set([...all, ...some]).size === new Set(all).size;
+  const copy = copies.find((each) => covers(each.names, names) && covers(each.groups, groups));
+  return copy && { copy, steps: [] };
+}
+
+function inPlace({ how, reader }: Need, { names, groups, target }: Copy): InPlace {
+  const rowGroups = groups.map((group) => reader.rowGroups[group]);
+  return { ...how, key: how.key + JSON.stringify(names), path: target.path, rowGroups };
+}
+
+/** Returns undefined if DuckDB cannot read the file, or would have no column to read. */
+async function needOf(
+  { view: { folder, state }, fields, pruning }: Scan,
   file: DataFile,
-  { fields, pruning, signal }: FetchRequest,
-): Promise<Plan | undefined> {
+  signal: AbortSignal | undefined,
+): Promise<Need | undefined> {
   const reader = await openDataFile(folder, file, { signal });
   const how = howToRead(state, file, reader, fields);
   if (!how || !(reader instanceof ParquetFile)) return undefined;
@@ -107,12 +168,11 @@ async function planCopy(
   const groups = reader.rowGroups.flatMap(({ rowCount }, group) =>
     rowCount > 0 && (pruning?.mightMatch(projection.statistics(group)) ?? true) ? [group] : [],
   );
-  if (groups.length === 0) return { file };
-  const extract = new ParquetExtract(reader, new Set(names), groups);
-  const isLookUp = pruning && seeksKeys(pruning.condition, projection.statistics(groups[0]));
-  if (isLookUp && extract.size > SMALL_EXTRACT) return undefined;
-  const rowGroups = groups.map((group) => reader.rowGroups[group]);
-  return { file, copy: { how, extract, rowGroups } };
+  const isLookUp =
+    !!pruning &&
+    groups.length > 0 &&
+    seeksKeys(pruning.condition, projection.statistics(groups[0]));
+  return { reader, how, names, groups, isLookUp };
 }
 
 /** Whether the filter names values of a column that has many. Varve then fetches only a few pages. */

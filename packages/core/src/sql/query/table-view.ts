@@ -23,7 +23,7 @@ import type { Connection } from "../duckdb/connection.js";
 import type { StreamSource } from "../duckdb/streams.js";
 import { quoteIdentifier, typedValue, typeSql } from "../duckdb/to-duckdb.js";
 import type { Pushdown } from "./pushdown.js";
-import { fetchFiles } from "./fetched-files.js";
+import { FetchedFiles } from "./fetched-files.js";
 import { fileExaminer, type InPlace } from "./in-place.js";
 import { plainFileSql } from "./plain-files.js";
 import type { Source } from "./sources.js";
@@ -74,10 +74,14 @@ export function firstRows(
 }
 
 export class ViewBuilder {
+  readonly #fetched: FetchedFiles;
+
   constructor(
     private readonly connection: Connection,
     private readonly options: LongCallOptions & { readonly mayFetch: boolean },
-  ) {}
+  ) {
+    this.#fetched = new FetchedFiles(connection.memoryFiles, options);
+  }
 
   /**
    * Creates the view. Reading a column that `pushdown` leaves out is an error, so that it never shows
@@ -126,11 +130,7 @@ export class ViewBuilder {
       else others.push(file);
     }
     if (mayFetch && isDrained && fields.length > 0) {
-      const total = others.length;
-      let done = 0;
-      const onFile = () => onProgress?.({ phase: "scanning", unit: "files", done: ++done, total });
-      const request = { fields, pruning, memory: this.connection.memoryFiles, signal, onFile };
-      const { fetched, left } = await fetchFiles(view, others, request);
+      const { fetched, left } = await this.#fetched.fetch({ view, fields, pruning }, others);
       fetched.forEach(add);
       others = left;
     }
