@@ -62,6 +62,20 @@ export class ZCurve {
     return cells;
   }
 
+  /** The same curve without the lowest `bits` of each cell's number, which has less to search. */
+  coarsened(bits: number): Pick<ZCurve, "cellCount" | "cellsOf"> {
+    const axes = this.#axes.map((axis): Axis => {
+      const coarse = axis.cellBits.map((cell) => cell >>> bits);
+      const isLast = (_: number, i: number) => coarse[i] !== coarse[i + 1];
+      return {
+        quantiles: take(axis.quantiles, coarse.map((_, i) => i).filter(isLast)),
+        numbers: axis.numbers?.filter(isLast),
+        cellBits: coarse.filter(isLast),
+      };
+    });
+    return new ZCurve(axes, this.cellCount >>> bits);
+  }
+
   /** Cuts cells `start` to `end` into runs that each hold about `share` of all rows, and gives their ends. */
   cut(start: number, end: number, share: number): number[] {
     const before = this.#before;

@@ -34,6 +34,8 @@ const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
 interface Cuts {
   /** The buckets of each file. */
   readonly files: readonly (readonly number[])[];
+  /** The curve, with cells as large as the cuts allow. */
+  readonly grid: Pick<ZCurve, "cellsOf">;
   readonly bucketOfCell: Uint32Array;
   readonly buckets: RowBuckets;
 }
@@ -63,7 +65,7 @@ export async function zOrderBin(bin: Bin, rewrite: Rewrite): Promise<WrittenFile
       if (batch.length === 0) continue;
       const bytesInMemory = (batchBytes(batch) / batch.length) * rowCount;
       cuts ??= cut(curve, policy.targetSize / liveBytes, ROW_GROUP_BYTES / bytesInMemory);
-      const buckets = curve.cellsOf(policy.zOrderBy.map((path) => columnAt(batch, path)));
+      const buckets = cuts.grid.cellsOf(policy.zOrderBy.map((path) => columnAt(batch, path)));
       translate(buckets, cuts.bucketOfCell);
       await shareEventLoop();
       await moves?.record(part, buckets);
@@ -110,17 +112,18 @@ async function sample(
 }
 
 function cut(curve: ZCurve, fileShare: number, rowGroupShare: number): Cuts {
-  const bucketOfCell = new Uint32Array(curve.cellCount);
-  let [start, count] = [0, 0];
-  const files = curve.cut(0, curve.cellCount, fileShare).map((fileEnd) =>
-    curve.cut(start, fileEnd, rowGroupShare).map((end) => {
-      bucketOfCell.fill(count, start, end);
-      start = end;
-      return count++;
-    }),
-  );
+  const ends: number[] = [];
+  const files = curve
+    .cut(0, curve.cellCount, fileShare)
+    .map((fileEnd) =>
+      curve.cut(ends.at(-1) ?? 0, fileEnd, rowGroupShare).map((end) => ends.push(end) - 1),
+    );
+  const bits = ends.reduce((least, end) => Math.min(least, 31 - Math.clz32(end & -end)), 31);
+  const grid = curve.coarsened(bits);
+  const bucketOfCell = new Uint32Array(grid.cellCount);
+  ends.forEach((end, i) => bucketOfCell.fill(i, (ends[i - 1] ?? 0) >>> bits, end >>> bits));
   const budget = Math.min(512 * MIB, settings().memoryLimit / 6);
-  return { files, bucketOfCell, buckets: new RowBuckets(count, budget) };
+  return { files, grid, bucketOfCell, buckets: new RowBuckets(ends.length, budget) };
 }
 
 async function writeFiles(
