@@ -95,6 +95,18 @@ test("nanoseconds and types that no table has are refused by column", () => {
   expect(() => converted(durations)).toThrow(/"c" has the Arrow type Duration/);
 });
 
+test.each([9, 10, 15, 18, 19, 20, 38])("a decimal of %d digits ends where it should", (digits) => {
+  const decimal = (value) => {
+    const words = new Uint32Array(BigInt64Array.of(0n, 0n, value, value >> 64n).buffer);
+    return raw(new arrow.Decimal(0, digits), words);
+  };
+  for (const sign of [1n, -1n]) {
+    const limit = sign * 10n ** BigInt(digits);
+    expect(converted(decimal(limit - sign))[1]).toEqual(["0", String(limit - sign)]);
+    expect(() => converted(decimal(limit))).toThrow(/does not fit its own type/);
+  }
+});
+
 test("values that break their own type, and offsets that lead nowhere, are refused", () => {
   const decimals = (last) =>
     raw(new arrow.Decimal(0, 3), Uint32Array.of(-999, -1, -1, -1, last, 0, 0, 0));

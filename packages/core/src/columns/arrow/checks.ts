@@ -56,8 +56,12 @@ function isInRange(column: Column): boolean {
 
 /** An approximate double decides nearly every decimal, which avoids making a bigint. */
 function nextAtLeast(size: number, words: Int32Array, row: number, end: number): number {
+  const smallHigh = Math.min(size / WORD, 2 ** 31 - 1) | 0;
   for (; row < end; row++) {
     const at = row << 2;
+    const sign = words[at + 1] >> 31;
+    const isLong = ((words[at + 2] ^ sign) | (words[at + 3] ^ sign)) === 0;
+    if (isLong && (words[at + 1] ^ sign) < smallHigh) continue;
     const high = words[at + 3] * WORD + (words[at + 2] >>> 0);
     const rough = (high * WORD + (words[at + 1] >>> 0)) * WORD + (words[at] >>> 0);
     if (Math.abs(rough) >= size) break;

@@ -22,7 +22,9 @@ interface Cursor {
 export function validityOf(values: Values): { valid?: Uint8Array } {
   let valid: Uint8Array | undefined;
   for (let index = 0; index < values.length; index++) {
-    if (values[index] == null) (valid ??= new Uint8Array(values.length).fill(1))[index] = 0;
+    // Unlike `== null`, this need not fetch the object that the value points to.
+    const value = values[index];
+    if (value === null || value === undefined) (valid ??= new Uint8Array(values.length).fill(1))[index] = 0;
   }
   return valid ? { valid } : {};
 }

@@ -26,6 +26,9 @@ function refuse(reason: string): never {
   throw new ValueError(reason);
 }
 
+/** The second test finds a Date of another realm, but is a call into Node. */
+const isDate = (value: unknown): value is Date => value instanceof Date || types.isDate(value);
+
 export function toBoolean(value: unknown): boolean {
   return typeof value === "boolean" ? value : refuse("Pass true or false.");
 }
@@ -95,7 +98,7 @@ function atScale(value: unknown, scale: number): bigint | undefined {
 }
 
 export function toDays(value: unknown): number {
-  if (types.isDate(value)) {
+  if (isDate(value)) {
     const millis = millisOf(value);
     return millis % MILLIS_PER_DAY === 0 ? millis / MILLIS_PER_DAY : refuse(NOT_A_DAY);
   }
@@ -112,7 +115,7 @@ export function toTimestamp(value: unknown, zoned: boolean, epochUnit?: EpochUni
   if (typeof value === "string") {
     return parseTimestampInteger(value, zoned) ?? refuse(whyNotTimestamp(value));
   }
-  if (types.isDate(value)) {
+  if (isDate(value)) {
     if (zoned) return scaleUp(millisOf(value), 1000);
     return refuse("A Date is an instant, and this type has no zone. Pass a string without one.");
   }
