@@ -1,6 +1,6 @@
 /** Spark's order: nulls first, NaN above all and equal to itself, -0 equal to 0, text by UTF-8. */
 import { VarveError } from "#errors";
-import type { Steps } from "../runtime/steps.js";
+import { ROWS_PER_STEP, type Steps } from "../runtime/steps.js";
 import { isOrderable } from "../schema/data-types.js";
 import { typeToString } from "../schema/type-text.js";
 import type { DataType } from "../schema/types.js";
@@ -187,15 +187,19 @@ export interface SortColumn {
 }
 
 /** Gives the rows in the order of one or more columns. Equal rows keep their order. */
-export function orderingSteps(order: readonly SortColumn[]): Steps<Uint32Array> {
-  const keys = order.flatMap(({ column, descending, nullsFirst }) => {
+export function* orderingSteps(order: readonly SortColumn[]): Steps<Uint32Array> {
+  const ranks = new Map<ListColumn, Int32Array>();
+  for (const { column } of order) {
     requireOrderable(column.type);
-    return sortKeysOf(column, rankLists).map((key, index) => {
+    for (const list of listsIn(column)) ranks.set(list, yield* rankLists(list));
+  }
+  const keys = order.flatMap(({ column, descending, nullsFirst }) => {
+    return sortKeysOf(column, (list) => ranks.get(list)!).map((key, index) => {
       const isReversed = column.valid && index === 0 ? !nullsFirst : descending;
       return isReversed ? reversedKey(key) : key;
     });
   });
-  return radixSort(keys, order[0].column.length);
+  return yield* radixSort(keys, order[0].column.length);
 }
 
 /** Compares row `i` of `left` with row `j` of `right`, in the order of `orderingSteps`. */
@@ -216,13 +220,32 @@ export function orderComparator(
   };
 }
 
-/** Ranks lists with a comparison sort, so that the radix sort can use the ranks as digits. */
-function rankLists(column: ListColumn): Int32Array {
+function listsIn(column: Column): ListColumn[] {
+  if (column.layout === "struct") return column.children.flatMap(listsIn);
+  return column.layout === "list" ? [column] : [];
+}
+
+/** Ranks lists with a merge sort, so that the radix sort can use the ranks as digits. */
+function* rankLists(column: ListColumn): Steps<Int32Array> {
+  const { length } = column;
   const compare = rowComparator(column, column);
-  const rows = Array.from({ length: column.length }, (_, row) => row).sort(compare);
-  const ranks = new Int32Array(column.length);
-  for (let i = 1; i < rows.length; i++) {
+  let [rows, merged] = [new Int32Array(length).map((_, row) => row), new Int32Array(length)];
+  for (let width = 1; width < length; width *= 2) {
+    for (let at = 0; at < length;) {
+      const middle = Math.min(length, at + width);
+      const end = Math.min(length, middle + width);
+      for (let i = at, j = middle; at < end;) {
+        const takesLeft = j === end || (i < middle && compare(rows[i], rows[j]) <= 0);
+        merged[at++] = rows[takesLeft ? i++ : j++];
+        if (at % ROWS_PER_STEP === 0) yield;
+      }
+    }
+    [rows, merged] = [merged, rows];
+  }
+  const ranks = new Int32Array(length);
+  for (let i = 1; i < length; i++) {
     ranks[rows[i]] = compare(rows[i - 1], rows[i]) === 0 ? ranks[rows[i - 1]] : i;
+    if (i % ROWS_PER_STEP === 0) yield;
   }
   return ranks;
 }

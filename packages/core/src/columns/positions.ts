@@ -1,5 +1,8 @@
 /** Sets of row positions, as ascending arrays with no repeats. A result may be one of the inputs. */
 
+/** A sparser bitmap takes longer to go through than a sort does. */
+const WORDS_PER_POSITION = 8;
+
 export function unionPositions(a: Uint32Array, b: Uint32Array): Uint32Array {
   if (a.length === 0) return b;
   if (b.length === 0) return a;
@@ -28,11 +31,30 @@ export function mergePositions(runs: readonly Uint32Array[]): Uint32Array {
   }
   let ordered = 1;
   while (ordered < all.length && all[ordered - 1] <= all[ordered]) ordered++;
-  if (ordered < all.length) all.sort();
+  if (ordered < all.length) {
+    let bits = 0;
+    for (let i = 0; i < all.length; i++) bits |= all[i];
+    const words = (bits >>> 5) + 1;
+    if (words <= WORDS_PER_POSITION * all.length) return throughBitmap(all, words);
+    all.sort();
+  }
   let count = 0;
   for (let i = 0; i < all.length; i++)
     if (i === 0 || all[i] !== all[count - 1]) all[count++] = all[i];
   return trim(all, count);
+}
+
+/** Sorts `positions` in place, in a small part of the time that comparing them would take. */
+function throughBitmap(positions: Uint32Array, words: number): Uint32Array {
+  const bitmap = new Int32Array(words);
+  for (let i = 0; i < positions.length; i++) bitmap[positions[i] >>> 5] |= 1 << positions[i];
+  let count = 0;
+  for (let word = 0; word < words; word++) {
+    for (let bits = bitmap[word]; bits !== 0; bits &= bits - 1) {
+      positions[count++] = 32 * word + 31 - Math.clz32(bits & -bits);
+    }
+  }
+  return trim(positions, count);
 }
 
 export function subtractPositions(a: Uint32Array, b: Uint32Array): Uint32Array {

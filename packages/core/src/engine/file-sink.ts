@@ -7,7 +7,7 @@
  * partition still gets large files. In a table with a sort order, all rows are sorted first.
  */
 import { throwIfAborted } from "#errors";
-import type { Folder } from "#storage";
+import { shareEventLoop, type Folder } from "#storage";
 import { batchBytes } from "../columns/batch.js";
 import type { Batch, Column, Scalar } from "../columns/column.js";
 import { concatBatches } from "../columns/concat.js";
@@ -105,6 +105,7 @@ export class FileSink {
   async #deal(batch: Batch): Promise<void> {
     for (const [queue, rows] of this.#split(batch)) {
       this.#enqueue(queue, rows);
+      if (rows.length < batch.length) await shareEventLoop();
       if (!this.#isFull(queue)) continue;
       if (!queue.streams && queue.spilled.length === 0 && this.#freeStreams > 0) {
         this.#freeStreams--;

@@ -2,6 +2,7 @@ import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import {
   complementPositions,
+  mergePositions,
   positionsBetween,
   subtractPositions,
   unionPositions,
@@ -20,5 +21,16 @@ test("positions combine as sets do", () => {
       expect(complementPositions(a, end)).toEqual(upTo(end).filter((n) => !a.includes(n)));
     }),
     200,
+  );
+});
+
+test.each([100, 5000, 2 ** 32 - 1])("runs of positions up to %d merge in any order", (max) => {
+  const runs = fc.array(fc.uint32Array({ max, maxLength: 60, size: "max" }), { maxLength: 4 });
+  checkProperty(
+    fc.property(runs, (runs) => {
+      const all = new Set(runs.flatMap((run) => [...run]));
+      expect(mergePositions(runs)).toEqual(Uint32Array.from(all).sort());
+    }),
+    100,
   );
 });

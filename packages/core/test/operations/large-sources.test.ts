@@ -1,10 +1,12 @@
 /** Sources that are worked on in many steps, so that every border between two steps is crossed. */
 import { describe, expect, test } from "@jest/globals";
+import { expr } from "../../src/index.js";
 import { failureOf, memoryTable, rowsOf, sortedBy } from "../support/tables.js";
 
 const KEYS = 18_000;
 const SPEC = { on: ["id"], sequenceBy: "seq", deleteWhen: "op = 'd'" };
-const newTable = () => memoryTable({ schema: "id long, a string, b int, seq int" });
+const SCHEMA = "id long, a string, b int, seq int";
+const newTable = () => memoryTable({ schema: SCHEMA });
 const scramble = (value) => Math.imul(value ^ (value >>> 7), 0x9e3779b1) >>> 8;
 const textOf = (rows) => sortedBy(rows, "id").map(({ id, a, b, seq }) => `${id} ${a} ${b} ${seq}`);
 const wholeRows = () =>
@@ -42,6 +44,25 @@ describe("a large source", () => {
     const error = await failureOf(table.upsert(rows.with(row, { ...rows[row], b: -1 }), spec));
     expect(error).toMatchObject({ code: "INVALID_VALUE", details: { row, column: "b" } });
     expect(table.version).toBe(version);
+  });
+
+  test("joins on an expression, and leaves position deletes for the rows that it changes", async () => {
+    const table = await memoryTable({ format: "iceberg", schema: SCHEMA });
+    await table.append(wholeRows());
+    const source = wholeRows().map(({ id }) => ({ key: `${id + 10}`, b: -id }));
+    const on = "target.id = cast(source.key AS long)";
+    await table.merge(source, { on, whenMatched: { update: { b: expr`source.b` } } });
+    const expected = wholeRows().map((row) => (row.id < 10 ? row : { ...row, b: 10 - row.id }));
+    expect(textOf(await rowsOf(table))).toEqual(textOf(expected));
+  });
+
+  test("replaces the keys of every partition through equality deletes", async () => {
+    const partitionBy = ["bucket(4, id)"];
+    const table = await memoryTable({ format: "iceberg", schema: SCHEMA, partitionBy });
+    await table.append(wholeRows());
+    const newer = wholeRows().map((row) => ({ ...row, seq: 2 }));
+    await table.upsert([...wholeRows().slice(9), ...newer], { on: ["id"], equalityDeletes: true });
+    expect(textOf(await rowsOf(table))).toEqual(textOf(newer));
   });
 
   test("names the row of a late bad value", async () => {

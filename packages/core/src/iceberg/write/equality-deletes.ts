@@ -1,9 +1,11 @@
 import { VarveError } from "#errors";
-import type { Batch } from "../../columns/column.js";
-import { groupRows } from "../../columns/key-index.js";
+import type { Batch, Scalar } from "../../columns/column.js";
+import { groupRows, KeyIndex } from "../../columns/key-index.js";
 import { scalarReader } from "../../columns/scalars.js";
+import { sliceBatch } from "../../columns/slice.js";
 import { takeBatch } from "../../columns/take.js";
 import { mapConcurrently } from "../../runtime/concurrency.js";
+import { inRanges } from "../../runtime/steps.js";
 import { isFloating, isNested } from "../../schema/data-types.js";
 import { typeToString } from "../../schema/type-text.js";
 import { newSpec } from "../definition/evolve-spec.js";
@@ -45,7 +47,7 @@ export function keyDeleteSpec(
   return empty ?? newSpec(metadata, []);
 }
 
-export function writeEqualityDeletes(
+export async function writeEqualityDeletes(
   writer: SnapshotWriter,
   specId: number,
   keys: Batch,
@@ -62,24 +64,32 @@ export function writeEqualityDeletes(
   }
   const { shape, files } = writer;
   const spec = shape.spec(specId);
-  const columns = partitionColumns(spec, keys);
-  const groups = columns.length > 0 ? groupRows(columns) : [undefined];
-  const readers = columns.map((column) => scalarReader(column));
-  return mapConcurrently<Uint32Array | undefined, ContentFile>(
-    groups,
-    CONCURRENT_FILES,
-    async (rows) => {
-      const partition = readers.map((read) => read(rows![0]));
-      const path = writer.pathOf("data", newDataName(spec, partition, "-keys.parquet"));
-      const written = await writer.writeParquet(path, fields, [
-        rows ? takeBatch(keys, rows) : keys,
-      ]);
-      return {
-        ...toContentFile({ ...written, path, partition }, files.paths, shape),
-        content: EQUALITY_DELETES,
-        specId,
-        equalityIds: fields.map(({ id }) => id!),
-      };
-    },
-  );
+  const index = new KeyIndex();
+  const groups: { partition: Scalar[]; batches: Batch[] }[] = [];
+  await inRanges(keys.length, (start, end) => {
+    const some = sliceBatch(keys, start, end);
+    const columns = partitionColumns(spec, some);
+    if (columns.length === 0) {
+      (groups[0] ??= { partition: [], batches: [] }).batches.push(some);
+      return;
+    }
+    const ids = index.add(columns);
+    for (const rows of groupRows(columns)) {
+      const group = (groups[ids[rows[0]]] ??= {
+        partition: columns.map((column) => scalarReader(column)(rows[0])),
+        batches: [],
+      });
+      group.batches.push(takeBatch(some, rows));
+    }
+  });
+  return mapConcurrently(groups, CONCURRENT_FILES, async ({ partition, batches }) => {
+    const path = writer.pathOf("data", newDataName(spec, partition, "-keys.parquet"));
+    const written = await writer.writeParquet(path, fields, [batches]);
+    return {
+      ...toContentFile({ ...written, path, partition }, files.paths, shape),
+      content: EQUALITY_DELETES,
+      specId,
+      equalityIds: fields.map(({ id }) => id!),
+    };
+  });
 }

@@ -1,6 +1,8 @@
+import { wordsOf } from "../../columns/buffers.js";
 import type { Batch } from "../../columns/column.js";
 import { unionPositions } from "../../columns/positions.js";
 import { constantColumn } from "../../columns/scalars.js";
+import { slice } from "../../columns/slice.js";
 import type { ChangeSet } from "../../format/change-set.js";
 import type { RowPositions } from "../../format/data-file.js";
 import { collect, mapOrdered } from "../../runtime/concurrency.js";
@@ -20,6 +22,8 @@ import type { SnapshotWriter } from "./snapshot-writer.js";
 const FIELDS = [FILE_PATH_FIELD, POSITION_FIELD];
 /** Every row repeats the data file's path, so this bounds memory. */
 const ROWS_PER_GROUP = 131_072;
+/** The batches of a row group share one column of paths. */
+const BATCH_ROWS = ROWS_PER_GROUP / 16;
 const CONCURRENT_FILES = 8;
 
 /** New positions to delete from a data file, with the earlier deletes that are merged into them. */
@@ -95,7 +99,8 @@ export async function writePositionDeletes(
   const { specId, partition } = data;
   const name = newDataName(writer.shape.spec(specId), partition, label + POSITION_FILE_SUFFIX);
   const path = writer.pathOf("data", name);
-  const { size, rowCount } = await writer.writeParquet(path, FIELDS, rows(data.path, positions));
+  const groups = rowGroups(data.path, positions);
+  const { size, rowCount } = await writer.writeParquet(path, FIELDS, groups);
   // Equal bounds, never shortened, tell older engines that it names one file.
   const bounds = (position: number) => [
     { key: FILE_PATH_FIELD.id, value: Buffer.from(data.path) },
@@ -115,17 +120,19 @@ export async function writePositionDeletes(
   };
 }
 
-function* rows(path: string, positions: RowPositions): Generator<Batch> {
+function* rowGroups(path: string, positions: RowPositions): Generator<Batch[]> {
+  const paths = constantColumn(FILE_PATH_FIELD.type, path, Math.min(positions.length, BATCH_ROWS));
+  const batchFrom = (start: number): Batch => {
+    const some = positions.subarray(start, start + BATCH_ROWS);
+    const { length } = some;
+    const values = new BigInt64Array(length);
+    const words = wordsOf(values);
+    for (let row = 0; row < length; row++) words[2 * row] = some[row];
+    const column = { layout: "long", type: POSITION_FIELD.type, length, values } as const;
+    return { fields: FIELDS, columns: [slice(paths, 0, length), column], length };
+  };
   for (let start = 0; start < positions.length; start += ROWS_PER_GROUP) {
-    const values = BigInt64Array.from(positions.subarray(start, start + ROWS_PER_GROUP), BigInt);
-    const { length } = values;
-    yield {
-      fields: FIELDS,
-      columns: [
-        constantColumn(FILE_PATH_FIELD.type, path, length),
-        { layout: "long", type: POSITION_FIELD.type, length, values },
-      ],
-      length,
-    };
+    const length = Math.ceil(Math.min(ROWS_PER_GROUP, positions.length - start) / BATCH_ROWS);
+    yield Array.from({ length }, (_, batch) => batchFrom(start + batch * BATCH_ROWS));
   }
 }

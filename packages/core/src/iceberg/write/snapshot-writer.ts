@@ -55,13 +55,13 @@ export class SnapshotWriter {
   async writeParquet(
     path: string,
     fields: Schema,
-    batches: Iterable<Batch>,
+    groups: Iterable<readonly Batch[]>,
   ): Promise<WrittenParquet> {
     this.#stored.push(path);
     const options = { ...this.options, compression: compressionOf(this.shape.metadata, true) };
     const writer = new ParquetWriter(...placeOf(this.files.paths.folder, path), fields, options);
     try {
-      for (const batch of batches) await writer.write([batch]);
+      for (const batches of groups) await writer.write(batches);
       return await writer.close();
     } catch (error) {
       await writer.abort();

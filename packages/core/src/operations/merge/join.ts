@@ -7,10 +7,11 @@ import { selectColumns } from "../../columns/batch.js";
 import { BloomFilter } from "../../columns/bloom-filter.js";
 import type { Batch, Column } from "../../columns/column.js";
 import { orderingSteps } from "../../columns/compare.js";
+import { concatSteps } from "../../columns/concat.js";
 import { extremesOf } from "../../columns/gradual.js";
 import { KeyIndex } from "../../columns/key-index.js";
 import { scalarsOf } from "../../columns/scalars.js";
-import { slice } from "../../columns/slice.js";
+import { slice, sliceBatch } from "../../columns/slice.js";
 import { take, takeBatch } from "../../columns/take.js";
 import { allOf } from "../../expression/bind.js";
 import type { BoundExpression } from "../../expression/bound.js";
@@ -51,7 +52,7 @@ export class Join {
   readonly targetFields: Schema;
 
   readonly #source: Batch;
-  readonly #keys: JoinKey[] = [];
+  readonly #keys: readonly JoinKey[];
   readonly #rest: BoundExpression | undefined;
   /** What the condition asks of the target alone. */
   readonly #onTarget: readonly ColumnCondition[];
@@ -64,26 +65,42 @@ export class Join {
   #nextRow!: Int32Array;
 
   static async of(on: BoundExpression, source: Batch, schema: Schema): Promise<Join> {
-    const join = new Join(on, source, schema);
+    const join = await Join.#withKeys(on, source, schema);
     join.#pruning = conditionFilter(await join.#condition(MAX_LISTED_KEYS));
     await join.#indexSource();
     return join;
   }
 
   /** Like the condition of `pruning`, but small, because it gives only the range of each key. */
-  static rangeOf(on: BoundExpression, source: Batch, schema: Schema): Promise<ColumnCondition> {
-    return new Join(on, source, schema).#condition(0);
+  static async rangeOf(
+    on: BoundExpression,
+    source: Batch,
+    schema: Schema,
+  ): Promise<ColumnCondition> {
+    return (await Join.#withKeys(on, source, schema)).#condition(0);
   }
 
-  private constructor(on: BoundExpression, source: Batch, schema: Schema) {
-    const names = columnsRead([on], "source", source.fields).map(({ name }) => name);
-    this.#source = selectColumns(source, names);
-    const rest: BoundExpression[] = [];
+  static async #withKeys(on: BoundExpression, whole: Batch, schema: Schema): Promise<Join> {
+    const names = columnsRead([on], "source", whole.fields).map(({ name }) => name);
+    const source = selectColumns(whole, names);
+    const [keys, rest]: [JoinKey[], BoundExpression[]] = [[], []];
     for (const part of conjuncts(on)) {
-      const key = asKey(part, source);
-      if (key) this.#keys.push(key);
+      const key = await asKey(part, source);
+      if (key) keys.push(key);
       else rest.push(part);
     }
+    return new Join(on, source, schema, keys, rest);
+  }
+
+  private constructor(
+    on: BoundExpression,
+    source: Batch,
+    schema: Schema,
+    keys: readonly JoinKey[],
+    rest: BoundExpression[],
+  ) {
+    this.#source = source;
+    this.#keys = keys;
     this.#rest = rest.length > 0 ? allOf(rest) : undefined;
     this.targetFields = columnsRead([on], "target", schema);
     this.#onTarget = rest
@@ -177,14 +194,23 @@ export class Join {
   }
 }
 
-function asKey(part: BoundExpression, source: Batch): JoinKey | undefined {
+async function asKey(part: BoundExpression, source: Batch): Promise<JoinKey | undefined> {
   const equality = equalityOf(part);
   if (!equality || readsOnly(part, "source") || readsOnly(part, "target")) return undefined;
   const { left, right, nullSafe } = equality;
   const [ofSource, ofTarget] = readsOnly(left, "source") ? [left, right] : [right, left];
   if (!readsOnly(ofSource, "source") || !readsOnly(ofTarget, "target")) return undefined;
-  const column = evaluate(ofSource, sideBySide({ source }));
-  return { source: column, target: withoutRelation(ofTarget), nullSafe };
+  return { source: await sourceKey(ofSource, source), target: withoutRelation(ofTarget), nullSafe };
+}
+
+async function sourceKey(key: BoundExpression, source: Batch): Promise<Column> {
+  const valuesIn = (rows: Batch) => evaluate(key, sideBySide({ source: rows }));
+  if (source.length <= ROWS_PER_STEP || columnPathOf(withoutRelation(key))) return valuesIn(source);
+  const parts: Column[] = [];
+  await inRanges(source.length, (start, end) =>
+    parts.push(valuesIn(sliceBatch(source, start, end))),
+  );
+  return runGradually(concatSteps(parts));
 }
 
 async function keyCondition(key: JoinKey, mostListed: number): Promise<ColumnCondition> {
