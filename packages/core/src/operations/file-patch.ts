@@ -7,6 +7,7 @@
  *
  * Updated rows keep their place, so a file that was in the order of a key stays so.
  */
+import { shareEventLoop } from "#storage";
 import { batchBytes, selectColumns } from "../columns/batch.js";
 import type { Batch, Column, Scalar } from "../columns/column.js";
 import { differingRows } from "../columns/differing-rows.js";
@@ -119,7 +120,7 @@ export class FilePatch {
     loan.settle({ keep: false });
     const options = { drop, positions: true, signal: this.transaction.signal };
     for await (const { batch, positions } of streamGroup(this.#projection, group, options)) {
-      yield { rows: applyUpdates(batch, positions!, updates) };
+      yield { rows: await applyUpdates(batch, positions!, updates) };
     }
   }
 
@@ -137,7 +138,7 @@ export class FilePatch {
     let room = Math.min(MOST_GROUP_BYTES, settings().memoryLimit / 16);
     const options = { output, arena: allocate, positions: true, signal: this.transaction.signal };
     for await (const { batch, positions } of streamGroup(this.#projection, group, options)) {
-      const updated = applyUpdates(batch, positions!, updates, changed, allocate);
+      const updated = await applyUpdates(batch, positions!, updates, changed, allocate);
       if ((room -= batchBytes(updated)) < 0) return undefined;
       batches.push(updated);
     }
@@ -147,29 +148,30 @@ export class FilePatch {
 }
 
 /** The name of each column in which a value really differs is added to `changed`. */
-function applyUpdates(
+async function applyUpdates(
   batch: Batch,
   positions: RowPositions,
   updates: readonly Update[],
   changed = new Set<string>(),
   allocate?: Allocate,
-): Batch {
+): Promise<Batch> {
   const columns = [...batch.columns];
   for (const update of updates) {
     const own = positionsBetween(update.positions, positions[0], positions.at(-1)! + 1);
     if (own.length === 0) continue;
     const first = update.positions.indexOf(own[0]);
     const rows = rowsAt(positions, own);
-    batch.fields.forEach(({ name }, i) => {
+    for (const [i, { name }] of batch.fields.entries()) {
       const all = update.columns.get(name);
-      if (!all) return;
+      if (!all) continue;
+      await shareEventLoop();
       const values = slice(all, first, first + own.length);
       if (!changed.has(name)) {
-        if (!differingRows([take(columns[i], rows)], [values], rows.length).includes(1)) return;
+        if (!differingRows([take(columns[i], rows)], [values], rows.length).includes(1)) continue;
         changed.add(name);
       }
       columns[i] = replaceRows(columns[i], rows, values, allocate);
-    });
+    }
   }
   return { ...batch, columns };
 }

@@ -3,9 +3,10 @@ import { VarveError } from "#errors";
 import { selectColumns } from "../columns/batch.js";
 import { readFiles } from "../engine/read-files.js";
 import type { Transaction } from "../engine/transaction.js";
-import { acceptInput, chunksOf, ColumnInput, heldRowCount } from "../engine/write-input.js";
+import { acceptInput, chunksOf, ColumnInput, heldRowCount, isHeld } from "../engine/write-input.js";
 import type { TableState } from "../format/table-state.js";
 import { stringifyExactJson } from "../runtime/exact-json.js";
+import { inRanges } from "../runtime/steps.js";
 import { findField } from "../schema/lookup.js";
 import { storeRows, type InputOptions, type StoredRows, type StoreOptions } from "./store-rows.js";
 
@@ -54,6 +55,14 @@ export function storeAgain(
   return storeRows(transaction, chunksOf(storedBatches()), options);
 }
 
+/** `input` must be held. */
+async function countRows(input: unknown): Promise<number> {
+  if (!Array.isArray(input)) return heldRowCount(input)!;
+  let count = 0;
+  await inRanges(input.length, (start, end) => (count += heldRowCount(input.slice(start, end))!));
+  return count;
+}
+
 /**
  * The rows of an append or overwrite. A stream can be read only once, so later runs reuse the files
  * of the first.
@@ -61,13 +70,15 @@ export function storeAgain(
 export class NewRows {
   readonly #input: unknown;
   readonly #options: StoreOptions;
+  readonly #isHeld: boolean;
   #earlier: { stored: StoredRows; before: TableState; after: TableState } | undefined;
 
   #failure: { error: unknown } | undefined;
 
   constructor(input: unknown, options: StoreOptions) {
     this.#input = acceptInput(input);
-    this.#options = { ...options, totalRows: heldRowCount(input) };
+    this.#options = options;
+    this.#isHeld = isHeld(input);
   }
 
   async insertInto(transaction: Transaction, overrides: InputOptions = {}): Promise<void> {
@@ -79,11 +90,14 @@ export class NewRows {
 
   async #store(transaction: Transaction, options: StoreOptions): Promise<StoredRows> {
     const read = () => chunksOf(this.#input, transaction.signal);
-    const reread = options.totalRows === undefined ? undefined : read;
-    const fromInput = () => storeRows(transaction, read(), { ...options, reread });
+    const fromInput = async () => {
+      if (!this.#isHeld) return storeRows(transaction, read(), options);
+      const totalRows = transaction.onProgress && (await countRows(this.#input));
+      return storeRows(transaction, read(), { ...options, totalRows, reread: read });
+    };
     if (!this.#earlier) {
       // A stream that failed partway would otherwise go on from there, without its first rows.
-      if (this.#failure && options.totalRows === undefined) throw this.#failure.error;
+      if (this.#failure && !this.#isHeld) throw this.#failure.error;
       return fromInput().catch((error: unknown) => {
         this.#failure = { error };
         throw error;
@@ -93,7 +107,7 @@ export class NewRows {
     const redefined = before !== after;
     if (!redefined && rulesFingerprint(after) === rulesFingerprint(transaction.state))
       return stored;
-    if (options.totalRows !== undefined) return fromInput();
+    if (this.#isHeld) return fromInput();
     if (redefined && stored.explicitIdentities.size > 0) {
       throw new VarveError(
         "COMMIT_CONFLICT",

@@ -24,7 +24,8 @@ export function validityOf(values: Values): { valid?: Uint8Array } {
   for (let index = 0; index < values.length; index++) {
     // Unlike `== null`, this need not fetch the object that the value points to.
     const value = values[index];
-    if (value === null || value === undefined) (valid ??= new Uint8Array(values.length).fill(1))[index] = 0;
+    if (value === null || value === undefined)
+      (valid ??= new Uint8Array(values.length).fill(1))[index] = 0;
   }
   return valid ? { valid } : {};
 }

@@ -18,7 +18,8 @@ export function valueBytes(value: unknown, most: number, depth = 0): number {
     const item = (value as Record<string, unknown>)[key];
     // Most values are plain, and a call for each would slow every write of row objects.
     if (typeof item === "string") bytes += BYTES_PER_VALUE + item.length;
-    else if (typeof item !== "object" || item === null || item instanceof Date) bytes += BYTES_PER_VALUE;
+    else if (typeof item !== "object" || item === null || item instanceof Date)
+      bytes += BYTES_PER_VALUE;
     else if ((bytes += valueBytes(item, most - bytes, depth + 1)) > most) break;
   }
   return bytes;

@@ -32,12 +32,11 @@ import { columnId, sequenceType, Tombstones } from "../../engine/tombstones.js";
 import type { Tombstone, TombstoneFinder } from "../../engine/tombstones.js";
 import type { Transaction } from "../../engine/transaction.js";
 import { inRanges, ROWS_PER_STEP, runGradually, type Steps } from "../../runtime/steps.js";
-import { commonFields } from "../../schema/common-fields.js";
-import { LONG, sameType } from "../../schema/data-types.js";
+import { LONG } from "../../schema/data-types.js";
 import { findField, requireField } from "../../schema/lookup.js";
 import type { Field, Schema } from "../../schema/types.js";
 import { changesByKey, Sequences, type KeyChanges } from "./sequences.js";
-import { joinSources, takeSource, type MergeSource } from "./source.js";
+import { joinSources, netFields, takeSource, type MergeSource } from "./source.js";
 import { storedValues } from "./stored-values.js";
 import { refuseDifferingTies, rowsTiedWithTable, Ties } from "./ties.js";
 
@@ -76,19 +75,6 @@ export function netChanges(
   order: ChangeOrder,
 ): Promise<MergeSource> {
   return new Netting(transaction, source, order).run();
-}
-
-/**
- * Gives the columns of two runs of net changes together. Where a column goes back to its default, a
- * run has it in the type of `table`.
- */
-export function netFields(table: Schema): (earlier: Schema, later: Schema) => Schema {
-  return (earlier, later) =>
-    commonFields(earlier, later).map((common) => {
-      const [own, stored] = [later, table].map((fields) => findField(fields, common.name));
-      const type = own && stored && sameType(own.type, stored.type) ? own.type : common.type;
-      return { ...common, type, nullable: true };
-    });
 }
 
 class Netting {

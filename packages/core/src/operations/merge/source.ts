@@ -10,6 +10,8 @@ import { sliceBatch } from "../../columns/slice.js";
 import { takeBatch } from "../../columns/take.js";
 import type { InputChunk } from "../../engine/write-input.js";
 import { inRanges, ROWS_PER_STEP, runGradually } from "../../runtime/steps.js";
+import { commonFields } from "../../schema/common-fields.js";
+import { sameType } from "../../schema/data-types.js";
 import { findField, requireField } from "../../schema/lookup.js";
 import type { Field, Schema } from "../../schema/types.js";
 
@@ -99,6 +101,19 @@ export async function changeGradually(
   }
   const { fields } = sample.batch;
   return { ...sample, batch: { fields, columns, length: batch.length }, omitted, inputRows };
+}
+
+/**
+ * Gives the columns of two runs of net changes together. Where a column goes back to its default, a
+ * run has it in the type of `table`.
+ */
+export function netFields(table: Schema): (earlier: Schema, later: Schema) => Schema {
+  return (earlier, later) =>
+    commonFields(earlier, later).map((common) => {
+      const [own, stored] = [later, table].map((fields) => findField(fields, common.name));
+      const type = own && stored && sameType(own.type, stored.type) ? own.type : common.type;
+      return { ...common, type, nullable: true };
+    });
 }
 
 function refuseRepeatedNames(fields: Schema): void {

@@ -5,10 +5,10 @@
  */
 import { shareEventLoop } from "#storage";
 import { arraysOfBatch, batchBytes, columnAt, compactBatch } from "../../columns/batch.js";
-import type { Batch } from "../../columns/column.js";
+import type { Batch, Column } from "../../columns/column.js";
 import { concatBatches } from "../../columns/concat.js";
 import { sliceBatch } from "../../columns/slice.js";
-import { takeBatch } from "../../columns/take.js";
+import { take, takeBatch } from "../../columns/take.js";
 import { borrowBytes, giveBack } from "../../data-files/byte-pool.js";
 import { sumOf } from "../../engine/metrics.js";
 import { countLiveRows, readFiles } from "../../engine/read-files.js";
@@ -193,7 +193,13 @@ class RowBuckets {
 
   async add(batch: Batch, buckets: Uint32Array): Promise<void> {
     const starts = new Uint32Array(this.count + 1);
-    this.#held.push({ batch: takeBatch(batch, orderByBucket(buckets, starts)), starts });
+    const order = orderByBucket(buckets, starts);
+    const columns: Column[] = [];
+    for (const column of batch.columns) {
+      await shareEventLoop();
+      columns.push(take(column, order));
+    }
+    this.#held.push({ batch: { ...batch, columns }, starts });
     if ((this.#heldBytes += batchBytes(batch) + starts.byteLength) <= this.memoryBudget) return;
 
     for (const [bucket, spilled] of this.#spilled.entries()) {
