@@ -21,6 +21,12 @@ function project(displayName: string, files: string): Config {
   return { ...shared, displayName, testMatch: [`<rootDir>/${files}.test.ts`] };
 }
 
+/** As on a platform that has no binary. */
+function withoutAddon({ moduleNameMapper, ...config }: Config): Config {
+  const standIn = { "/addon\\.js$": "<rootDir>/test/support/no-addon.ts" };
+  return { ...config, moduleNameMapper: { ...standIn, ...moduleNameMapper } };
+}
+
 export default {
   testTimeout: 120_000,
   maxWorkers: 2,
@@ -28,6 +34,7 @@ export default {
   projects: [
     project("unit", "{packages/*/test,test}/**/!(*.slow)"),
     project("slow", "{packages/*/test,test}/**/*.slow"),
+    withoutAddon(project("portable", "packages/core/test/parquet/!(native-*)")),
     project("interop", "interop/libraries/**/*"),
     project("engines", "interop/engines/**/*"),
   ],

@@ -9,7 +9,8 @@ import { build } from "esbuild";
 const { bin, exports, imports } = JSON.parse(readFileSync("package.json", "utf8"));
 const sourceOf = (built) => resolve(built.replace("dist/", "packages/").replace(/\.js$/, ".ts"));
 // The workspaces are not published, so they go into the bundles. Other packages stay outside.
-const alias = Object.fromEntries(Object.entries(imports).map(([name, to]) => [name, sourceOf(to)]));
+const workspaces = Object.entries(imports).filter(([, to]) => to.endsWith(".js"));
+const alias = Object.fromEntries(workspaces.map(([name, to]) => [name, sourceOf(to)]));
 
 const options = {
   bundle: true,

@@ -44,7 +44,8 @@ const peakBytes = process.resourceUsage().maxRSS * 1024;
 const repeatSeconds = [];
 while (repeatSeconds.length < repeats) {
   const again = performance.now();
-  await timed();
+  // The result is dropped at once, as the peer's is.
+  await timed().then(() => undefined);
   repeatSeconds.push((performance.now() - again) / 1000);
 }
 

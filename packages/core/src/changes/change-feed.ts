@@ -2,7 +2,6 @@ import { VarveError } from "#errors";
 import { batchBytes } from "../columns/batch.js";
 import type { Batch } from "../columns/column.js";
 import { concatBatches } from "../columns/concat.js";
-import type { Allocate } from "../data-files/byte-pool.js";
 import { BatchStream } from "../engine/batch-stream.js";
 import { parseInstant } from "../engine/instant.js";
 import type { TableContext } from "../engine/run-transaction.js";
@@ -71,14 +70,12 @@ export class ChangeFeed<Row = Record<string, unknown>> extends BatchStream<Chang
   }
 
   /** @internal */
-  async *columnBatches(arena?: Allocate): AsyncGenerator<Batch> {
+  async *columnBatches(): AsyncGenerator<Batch> {
     const bound = await this.#bind();
     const { selection } = bound;
     const held = new HeldChanges(selection);
     let done = 0;
-    // Joining by key drops the batches that it is given.
-    const kept = selection.unit === "batch" ? arena : undefined;
-    for await (const { chunks } of this.#versions(bound, kept)) {
+    for await (const { chunks } of this.#versions(bound)) {
       for await (const { changes } of chunks) {
         this.#options.onProgress?.({
           phase: "reading",
@@ -93,10 +90,7 @@ export class ChangeFeed<Row = Record<string, unknown>> extends BatchStream<Chang
     yield* held.finish();
   }
 
-  async *#versions(
-    { first, end, selection }: BoundRange,
-    arena?: Allocate,
-  ): AsyncGenerator<VersionChanges> {
+  async *#versions({ first, end, selection }: BoundRange): AsyncGenerator<VersionChanges> {
     if (first > end.version) return;
     const options = this.#options;
     const range = { format: this.#format, end, signal: options.signal };
@@ -106,7 +100,6 @@ export class ChangeFeed<Row = Record<string, unknown>> extends BatchStream<Chang
       incompatibility(state.definition.schema, end.definition.schema, { columns });
     yield* readVersions(range, this.#format.changes(first, end, { signal: options.signal }), {
       options,
-      arena,
       async selectionFor(commit) {
         const reason = mismatch(commit);
         if (!reason) return selection;

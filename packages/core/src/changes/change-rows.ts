@@ -4,6 +4,7 @@ import { columnNamed } from "../columns/batch.js";
 import type { Batch, BytesColumn, Column, LongColumn } from "../columns/column.js";
 import { positionsBetween } from "../columns/positions.js";
 import { columnOf, constantColumn, scalarReader } from "../columns/scalars.js";
+import { slice } from "../columns/slice.js";
 import { take } from "../columns/take.js";
 import type { ChangeType } from "../engine/change-log.js";
 import { CHANGE_TYPE } from "../engine/change-log.js";
@@ -11,6 +12,7 @@ import type { FileBatch } from "../engine/read-files.js";
 import type { RowPositions } from "../format/data-file.js";
 import type { TableState } from "../format/table-state.js";
 import { field, LONG, STRING, TIMESTAMP } from "../schema/data-types.js";
+import type { DataType } from "../schema/types.js";
 
 const COMMIT_VERSION = field("_commit_version", LONG);
 
@@ -26,22 +28,34 @@ export type Change<Row> = Row & {
   _before?: Row | null;
 };
 
-/**
- * Adds the change columns to a batch. Leave `type` out if its last column is already
- * `_change_type`.
- */
-export function asChanges(batch: Batch, commit: TableState, type?: ChangeType): Batch {
-  const { length } = batch;
-  return {
-    fields: [...(type ? batch.fields : batch.fields.slice(0, -1)), ...CHANGE_FIELDS],
-    columns: [
-      ...batch.columns,
-      ...(type ? [constantColumn(STRING, type, length)] : []),
-      constantColumn(LONG, BigInt(commit.version), length),
-      constantColumn(TIMESTAMP, BigInt(Math.floor(commit.timestamp)) * 1000n, length),
-    ],
-    length,
-  };
+/** The change columns of one commit. Each holds one value, so its batches share them. */
+export class ChangeColumns {
+  readonly #longest = new Map<string, Column>();
+
+  constructor(private readonly commit: TableState) {}
+
+  /** Leave `type` out if the batch's last column is already `_change_type`. */
+  addTo(batch: Batch, type?: ChangeType): Batch {
+    const { length } = batch;
+    const { version, timestamp } = this.commit;
+    return {
+      fields: [...(type ? batch.fields : batch.fields.slice(0, -1)), ...CHANGE_FIELDS],
+      columns: [
+        ...batch.columns,
+        ...(type ? [this.#constant(STRING, type, length)] : []),
+        this.#constant(LONG, BigInt(version), length),
+        this.#constant(TIMESTAMP, BigInt(Math.floor(timestamp)) * 1000n, length),
+      ],
+      length,
+    };
+  }
+
+  #constant(type: DataType, value: string | bigint, length: number): Column {
+    const key = `${type.kind} ${value}`;
+    const known = this.#longest.get(key);
+    if (known && known.length >= length) return slice(known, 0, length);
+    return this.#longest.set(key, constantColumn(type, value, length)).get(key)!;
+  }
 }
 
 /** Adds `_change_type`: one image of an update for the rows at `updated`, and `side` for the others. */

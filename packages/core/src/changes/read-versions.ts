@@ -1,5 +1,4 @@
 /** Reads a run of commits in order. Small ones are read ahead, whole, while earlier ones are used. */
-import type { Allocate } from "../data-files/byte-pool.js";
 import type { CommitChanges } from "../format/table-format.js";
 import { collect, mapOrdered, type AnyIterable } from "../runtime/concurrency.js";
 import { admit, explainFailure, withCheckedExpiry, type CommitRange } from "./refusals.js";
@@ -23,8 +22,6 @@ export interface VersionsRequest {
    * positions.
    */
   readonly offset?: number;
-  /** From `newArena`, if the caller keeps every chunk. */
-  readonly arena?: Allocate;
 }
 
 /**
@@ -44,7 +41,7 @@ export function readVersions(
     const reader = new VersionReader(view, commit, await request.selectionFor(commit));
     async function* read() {
       try {
-        yield* reader.read({ offset, arena: request.arena, signal: range.signal });
+        yield* reader.read({ offset, signal: range.signal });
       } catch (error) {
         throw await explainFailure(range, commit, error);
       }

@@ -10,7 +10,6 @@ import type { Batch } from "../columns/column.js";
 import { complementPositions, subtractPositions, unionPositions } from "../columns/positions.js";
 import { sliceBatch } from "../columns/slice.js";
 import { selectedRows, takeBatch } from "../columns/take.js";
-import type { Allocate } from "../data-files/byte-pool.js";
 import { CHANGE_TYPE } from "../engine/change-log.js";
 import { deletedRows, NO_POSITIONS, type TableView } from "../engine/deleted-rows.js";
 import { readFiles, type FileBatch, type FileRows } from "../engine/read-files.js";
@@ -20,13 +19,14 @@ import { openDataFile } from "../format/file-formats.js";
 import type { ChangeSource, CommitChanges } from "../format/table-format.js";
 import { mapOrdered } from "../runtime/concurrency.js";
 import { settings } from "../runtime/settings.js";
-import { asChanges, removalMask, withUpdateImages } from "./change-rows.js";
+import { ChangeColumns, removalMask, withUpdateImages } from "./change-rows.js";
 import { copiedRows } from "./copied-rows.js";
 import { isUnchanged, readAsOtherColumns } from "./older-columns.js";
 import type { Selection } from "./selection.js";
 import { type MovedRows, trackedRows } from "./tracked-rows.js";
 
 const DIFFERENCES_AHEAD = 8;
+const LONG_RUN = 4096;
 
 type Side = "delete" | "insert";
 
@@ -53,8 +53,6 @@ export interface ChangeChunk {
 export interface VersionRead {
   /** The offset at which to start. If it is given, each chunk has its `positions`. */
   readonly offset?: number;
-  /** From `newArena`, if the caller keeps every chunk. */
-  readonly arena?: Allocate;
   readonly signal?: AbortSignal;
 }
 
@@ -69,12 +67,14 @@ export class VersionReader {
   /** The offset at which each segment starts, computed only as far as needed. */
   readonly #starts = [0];
   readonly #revived = new Map<ChangeSource, RowPositions>();
+  readonly #columns: ChangeColumns;
 
   constructor(
     readonly view: TableView,
     readonly commit: Pick<CommitChanges, "sources" | "copiesRows">,
     readonly selection: Selection,
   ) {
+    this.#columns = new ChangeColumns(view.state);
     for (const side of ["delete", "insert"] as const) {
       for (const stored of [true, false]) {
         const pass: Pass = { side, stored, segments: [] };
@@ -99,7 +99,7 @@ export class VersionReader {
     return (await this.#startOf(segment, signal)) + positions[row] + 1;
   }
 
-  async *read({ offset, arena, signal }: VersionRead): AsyncGenerator<ChangeChunk> {
+  async *read({ offset, signal }: VersionRead): AsyncGenerator<ChangeChunk> {
     const { view, commit, selection } = this;
     const start = await this.#locate(offset ?? 0, signal);
     const { copied, updated }: Partial<MovedRows> = commit.copiesRows
@@ -134,8 +134,6 @@ export class VersionReader {
         fields,
         filter,
         positions: offset !== undefined || updated !== undefined,
-        // A change file's rows are copied when they are split into the two sides.
-        arena: stored ? undefined : arena,
         signal,
       };
       const batches = sameColumns
@@ -147,20 +145,19 @@ export class VersionReader {
         if (!stored) {
           const images = updated?.get(read.file);
           const changes = images
-            ? asChanges(withUpdateImages(read, side, images), view.state)
-            : asChanges(read.batch, view.state, side);
+            ? this.#columns.addTo(withUpdateImages(read, side, images))
+            : this.#columns.addTo(read.batch, side);
           yield { changes, segment, positions: read.positions };
           continue;
         }
         const removed = removalMask(read.batch, read.file.path);
-        const own = this.#oneSide(read, removed, side, segment);
-        if (own) yield own;
-        const held =
-          waiting && this.#oneSide(read, removed, "insert", segment + this.#firstAddition);
-        if (!held) continue;
-        room -= batchBytes(held.changes);
-        if (room < 0) waiting = undefined;
-        waiting?.push(held);
+        yield* this.#oneSide(read, removed, side, segment);
+        if (!waiting) continue;
+        for (const held of this.#oneSide(read, removed, "insert", segment + this.#firstAddition)) {
+          room -= batchBytes(held.changes);
+          if (room < 0) waiting = undefined;
+          waiting?.push(held);
+        }
       }
     }
   }
@@ -185,22 +182,21 @@ export class VersionReader {
     return this.#passes.find(({ side }) => side === "insert")!.segments[0].index;
   }
 
-  #oneSide({ batch, positions }: FileBatch, removed: Uint8Array, side: Side, segment: number) {
+  #oneSide(read: FileBatch, removed: Uint8Array, side: Side, segment: number): ChangeChunk[] {
+    const { batch, positions } = read;
     const flag = Number(side === "delete");
-    const [start, end] = [removed.indexOf(flag), removed.lastIndexOf(flag) + 1];
-    if (start < 0) return undefined;
-    // Images are written in long runs, which need no copy.
-    const isRun = !removed.subarray(start, end).includes(flag ^ 1);
-    const rows = isRun ? undefined : selectedRows(flag ? removed : removed.map((each) => each ^ 1));
-    const own = rows ? takeBatch(batch, rows) : sliceBatch(batch, start, end);
-    return {
-      changes: asChanges(own, this.view.state),
+    const chunk = (rows: Batch, positions: RowPositions) => ({
+      changes: this.#columns.addTo(rows),
       segment,
-      positions:
-        rows && positions.length > 0
-          ? rows.map((row) => positions[row])
-          : positions.subarray(start, end),
-    };
+      positions,
+    });
+    // Images are often written in long runs, which need no copy.
+    const runs = runsOf(removed, flag, 1 + Math.floor(batch.length / LONG_RUN));
+    if (runs)
+      return runs.map((run) => chunk(sliceBatch(batch, ...run), positions.subarray(...run)));
+    const rows = selectedRows(flag ? removed : removed.map((each) => each ^ 1));
+    const picked = positions.length > 0 ? rows.map((row) => positions[row]) : positions;
+    return [chunk(takeBatch(batch, rows), picked)];
   }
 
   /**
@@ -236,6 +232,16 @@ export class VersionReader {
     }
     return { segment, row: offset - this.#starts[segment] };
   }
+}
+
+/** Where the runs of `flag` start and end, or undefined if there are more than `most`. */
+function runsOf(mask: Uint8Array, flag: number, most: number): [number, number][] | undefined {
+  const runs: [number, number][] = [];
+  for (let start = mask.indexOf(flag), end; start >= 0; start = mask.indexOf(flag, end)) {
+    end = mask.indexOf(flag ^ 1, start);
+    if (runs.push([start, (end = end < 0 ? mask.length : end)]) > most) return undefined;
+  }
+  return runs;
 }
 
 async function* withRows(files: AsyncIterable<FileRows>): AsyncGenerator<FileRows> {

@@ -100,6 +100,11 @@ export class FileBytes {
     return this.#localPath !== undefined;
   }
 
+  /** The path at which to read a range of a local file, unless that is in memory already. */
+  pathOf(range: ByteRange): string | undefined {
+    return range.start < this.size - this.tail.length ? this.#localPath : undefined;
+  }
+
   /** One range. Those that are asked for together share requests where they lie close. */
   async fetch(range: ByteRange, options: FetchOptions): Promise<FetchedBytes> {
     const { version } = this.end;

@@ -90,7 +90,7 @@ export interface ReadOptions extends RequestOptions {
   readonly output?: readonly string[];
   /** Whether to return each row's position in the file. */
   readonly positions?: boolean;
-  /** Where a reader may take the memory of the columns that it returns, such as from `newArena`. */
+  /** Where a reader may take the memory of the columns that it returns, such as `borrowBytes`. */
   readonly arena?: Allocate;
 }
 
@@ -136,10 +136,21 @@ export async function* readAhead<T>(
   groups: AnyIterable<AsyncGenerator<T>>,
   count = settings().workers + 2,
 ): AsyncGenerator<T> {
-  const start = async (rest: AsyncGenerator<T>) => ({ first: await rest.next(), rest });
-  for await (const { first, rest } of mapOrdered(groups, count, start)) {
-    if (first.done) continue;
-    yield first.value;
-    yield* rest;
+  const started = new Set<AsyncGenerator<T>>();
+  const start = async (rest: AsyncGenerator<T>) => {
+    started.add(rest);
+    return { first: await rest.next(), rest };
+  };
+  try {
+    for await (const { first, rest } of mapOrdered(groups, count, start)) {
+      if (!first.done) {
+        yield first.value;
+        yield* rest;
+      }
+      started.delete(rest);
+    }
+  } finally {
+    // They may hold memory that the collector cannot see.
+    await Promise.allSettled([...started].map((rest) => rest.return(undefined)));
   }
 }

@@ -5,8 +5,6 @@ import type { Batch } from "../columns/column.js";
 import type { ValueOptions } from "../columns/js/value-reader.js";
 import { batchToRows } from "../columns/to-rows.js";
 import { sliceBatch } from "../columns/slice.js";
-import { newArena } from "../data-files/arena.js";
-import type { Allocate } from "../data-files/byte-pool.js";
 import { encodeBatches, type EncodeOptions, type OutputFormat } from "../output/encode.js";
 import { toTextBatches, type TextBatch } from "../output/text-batch.js";
 import { collect } from "../runtime/concurrency.js";
@@ -36,8 +34,8 @@ export abstract class BatchStream<Row> implements AsyncIterable<Row> {
   /** The result's columns. */
   abstract schema(): Promise<Schema>;
 
-  /** @internal `arena` is given if every batch will be kept. */
-  abstract columnBatches(arena?: Allocate): AsyncIterable<Batch>;
+  /** @internal */
+  abstract columnBatches(): AsyncIterable<Batch>;
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Row> {
     for await (const batch of this.#smallBatches()) {
@@ -100,10 +98,7 @@ export abstract class BatchStream<Row> implements AsyncIterable<Row> {
    * ```
    */
   async toArrow(): Promise<ArrowTable> {
-    const [arrow, batches] = await Promise.all([
-      loadArrow(),
-      collect(this.columnBatches(newArena())),
-    ]);
+    const [arrow, batches] = await Promise.all([loadArrow(), collect(this.columnBatches())]);
     return arrow.toTable(await this.schema(), batches);
   }
 

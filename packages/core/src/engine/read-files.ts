@@ -42,7 +42,7 @@ export interface ReadRequest {
   readonly pruning?: StatisticsFilter;
   readonly positions?: boolean;
   readonly counters?: ReadCounters;
-  /** Where a reader may take the memory of the columns that it returns, such as from `newArena`. */
+  /** Where a reader may take the memory of the columns that it returns, such as `borrowBytes`. */
   readonly arena?: Allocate;
   readonly signal?: AbortSignal;
 }

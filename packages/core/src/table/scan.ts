@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from "node:util";
 import { columnAt } from "../columns/batch.js";
 import type { Batch } from "../columns/column.js";
 import { sliceBatch } from "../columns/slice.js";
-import type { Allocate } from "../data-files/byte-pool.js";
 import { BatchStream } from "../engine/batch-stream.js";
 import type { TableView } from "../engine/deleted-rows.js";
 import { sumOf } from "../engine/metrics.js";
@@ -161,11 +160,11 @@ export class Scan<Row = Record<string, unknown>> extends BatchStream<Row> {
   }
 
   /** @internal */
-  async *columnBatches(arena?: Allocate): AsyncGenerator<Batch> {
+  async *columnBatches(): AsyncGenerator<Batch> {
     const starting = startActivity("scan", { table: this.#format.folder.url });
     const activity = starting && (await starting);
     try {
-      yield* this.#read(arena);
+      yield* this.#read();
     } catch (error) {
       activity?.fail(error);
       throw error;
@@ -201,12 +200,12 @@ export class Scan<Row = Record<string, unknown>> extends BatchStream<Row> {
     return (report.rowsReturned = Math.min(count, limit));
   }
 
-  async *#read(arena?: Allocate): AsyncGenerator<Batch> {
+  async *#read(): AsyncGenerator<Batch> {
     const { limit = Infinity } = this.#options;
     const { files, report } = await this.#plan();
     if (limit === 0) return;
     const fields = await this.schema();
-    for await (const { columns, length } of await this.#rows(files, report, fields, arena)) {
+    for await (const { columns, length } of await this.#rows(files, report, fields)) {
       const batch = { fields, columns: columns.slice(0, fields.length), length };
       const wanted = Math.min(length, limit - report.rowsReturned);
       report.rowsReturned += wanted;
@@ -216,7 +215,7 @@ export class Scan<Row = Record<string, unknown>> extends BatchStream<Row> {
   }
 
   /** The batches have the `output` columns, and then those that only the order needs. */
-  async #rows(files: readonly DataFile[], report: ScanReport, output: Schema, arena?: Allocate) {
+  async #rows(files: readonly DataFile[], report: ScanReport, output: Schema) {
     const { limit = Infinity, signal, onProgress } = this.#options;
     const { view, selection, filter, pruning, order } = await this.#bind();
     const lineage = this.#options.lineage && new Lineage(this.#format, view.state, signal);
@@ -229,9 +228,7 @@ export class Scan<Row = Record<string, unknown>> extends BatchStream<Row> {
     const carried = [...output, ...unselected.map(({ field }) => field)];
 
     async function* read(some: Iterable<{ file: DataFile }>, pruning?: StatisticsFilter) {
-      // A sort drops the batches that it is given.
-      const kept = order.length === 0 ? arena : undefined;
-      const request = { fields, filter, pruning, counters: report, arena: kept, signal };
+      const request = { fields, filter, pruning, counters: report, signal };
       for await (const part of readFiles(view, some, request)) {
         if (part.batch.length === 0) continue;
         const { columns, length } = selection.project(part.batch);

@@ -62,6 +62,8 @@ describe.each(["delta", "iceberg"])("with mergeSchema, on %s", (format) => {
     const refused = new RegExp(`${name}.* only empty values`);
     await expect(table.append(rows, { mergeSchema: true })).rejects.toThrow(refused);
     await expect(table.upsert(rows, { on: ["id"], mergeSchema: true })).rejects.toThrow(refused);
+    const merge = { on: "t.id = s.id", whenNotMatched: [{ insert: "*" }] };
+    await expect(table.merge(rows, { ...merge, mergeSchema: true })).rejects.toThrow(refused);
     await table.append([{ id: 2, tags: null, user: { name: "b", more: null } }], {
       mergeSchema: true,
     });

@@ -1,6 +1,5 @@
 import { expect, test } from "@jest/globals";
 import { compressSync, uncompressSync } from "snappy";
-import { newArena } from "../../src/data-files/arena.js";
 import { allocateBytes, viewOf } from "../../src/data-files/byte-pool.js";
 import { canExpand, CODEC } from "../../src/parquet/codecs/compression.js";
 import { decodeRunsAtOnce, expandSnappy } from "../../src/parquet/codecs/kernels.js";
@@ -65,16 +64,4 @@ test("the kernel decodes runs of each width, and refuses those that are cut shor
     expect(decoded.join()).toBe(values.join());
     expect(decodeRunsAtOnce(runs.subarray(0, -width - 1), width, decoded)).toBe(false);
   }
-});
-
-test("what an arena gives is aligned, and is never written by anything else", async () => {
-  const allocate = newArena();
-  const parts = [];
-  for (let i = 1; i <= 100; i++) {
-    parts.push(allocate(1_500_000 + i).fill(i));
-    await new Promise((resolve) => setTimeout(resolve, 1));
-  }
-  const isIntact = (part, i) => Buffer.alloc(part.length, i + 1).equals(part);
-  expect(parts.every((part, i) => part.byteOffset % 8 === 0 && isIntact(part, i))).toBe(true);
-  expect(new Set(parts.map(({ buffer }) => buffer)).size).toBeLessThan(15);
 });

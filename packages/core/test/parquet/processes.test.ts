@@ -52,30 +52,8 @@ test("pages are decoded where WebAssembly cannot run", async () => {
     `const table = await create("t");
     await table.append(rows(2000));
     console.log(await count(table));`,
-    `WebAssembly.Instance = function () { throw new RangeError("Out of memory"); };`,
+    `process.dlopen = () => { throw new Error("There is no binary for this platform."); };
+    WebAssembly.Instance = function () { throw new RangeError("Out of memory"); };`,
   );
   expect(output).toBe("2000");
-});
-
-test("threads that help with pages give the same rows, and find a damaged page", async () => {
-  const output = await run(`
-    const { mkdtempSync, readFileSync, rmSync, writeFileSync } = await import("node:fs");
-    const folder = mkdtempSync((await import("node:os")).tmpdir() + "/varve-threads-");
-    configure({ workers: 2 });
-    const started = new Promise((resolve) => process.once("worker", (worker) => worker.once("online", resolve)));
-    const table = await Table.create(folder, { schema: "text string" });
-    await table.append(rows(60_000));
-    const counts = [await count(table)];
-    const waiting = setInterval(() => undefined, 1000);
-    await started;
-    clearInterval(waiting);
-    counts.push(await count(table), await count(table));
-
-    const path = folder + "/" + (await table.files())[0].path.split("/").at(-1);
-    const bytes = readFileSync(path);
-    bytes[bytes.length >> 1] ^= 1;
-    writeFileSync(path, bytes);
-    console.log(...counts, await count(table).catch(({ code }) => code));
-    rmSync(folder, { recursive: true });`);
-  expect(output).toBe("60000 60000 60000 CORRUPT_FILE");
 });

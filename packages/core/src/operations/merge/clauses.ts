@@ -1,6 +1,7 @@
 import { isVarveError, VarveError } from "#errors";
 import { selectColumns } from "../../columns/batch.js";
 import type { Batch } from "../../columns/column.js";
+import { refuseEmptyValues } from "../../columns/empty-values.js";
 import { takeBatch } from "../../columns/take.js";
 import { matchColumns, type GivenColumns } from "../../engine/row-rules.js";
 import { bindPredicate } from "../../expression/bind.js";
@@ -109,14 +110,13 @@ function convertRows(
  * silently lost.
  */
 export function refuseUnusedColumns(source: MergeSource, used: Schema, schema: Schema): void {
-  const unused = source.batch.fields.find(
-    ({ name, type }) =>
-      hasType(type) &&
-      !findField(schema, name) &&
-      !findField(used, name) &&
-      !source.controls.includes(name),
+  const { fields, columns } = source.batch;
+  const unread = fields.filter(
+    ({ name }) =>
+      !findField(schema, name) && !findField(used, name) && !source.controls.includes(name),
   );
-  if (!unused) return;
+  const unused = unread.find(({ type }) => hasType(type));
+  if (!unused) return unread.forEach((f) => refuseEmptyValues(columns[fields.indexOf(f)], f.name));
   throw new VarveError(
     "SCHEMA_MISMATCH",
     `The table has no column "${unused.name}". Remove it from the source, or add it with mergeSchema (--merge-schema).`,

@@ -1,5 +1,4 @@
 interface Instantiated<Exports> {
-  readonly module: object;
   readonly run: Exports;
   readonly buffer: ArrayBuffer;
 }
@@ -14,7 +13,7 @@ export function instantiateKernels<Exports>(base64: string): Instantiated<Export
   try {
     const module = new WebAssembly.Module(Buffer.from(base64, "base64"));
     const { exports } = new WebAssembly.Instance(module);
-    return { module, run: exports as Exports, buffer: exports.memory.buffer };
+    return { run: exports as Exports, buffer: exports.memory.buffer };
   } catch {
     return null;
   }

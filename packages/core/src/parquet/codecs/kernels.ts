@@ -14,7 +14,6 @@ type KernelName =
   "snappy" | "splitByteArrays" | "lookUpBytes" | "decodeRuns" | "lookUpFixed" | "extendLongs";
 
 interface Kernels {
-  readonly module: object;
   readonly run: Record<KernelName, Kernel>;
   readonly bytes: Uint8Array;
   readonly words: Int32Array;
@@ -29,19 +28,14 @@ let loaded: Kernels | null | undefined;
 function load(): Kernels | null {
   const instance = instantiateKernels<Kernels["run"]>(KERNELS_BASE64);
   if (!instance) return null;
-  const { module, run, buffer } = instance;
-  return { module, run, bytes: new Uint8Array(buffer), words: new Int32Array(buffer) };
+  const { run, buffer } = instance;
+  return { run, bytes: new Uint8Array(buffer), words: new Int32Array(buffer) };
 }
 
 /** The kernels, if their memory reaches `end`. */
 function kernelsUpTo(end: number): Kernels | undefined {
   if (loaded === undefined) loaded = load();
   return loaded && end <= loaded.bytes.length ? loaded : undefined;
-}
-
-/** The compiled module, for other threads. */
-export function kernelModule(): object | undefined {
-  return kernelsUpTo(0)?.module;
 }
 
 /** Where the next region starts. */

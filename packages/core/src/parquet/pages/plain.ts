@@ -12,6 +12,8 @@ export interface PhysicalValues {
   readonly offsets?: Int32Array;
   /** Whether the memory will be used again, so that a column must take a copy. Numbers then lie anywhere. */
   readonly isBorrowed?: boolean;
+  /** Whether decimals have already been extended to 128 bits, as a column holds them. */
+  readonly isExtended?: boolean;
 }
 
 /** The loops below copy this many bytes at a time, and so may touch as many past a value's end. */

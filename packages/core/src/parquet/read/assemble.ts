@@ -12,17 +12,26 @@ import type { Column } from "../../columns/column.js";
 import { constantColumn } from "../../columns/scalars.js";
 import { Loan, type Allocate } from "../../data-files/byte-pool.js";
 import { check } from "../../data-files/file-errors.js";
-import { widthOf } from "../pages/plain.js";
+import type { PhysicalValues } from "../pages/plain.js";
 import { isStored, storedParts, type ColumnPlan } from "./column-plan.js";
-import { gatherValues } from "./gather-values.js";
-import type { LeafEntries } from "./leaf-reader.js";
 import { isRewritten, leafColumn } from "./leaf-values.js";
 import { unshred } from "./unshred.js";
 
 export type StoredPlan = Extract<ColumnPlan, { kind: "leaf" }>;
 
+/** The entries of some rows of a leaf. */
+export interface LeafLevels {
+  readonly count: number;
+  readonly valueCount: number;
+  /** Absent if every entry is a value. */
+  readonly defs: Uint8Array | undefined;
+  readonly reps: Uint8Array | undefined;
+}
+
 export interface LeafSource {
-  entriesOf(leaf: StoredPlan): LeafEntries;
+  levelsOf(leaf: StoredPlan): LeafLevels;
+  /** A value for each of the leaf's rows, with a gap for each null. */
+  valuesOf(leaf: StoredPlan, rows: Rows, allocate: Allocate): PhysicalValues;
   /** Gives the memory of the values. */
   readonly allocate: Allocate;
 }
@@ -35,16 +44,17 @@ interface Depth {
 }
 
 const TOP: Depth = { def: 0, rep: 0, itemDef: 0 };
-const DISAGREE = "its columns differ in length";
+export const DISAGREE = "its columns differ in length";
 
 /** The leaves that a plan reads, with their highest levels. */
 export function leavesRead(
   plan: ColumnPlan,
   above = TOP,
-): { plan: StoredPlan; maxDef: number; maxRep: number }[] {
+): { plan: StoredPlan; maxDef: number; maxRep: number; itemDef: number }[] {
   if (plan.kind === "constant") return [];
   const depth = inside(plan, above);
-  if (plan.kind === "leaf") return [{ plan, maxDef: depth.def, maxRep: depth.rep }];
+  const { def: maxDef, rep: maxRep, itemDef } = depth;
+  if (plan.kind === "leaf") return [{ plan, maxDef, maxRep, itemDef }];
   return storedParts(plan).flatMap((part) => leavesRead(part, depth));
 }
 
@@ -55,7 +65,7 @@ export function assemble(
   above = TOP,
 ): Column {
   if (plan.kind === "constant") return constantColumn(plan.type, plan.value, length);
-  const entries = source.entriesOf(firstLeaf(plan));
+  const entries = source.levelsOf(firstLeaf(plan));
   // Most nodes have no nulls, which the count of values shows without a look at the levels.
   const rows =
     entries.valueCount === length && !leadsToList(plan)
@@ -64,7 +74,7 @@ export function assemble(
   check(rows.length === length, DISAGREE);
   if (plan.kind === "leaf") {
     check(entries.valueCount === length - countNulls(rows), DISAGREE);
-    return assembleLeaf(plan, rows, entries, source.allocate);
+    return assembleLeaf(plan, rows, source);
   }
   const depth = inside(plan, above);
   const base = { type: plan.type, ...rows };
@@ -80,16 +90,10 @@ export function assemble(
   return plan.isShredded ? unshred(masked) : masked;
 }
 
-function assembleLeaf(
-  plan: StoredPlan,
-  rows: Rows,
-  { stretches }: LeafEntries,
-  allocate: Allocate,
-) {
-  const width = widthOf(plan.leaf);
+function assembleLeaf(plan: StoredPlan, rows: Rows, source: LeafSource): Column {
   const loan = isRewritten(plan.leaf) ? new Loan() : undefined;
-  const values = gatherValues(stretches, width, rows, loan?.allocate ?? allocate);
-  const column = leafColumn(plan, rows, values, allocate);
+  const values = source.valuesOf(plan, rows, loan?.allocate ?? source.allocate);
+  const column = leafColumn(plan, rows, values, source.allocate);
   loan?.settle({ keep: false });
   return column;
 }
@@ -110,7 +114,7 @@ function leadsToList(plan: ColumnPlan): boolean {
 }
 
 function findRows(
-  { count, defs, reps }: LeafEntries,
+  { count, defs, reps }: LeafLevels,
   at: Depth,
   def: number,
   isLeaf: boolean,
@@ -141,7 +145,7 @@ function markItems(defs: Uint8Array, reps: Uint8Array, at: Depth, def: number, v
   return length;
 }
 
-function findOffsets({ count, defs, reps }: LeafEntries, list: Depth, item: Depth, length: number) {
+function findOffsets({ count, defs, reps }: LeafLevels, list: Depth, item: Depth, length: number) {
   const offsets = new Int32Array(length + 1);
   const { rep, itemDef } = list;
   const { def } = item;

@@ -9,15 +9,17 @@
 import { shareEventLoop, type ByteRange } from "#storage";
 import { throwIfAborted } from "#errors";
 import type { Column } from "../../columns/column.js";
-import type { Allocate } from "../../data-files/byte-pool.js";
+import { allocateBytes, type Allocate } from "../../data-files/byte-pool.js";
 import { inFile } from "../../data-files/file-errors.js";
 import type { AnyIterable } from "../../runtime/concurrency.js";
 import { batchLimit } from "../../runtime/settings.js";
 import { CODEC } from "../codecs/compression.js";
-import { sumOf, type RowGroup } from "../footer/footer.js";
-import { assemble, leavesRead, type StoredPlan } from "./assemble.js";
+import { sumOf, type Chunk, type RowGroup } from "../footer/footer.js";
+import { widthOf } from "../pages/plain.js";
+import { assemble, leavesRead, type LeafSource, type StoredPlan } from "./assemble.js";
 import type { ColumnPlan } from "./column-plan.js";
 import type { FileBytes } from "../../data-files/file-bytes.js";
+import { gatherValues } from "./gather-values.js";
 import { LeafReader, openPages, type PlacedPage } from "./leaf-reader.js";
 import { pageSpans } from "./page-filter.js";
 import { allPages, somePages, type ChunkSource, type RowRange } from "./stored-pages.js";
@@ -28,8 +30,7 @@ const MOST_ROWS = 65_536;
 export const ENOUGH_ROWS = 8192;
 const ENOUGH_BYTES = 1.5 * MIB;
 const MOST_BATCHES_AHEAD = 32;
-const PREPARED_BYTES = 3 * MIB;
-const SMALLEST_WINDOW = MIB / 4;
+export const SMALLEST_WINDOW = MIB / 4;
 /** The pages of a read this small are worth keeping, because it is a look-up and may be repeated. */
 const MOST_CACHED_PAGES = 4;
 
@@ -49,6 +50,13 @@ export interface DecodedRows<Request> extends RowRange {
   readonly columns: readonly Column[];
 }
 
+export interface RowsReader {
+  /** The requests must ascend, and not overlap. */
+  read<Request extends RowRange>(
+    requests: AnyIterable<Request>,
+  ): AsyncGenerator<DecodedRows<Request>>;
+}
+
 interface Loading<Request> extends RowRange {
   readonly request: Request;
   /** For each leaf. */
@@ -57,7 +65,7 @@ interface Loading<Request> extends RowRange {
   readonly opened: Promise<void>;
 }
 
-export class ColumnsReader {
+export class ColumnsReader implements RowsReader {
   readonly #source: GroupSource;
   readonly #plans: readonly ColumnPlan[];
   /** The largest first. */
@@ -68,7 +76,7 @@ export class ColumnsReader {
   readonly #mostRows: number;
   readonly #enoughRows: number;
 
-  constructor(source: GroupSource, plans: readonly ColumnPlan[], allocate: Allocate) {
+  constructor(source: GroupSource, plans: readonly ColumnPlan[], allocate = allocateBytes) {
     this.#allocate = allocate;
     this.#source = source;
     this.#plans = plans;
@@ -93,7 +101,6 @@ export class ColumnsReader {
     this.#enoughRows = Math.max(ENOUGH_ROWS, isCopied ? Math.floor(ENOUGH_BYTES / rowBytes) : 0);
   }
 
-  /** The requests must ascend, and not overlap. */
   async *read<Request extends RowRange>(
     requests: AnyIterable<Request>,
   ): AsyncGenerator<DecodedRows<Request>> {
@@ -106,7 +113,7 @@ export class ColumnsReader {
         const next = this.#load(request, start);
         const settled = next.catch(() => undefined);
         try {
-          while (isFull()) yield* this.#decode(takeNext(ahead));
+          while (isFull()) yield* this.#decode(ahead.shift()!);
         } finally {
           await settled;
         }
@@ -114,7 +121,7 @@ export class ColumnsReader {
         start = ahead.at(-1)!.end;
       }
     }
-    while (ahead.length > 0) yield* this.#decode(takeNext(ahead));
+    while (ahead.length > 0) yield* this.#decode(ahead.shift()!);
   }
 
   async #load<Request extends RowRange>(request: Request, start: number) {
@@ -173,8 +180,10 @@ export class ColumnsReader {
       );
       if (end - start > 1 && sumOf(sizes, Number) > this.#limit) continue;
       const byPlan = new Map(leaves.map(({ plan }, i) => [plan, entries[i]]));
-      const source = {
-        entriesOf: (leaf: StoredPlan) => byPlan.get(leaf)!,
+      const source: LeafSource = {
+        levelsOf: (plan) => byPlan.get(plan)!,
+        valuesOf: (plan, rows, allocate) =>
+          gatherValues(byPlan.get(plan)!.stretches, widthOf(plan.leaf), rows, allocate),
         allocate: this.#allocate,
       };
       return { end, columns: this.#plans.map((plan) => assemble(plan, end - start, source)) };
@@ -182,23 +191,18 @@ export class ColumnsReader {
   }
 }
 
-/** Takes the first batch, and has the pages of the next few prepared while it is decoded. */
-function takeNext<Request>(ahead: Loading<Request>[]): Loading<Request> {
-  for (let i = 0, size = 0; i < ahead.length && size < PREPARED_BYTES; i++) {
-    for (const pages of ahead[i].pages) for (const { page } of pages) page.prepare();
-    if (i > 0) size += ahead[i].size;
-  }
-  return ahead.shift()!;
+/** A chunk of one page has no index. */
+export function seeksInOnePage({ seeksKeys }: GroupSource, chunk: Chunk): boolean {
+  return seeksKeys && !chunk.offsetIndex && chunk.size <= MIB;
 }
 
 /** Nothing is fetched until the first page is asked for, which may be never. */
 async function* chunkPages(source: GroupSource, chunkSource: Omit<ChunkSource, "fetch">) {
   const { bytes, signal } = source;
   const spans = await pageSpans(source, chunkSource.chunk);
-  const { chunk } = chunkSource;
-  // A chunk of one page has no index.
-  const isSinglePage = source.seeksKeys && !chunk.offsetIndex && chunk.size <= MIB;
-  const isLookUp = spans ? spans.length <= MOST_CACHED_PAGES : isSinglePage;
+  const isLookUp = spans
+    ? spans.length <= MOST_CACHED_PAGES
+    : seeksInOnePage(source, chunkSource.chunk);
   const options = { signal, isSparse: spans !== undefined, keep: isLookUp, isBrief: true };
   const fetching = { ...chunkSource, fetch: (range: ByteRange) => bytes.fetch(range, options) };
   yield* spans ? somePages(fetching, spans) : allPages(fetching);

@@ -10,6 +10,7 @@ import { concatBytes } from "../../data-files/byte-pool.js";
 import { sumOf } from "../footer/footer.js";
 import { PAGE } from "../pages/page-header.js";
 import { widthOf } from "../pages/plain.js";
+import type { LeafLevels } from "./assemble.js";
 import { varyingSize, type Stretch } from "./gather-values.js";
 import { countLevel, Page, type LeafLayout } from "./page.js";
 import type { RowRange, StoredPage } from "./stored-pages.js";
@@ -28,13 +29,7 @@ export interface PlacedPage extends RowRange {
   readonly counted: { entry: number; values: number };
 }
 
-/** The entries of some rows. */
-export interface LeafEntries {
-  readonly count: number;
-  readonly valueCount: number;
-  /** Absent if every entry is a value. */
-  readonly defs: Uint8Array | undefined;
-  readonly reps: Uint8Array | undefined;
+interface LeafEntries extends LeafLevels {
   readonly stretches: readonly Stretch[];
 }
 
@@ -91,7 +86,6 @@ export class LeafReader {
       const following = this.#fetched.slice(-REPEATED_PAGES_AT_ONCE).reverse();
       // A failure is thrown when its page is reached.
       for (const { page } of following) page.open()?.catch(() => undefined);
-      for (const { page } of following) page.prepare();
     }
     inFile(file, () => next.forEach(({ page, rows }) => this.#place(page, rows)));
   }

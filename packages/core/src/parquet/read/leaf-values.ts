@@ -44,7 +44,7 @@ export function leafColumn(
 function storedColumn(
   plan: LeafPlan,
   rows: Rows,
-  { bytes, offsets }: PhysicalValues,
+  { bytes, offsets, isExtended }: PhysicalValues,
   allocate: Allocate,
 ): Column {
   const { type, physical, width, unit, unsigned } = plan.leaf;
@@ -54,6 +54,10 @@ function storedColumn(
     unit === "ns" && isNanos(plan.type)
       ? { layout: "long", type: plan.type, ...rows, values }
       : toMicros({ layout: "long", type, ...rows, values }, unit ?? "us", plan);
+  if (isExtended) {
+    const words = new BigInt64Array(buffer, byteOffset, 2 * rows.length);
+    return { layout: "decimal", type, ...rows, words };
+  }
   if (type.kind === "decimal" && (physical === PHYSICAL.int32 || physical === PHYSICAL.int64)) {
     const layout = { width: physical === PHYSICAL.int32 ? 1 : 2, signed: !unsigned };
     const target = allocate(16 * rows.length);

@@ -8,7 +8,6 @@ import { allocateBytes, concatBytes, Loan, viewOf, wordsIn } from "../../data-fi
 import { noteGrowth } from "../../data-files/headroom.js";
 import { canExpand, CODEC, decompress } from "../codecs/compression.js";
 import { expandSnappy } from "../codecs/kernels.js";
-import { offerPage, type Collect } from "../codecs/snappy-threads.js";
 import { PHYSICAL, type Chunk } from "../footer/footer.js";
 import { check } from "../../data-files/file-errors.js";
 import type { StoredLeaf } from "../footer/stored-fields.js";
@@ -40,7 +39,6 @@ export interface PageLevels {
 interface WaitingBlock extends Pick<StoredPage, "body" | "release"> {
   readonly rest: Uint8Array;
   readonly size: number;
-  collect?: Collect;
 }
 
 export class Page {
@@ -90,18 +88,6 @@ export class Page {
     const dictionary = this.#dictionaryPage?.open();
     return (this.#opened =
       own && dictionary ? Promise.all([own, dictionary]) : (own ?? dictionary));
-  }
-
-  /** Says that an open page will soon be used, so that a spare core may get it ready. */
-  prepare(): void {
-    const waiting = this.#waiting;
-    if (!waiting) return;
-    const { body, rest, size } = waiting;
-    waiting.collect ??= offerPage(
-      rest,
-      size,
-      rest.length < body.length ? 0 : (this.header.crc ?? 0),
-    );
   }
 
   /** Gives back the page's scratch memory. Its values must not be used afterwards. */
@@ -160,12 +146,9 @@ export class Page {
     return undefined;
   }
 
-  #expand({ body, rest, size, release, collect }: WaitingBlock): void {
-    const { allocate } = this.#loan;
-    const ready = collect?.(allocate);
-    // Another thread checks only a page that it gets the whole of.
-    if (!ready || rest.length < body.length) verifyChecksum(this.header, body);
-    this.#setBody(ready ?? expandSnappy(rest, size, allocate));
+  #expand({ body, rest, size, release }: WaitingBlock): void {
+    verifyChecksum(this.header, body);
+    this.#setBody(expandSnappy(rest, size, this.#loan.allocate));
     this.#waiting = undefined;
     release();
   }
@@ -268,7 +251,7 @@ function isDictionary(encoding: number): boolean {
   return encoding === ENCODING.dictionary || encoding === ENCODING.plainDictionary;
 }
 
-function isRare(encoding: number): boolean {
+export function isRare(encoding: number): boolean {
   return encoding !== ENCODING.plain && encoding !== ENCODING.rle && !isDictionary(encoding);
 }
 

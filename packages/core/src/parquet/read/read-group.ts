@@ -10,12 +10,13 @@ import { slice } from "../../columns/slice.js";
 import { take } from "../../columns/take.js";
 import { chooseRows, selectRows } from "../../data-files/select-rows.js";
 import type { RowSelection, SelectedRows } from "../../data-files/select-rows.js";
-import { allocateBytes, concatBytes, Loan, type Allocate } from "../../data-files/byte-pool.js";
+import { concatBytes, Loan, type Allocate } from "../../data-files/byte-pool.js";
 import { bytesOf } from "../../columns/arrow/values.js";
 import { sumOf } from "../footer/footer.js";
 import type { ColumnPlan } from "./column-plan.js";
 import { batchLimit } from "../../runtime/settings.js";
-import { ColumnsReader, ENOUGH_ROWS, type GroupSource } from "./columns-reader.js";
+import { ColumnsReader, ENOUGH_ROWS, type GroupSource, type RowsReader } from "./columns-reader.js";
+import { nativeReader } from "./native-reader.js";
 import type { RowRange } from "./stored-pages.js";
 
 export interface GroupRead extends GroupSource {
@@ -40,12 +41,9 @@ export function readGroup(read: GroupRead): AsyncGenerator<SelectedRows> {
   return (filter ?? keep ?? drop) ? joinSmall(parts) : parts;
 }
 
-function readerOf(read: GroupRead, fields: readonly number[], allocate: Allocate): ColumnsReader {
-  return new ColumnsReader(
-    read,
-    fields.map((field) => read.plans[field]),
-    allocate,
-  );
+function readerOf(read: GroupRead, fields: readonly number[], allocate?: Allocate): RowsReader {
+  const plans = fields.map((field) => read.plans[field]);
+  return nativeReader(read, plans, allocate) ?? new ColumnsReader(read, plans, allocate);
 }
 
 async function* readUnfiltered(read: GroupRead): AsyncGenerator<SelectedRows> {
@@ -53,7 +51,7 @@ async function* readUnfiltered(read: GroupRead): AsyncGenerator<SelectedRows> {
   const fields = [...new Set(selection.output)];
   const places = new Map(fields.map((field, i) => [field, i]));
   const loan = (selection.keep ?? selection.drop) && new Loan();
-  const reader = readerOf(read, fields, loan?.allocate ?? read.arena ?? allocateBytes);
+  const reader = readerOf(read, fields, loan?.allocate ?? read.arena);
   for await (const { start, end, columns } of reader.read(ranges)) {
     const column = (field: number) => columns[places.get(field)!];
     const selected = selectRows(selection, firstRow + start, end - start, column);

@@ -1,0 +1,65 @@
+/** Varve's own addon, from `packages/native`, whose source explains each of these. */
+import { requireNative } from "./require-native.js";
+import { settings } from "./settings.js";
+
+export interface Addon {
+  readonly LeafDecoder: new (layout: LeafDecoderLayout) => LeafDecoder;
+  limitPool(bytes: number): void;
+}
+
+export interface LeafDecoderLayout {
+  readonly path: string | undefined;
+  readonly start: number;
+  readonly size: number;
+  readonly plainSize: number;
+  readonly codec: number;
+  readonly rowCount: number;
+  readonly entryCount: number;
+  readonly width: number;
+  readonly isBoolean: boolean;
+  readonly decimal: boolean | undefined;
+  readonly maxDef: number;
+  readonly maxRep: number;
+  readonly itemDef: number;
+  readonly mostBytes: number;
+}
+
+export interface LeafDecoder {
+  feed(bytes: Uint8Array): void;
+  decode(start: number, end: number): Promise<DecodedLeaf | null>;
+  decodeSync(start: number, end: number): DecodedLeaf | null;
+  close(): void;
+}
+
+export interface DecodedLeaf {
+  counts(): number[];
+  copyPart(part: number, target: Uint8Array): void;
+  takePart(part: number): ArrayBuffer;
+  close(): void;
+}
+
+const MOST_POOLED = 512 * 2 ** 20;
+const IDLE_MS = 1000;
+
+let loaded: Addon | null | undefined;
+let idleTimer: NodeJS.Timeout | undefined;
+
+/** Undefined on a platform that has no binary, and in a bundle. */
+export function addon(): Addon | undefined {
+  if (loaded === undefined) loaded = load();
+  return loaded ?? undefined;
+}
+
+function load(): Addon | null {
+  try {
+    return requireNative<Addon>(`#varve-native/${process.platform}-${process.arch}.node`);
+  } catch {
+    return null;
+  }
+}
+
+/** Lets the addon keep memory to use again, until nothing has called this for a while. */
+export function keepPool({ limitPool }: Addon): void {
+  limitPool(Math.floor(Math.min(MOST_POOLED, settings().memoryLimit / 8)));
+  (idleTimer ??= setTimeout(limitPool, IDLE_MS, 0).unref()).refresh();
+}

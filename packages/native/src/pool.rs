@@ -1,0 +1,55 @@
+//! Memory that waits to be used again, because the first touch of fresh memory is slow.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use napi_derive::napi;
+
+const SMALLEST: usize = 4 << 10;
+
+struct Pool {
+    by_capacity: BTreeMap<usize, Vec<Vec<u8>>>,
+    size: usize,
+    limit: usize,
+}
+
+static POOL: Mutex<Pool> = Mutex::new(Pool { by_capacity: BTreeMap::new(), size: 0, limit: 0 });
+
+/// Sets how many bytes may wait. Lowering it frees them all.
+#[napi]
+pub fn limit_pool(limit: u32) {
+    let mut pool = POOL.lock().unwrap();
+    pool.limit = limit as usize;
+    if pool.size > pool.limit {
+        pool.size = 0;
+        pool.by_capacity.clear();
+    }
+}
+
+/// Room for at least `size` bytes, of which any number may be initialised.
+pub fn borrow(size: usize) -> Vec<u8> {
+    if size < SMALLEST {
+        return Vec::with_capacity(size);
+    }
+    // Sizes go up in steps of an eighth, so that buffers of about one length serve for each other.
+    let capacity = size.next_multiple_of(1 << (size.ilog2() - 3));
+    let mut pool = POOL.lock().unwrap();
+    let fitting = pool.by_capacity.range_mut(capacity..=capacity + capacity / 4);
+    // The newest is the likeliest to be in the processor's cache.
+    let spare = fitting.filter_map(|(_, spares)| spares.pop()).next();
+    pool.size -= spare.as_ref().map_or(0, Vec::capacity);
+    drop(pool);
+    spare.unwrap_or_else(|| Vec::with_capacity(capacity))
+}
+
+pub fn give_back(memory: Vec<u8>) {
+    let capacity = memory.capacity();
+    if capacity < SMALLEST {
+        return;
+    }
+    let mut pool = POOL.lock().unwrap();
+    if pool.size + capacity <= pool.limit {
+        pool.size += capacity;
+        pool.by_capacity.entry(capacity).or_default().push(memory);
+    }
+}

@@ -1,0 +1,2 @@
+export const addon = () => undefined;
+export const keepPool = () => undefined;
