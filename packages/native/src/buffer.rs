@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};
 
 use napi::Env;
-use napi::bindgen_prelude::ArrayBuffer;
+use napi::bindgen_prelude::{ArrayBuffer, Uint8ArraySlice};
 
 use crate::pool::{borrow, give_back};
 
@@ -95,6 +95,18 @@ impl Drop for Buffer {
     fn drop(&mut self) {
         give_back(std::mem::take(&mut self.memory));
     }
+}
+
+/// Copies `source` to `at` in JavaScript's memory.
+#[allow(unsafe_code)]
+pub fn copy_out(source: &[u8], target: &mut Uint8ArraySlice, at: usize) -> crate::Result<()> {
+    crate::ensure(at + source.len() <= target.len())?;
+    if !source.is_empty() {
+        // SAFETY: No JavaScript runs during the call, and this is the only view that it holds.
+        let bytes = unsafe { target.as_mut() };
+        bytes[at..][..source.len()].copy_from_slice(source);
+    }
+    Ok(())
 }
 
 /// Asks for fresh pages all at once, which costs half of what a fault for each does.

@@ -4,6 +4,7 @@
 
 mod buffer;
 pub mod decode;
+pub mod encode;
 pub mod pool;
 
 /// The input is damaged, too large or of a rare kind. TypeScript tells which, and words any error.

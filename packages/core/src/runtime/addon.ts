@@ -4,6 +4,7 @@ import { settings } from "./settings.js";
 
 export interface Addon {
   readonly LeafDecoder: new (layout: LeafDecoderLayout) => LeafDecoder;
+  readonly FieldEncoder: new () => FieldEncoder;
   limitPool(bytes: number): void;
 }
 
@@ -36,6 +37,43 @@ export interface DecodedLeaf {
   copyPart(part: number, target: Uint8Array): void;
   takePart(part: number): ArrayBuffer;
   close(): void;
+}
+
+export type NodeKind =
+  "struct" | "list" | "boolean" | "integer" | "float" | "decimal" | "fixed" | "binary" | "string";
+
+export interface FieldNode {
+  readonly kind: NodeKind;
+  readonly nullable: boolean;
+  readonly childCount: number;
+  readonly width: number;
+  readonly hasStatistics: boolean;
+  readonly rowCount: number;
+  readonly byteCount: number;
+}
+
+export interface FieldEncoder {
+  addNode(node: FieldNode): void;
+  addPart(length: number, valid: Uint8Array, offsets: Uint8Array, values: Uint8Array): void;
+  encode(pageRows: readonly number[], codec: number): Promise<EncodedField>;
+  encodeSync(pageRows: readonly number[], codec: number): EncodedField;
+}
+
+export interface ChunkFacts {
+  readonly codec: number;
+  readonly encodings: readonly number[];
+  readonly entryCount: number;
+  readonly size: number;
+  readonly uncompressedSize: number;
+  readonly pageStarts: readonly number[];
+  readonly nullCount: number;
+  readonly nanCount: number;
+  readonly noteSizes: readonly number[];
+}
+
+export interface EncodedField {
+  facts(): ChunkFacts[];
+  moveChunk(leaf: number, pages: Uint8Array, notes: Uint8Array): void;
 }
 
 const MOST_POOLED = 512 * 2 ** 20;

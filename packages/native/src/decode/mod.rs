@@ -15,7 +15,7 @@ use napi::bindgen_prelude::{ArrayBuffer, AsyncTask, Uint8ArraySlice};
 use napi::{Env, Task};
 use napi_derive::napi;
 
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, copy_out};
 use crate::{Declined, Result, ensure};
 use leaf::Leaf;
 use rows::Rows;
@@ -127,13 +127,10 @@ impl DecodedLeaf {
     }
 
     #[napi]
-    #[allow(unsafe_code)]
     pub fn copy_part(&mut self, part: u32, mut target: Uint8ArraySlice) -> napi::Result<()> {
         let source = self.part(part)?;
         ensure(source.len() == target.len())?;
-        // SAFETY: No JavaScript runs during the call, and this is the only view that it holds.
-        unsafe { target.as_mut() }.copy_from_slice(source);
-        Ok(())
+        Ok(copy_out(source, &mut target, 0)?)
     }
 
     #[napi]

@@ -46,6 +46,8 @@ export interface EncodedChunk {
   readonly parts: Uint8Array[];
   readonly chunk: Chunk;
   readonly index?: PageIndex;
+  /** Only a summarized leaf has one. */
+  readonly summary?: Partial<ColumnSummary>;
 }
 
 export class ChunkWriter {
@@ -62,11 +64,6 @@ export class ChunkWriter {
     if (rowCount >= FEWEST_ROWS_FOR_DICTIONARY && leaf.physical !== PHYSICAL.boolean) {
       this.#dictionary = new Dictionary(widthOf(leaf), rowCount);
     }
-  }
-
-  /** The statistics of the pages so far. Only a summarized leaf has them. */
-  get summary(): Partial<ColumnSummary> {
-    return mergeSummary(this.#summarized!, this.#summaries) ?? {};
   }
 
   /** Adds a page of `rowCount` whole rows. Nothing of `leaf` is kept. */
@@ -111,8 +108,9 @@ export class ChunkWriter {
       uncompressedSize: sumOf(pages, ({ size }) => size) + sumOf(stored, ([h]) => h.length),
     };
     const parts = stored.flat();
-    if (locations.length === 1) return { parts, chunk };
-    return { parts, chunk, index: { pages: locations, columnIndex: this.#columnIndex() } };
+    const summary = this.#summarized && mergeSummary(this.#summarized, this.#summaries);
+    if (locations.length === 1) return { parts, chunk, summary };
+    return { parts, chunk, summary, index: { pages: locations, columnIndex: this.#columnIndex() } };
   }
 
   #packed(values: PhysicalValues): PhysicalValues {

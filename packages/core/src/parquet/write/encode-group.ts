@@ -1,8 +1,9 @@
 /**
  * Encodes batches as the pages and statistics of a row group.
  *
- * Pages are encoded on the calling thread, one column after another, with a turn for the event loop
- * between them. Each column is compressed on libuv's threads while the next is encoded.
+ * The addon takes a copy of each field, and encodes it on one of libuv's threads. Without it, pages are
+ * encoded on the calling thread, with a turn for the event loop between them, and only their
+ * compression goes to those threads.
  */
 import { VarveError } from "#errors";
 import { shareEventLoop } from "#storage";
@@ -17,10 +18,10 @@ import { sameType } from "../../schema/data-types.js";
 import type { Field } from "../../schema/types.js";
 import type { Codec } from "../codecs/compression.js";
 import { sumOf } from "../footer/footer.js";
-import { leavesUnder, type StoredLeaf } from "../footer/stored-fields.js";
-import type { ColumnSummary } from "../written-statistics.js";
+import { leavesUnder } from "../footer/stored-fields.js";
 import { ChunkWriter, type EncodedChunk } from "./chunk-writer.js";
 import type { EncodedGroup, FileLayout } from "./file-layout.js";
+import { encodeNatively, type FieldToEncode } from "./native-chunks.js";
 import { storedMembers } from "./schema-elements.js";
 import { shred } from "./shred.js";
 
@@ -50,32 +51,33 @@ export async function encodeGroup(
   const rowCount = sumOf(batches, ({ length }) => length);
   const boundTypes = new Map(summarized.map(({ leaf, type }) => [leaf, type]));
   const members = new Map(storedMembers(fields).map((field, i) => [field, stored[i]]));
-  const writers = new Map<StoredLeaf | undefined, ChunkWriter>();
-  const chunks: Promise<EncodedChunk>[] = [];
+  const chunks: Promise<EncodedChunk[]>[] = [];
   const nullCounts: number[] = [];
   for (const [index, field] of fields.entries()) {
     const parts = batches.map(({ columns }) => columns[index]);
     nullCounts.push(...countFieldNulls(field, parts));
     const member = members.get(field);
     if (!member) continue;
-    const own = leavesUnder(member).map((leaf) => {
-      writers.set(leaf, new ChunkWriter(leaf, rowCount, boundTypes.get(leaf)));
-      return writers.get(leaf)!;
-    });
-    await addPages(field, parts, own);
-    for (const writer of own) chunks.push(handled(writer.finish(compression)));
+    const leaves = leavesUnder(member);
+    const pages = pagesOf(parts, PAGE_BYTES * Math.min(leaves.length, MOST_PAGES_TOGETHER));
+    const pageRows = pages.map((pieces) => sumOf(pieces, ({ start, end }) => end - start));
+    const input = { field, parts, leaves, boundTypes, pageRows };
+    const begun =
+      (await encodeNatively(input, compression)) ?? (await encodeHere(input, pages, compression));
+    chunks.push(handled(begun.chunks));
   }
-  const summaries = summarized.map(
-    ({ leaf }, i): Partial<ColumnSummary> =>
-      writers.get(leaf)?.summary ?? { nullCount: nullCounts[i] },
-  );
-  const group = Promise.all(chunks).then((encoded) => ({
-    rowCount,
-    pages: encoded.map(({ parts }) => parts),
-    chunks: encoded.map(({ chunk }) => chunk),
-    indexes: encoded.map(({ index }) => index),
-    summaries,
-  }));
+  const group = Promise.all(chunks).then((ofFields) => {
+    const encoded = ofFields.flat();
+    return {
+      rowCount,
+      pages: encoded.map(({ parts }) => parts),
+      chunks: encoded.map(({ chunk }) => chunk),
+      indexes: encoded.map(({ index }) => index),
+      summaries: summarized.map(
+        ({ leaf }, i) => (leaf && encoded[leaf.index].summary) ?? { nullCount: nullCounts[i] },
+      ),
+    };
+  });
   return { compressed: handled(group) };
 }
 
@@ -121,13 +123,18 @@ function pagesOf(parts: readonly Column[], mostBytes: number): Piece[][] {
   return pages;
 }
 
-/** This loop stands apart, or V8 would spend longer on optimising its caller than on running it. */
-async function addPages(field: Field, parts: readonly Column[], writers: readonly ChunkWriter[]) {
-  const pages = pagesOf(parts, PAGE_BYTES * Math.min(writers.length, MOST_PAGES_TOGETHER));
+async function encodeHere(
+  { field, leaves, boundTypes, pageRows }: FieldToEncode,
+  pages: readonly Piece[][],
+  compression: Codec,
+): Promise<{ chunks: Promise<EncodedChunk[]> }> {
+  const rowCount = sumOf(pageRows, Number);
+  const writers = leaves.map((leaf) => new ChunkWriter(leaf, rowCount, boundTypes.get(leaf)));
   for (let i = 0; i < pages.length; i++) {
     addPage(field, pages[i], writers);
     await shareEventLoop();
   }
+  return { chunks: handled(Promise.all(writers.map((writer) => writer.finish(compression)))) };
 }
 
 function addPage(field: Field, pieces: readonly Piece[], writers: readonly ChunkWriter[]): void {
