@@ -3,31 +3,18 @@
  * fraction of the cost of a stream, and orders its joins by their statistics.
  */
 import type { Folder } from "#storage";
-import type { TableView } from "../../engine/deleted-rows.js";
-import type { ColumnCondition, StatisticsFilter } from "../../expression/statistics.js";
 import type { DataFile } from "../../format/data-file.js";
 import { openDataFile } from "../../format/file-formats.js";
 import { ParquetFile } from "../../parquet/parquet-file.js";
-import type { GroupStatistics } from "../../parquet/read/page-filter.js";
 import { mapConcurrently, mapOrdered } from "../../runtime/concurrency.js";
 import type { LongCallOptions } from "../../runtime/progress.js";
-import type { Schema } from "../../schema/types.js";
 import type { MemoryFile, MemoryFiles } from "../duckdb/memory-files.js";
+import { matchingGroups, SMALL_READ, storedNames, type Scan } from "./file-needs.js";
 import { howToRead, type InPlace } from "./in-place.js";
 import { ParquetExtract } from "./parquet-extract.js";
 
 const FILES_OPENED_AHEAD = 8;
 const STEPS_AT_ONCE = 8;
-/** Up to this size, skipping a file's pages saves less than a stream costs. */
-const SMALL_EXTRACT = 2 ** 20;
-/** A dictionary of this size holds thousands of values. */
-const LARGE_DICTIONARY = 32 * 1024;
-
-interface Scan {
-  readonly view: TableView;
-  readonly fields: Schema;
-  readonly pruning: StatisticsFilter | undefined;
-}
 
 /** Top-level columns and row groups of a file. */
 interface Part {
@@ -131,7 +118,7 @@ export class FetchedFiles {
 
   #create({ reader, names, groups, isLookUp }: Need): Planned | undefined {
     const extract = new ParquetExtract(reader, new Set(names), groups);
-    if (isLookUp && extract.size > SMALL_EXTRACT) return undefined;
+    if (isLookUp && extract.size > SMALL_READ) return undefined;
     const target = this.memory.create(extract.size);
     if (!target) return undefined;
     return { copy: { names, groups, target }, steps: extract.steps(target, this.options.signal) };
@@ -152,34 +139,15 @@ function inPlace({ how, reader }: Need, { names, groups, target }: Copy): InPlac
 
 /** Returns undefined if DuckDB cannot read the file, or would have no column to read. */
 async function needOf(
-  { view: { folder, state }, fields, pruning }: Scan,
+  scan: Scan,
   file: DataFile,
   signal: AbortSignal | undefined,
 ): Promise<Need | undefined> {
+  const { folder, state } = scan.view;
   const reader = await openDataFile(folder, file, { signal });
-  const how = howToRead(state, file, reader, fields);
+  const how = howToRead(state, file, reader, scan.fields);
   if (!how || !(reader instanceof ParquetFile)) return undefined;
-  const names = how.origins.flatMap((origin) => ("stored" in origin ? [origin.stored.name] : []));
+  const names = storedNames(how.origins);
   if (names.length === 0) return undefined;
-  const projection = reader.project(fields, {
-    matchBy: state.matchColumnsBy,
-    constants: file.constants,
-  });
-  const groups = reader.rowGroups.flatMap(({ rowCount }, group) =>
-    rowCount > 0 && (pruning?.mightMatch(projection.statistics(group)) ?? true) ? [group] : [],
-  );
-  const isLookUp =
-    !!pruning &&
-    groups.length > 0 &&
-    seeksKeys(pruning.condition, projection.statistics(groups[0]));
-  return { reader, how, names, groups, isLookUp };
-}
-
-/** Whether the filter names values of a column that has many. Varve then fetches only a few pages. */
-function seeksKeys(condition: ColumnCondition, statistics: GroupStatistics): boolean {
-  if (condition.kind === "and") return condition.operands.some((c) => seeksKeys(c, statistics));
-  if (condition.kind !== "test" || condition.operator !== "in") return false;
-  const chunk = statistics.column(condition.path)?.chunk;
-  if (!chunk || condition.type.kind === "boolean") return false;
-  return chunk.dictionarySize === 0 || chunk.dictionarySize >= LARGE_DICTIONARY;
+  return { reader, how, names, ...matchingGroups(scan, file, reader) };
 }

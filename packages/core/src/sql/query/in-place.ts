@@ -2,10 +2,15 @@
 import { LRUCache } from "lru-cache";
 import type { ColumnOrigin, FileReader, RowGroupExtent } from "../../data-files/file-reader.js";
 import type { TableView } from "../../engine/deleted-rows.js";
+import { referencedColumns } from "../../expression/references.js";
+import type { BoundExpression } from "../../expression/bound.js";
 import type { DataFile } from "../../format/data-file.js";
 import { openDataFile } from "../../format/file-formats.js";
 import type { TableState } from "../../format/table-state.js";
+import { openParquet } from "../../parquet/parquet-file.js";
 import type { Schema } from "../../schema/types.js";
+import { matchingGroups, SMALL_READ, storedNames, type Scan } from "./file-needs.js";
+import { PageChecks, type CheckOptions } from "./page-checks.js";
 
 /** Writes the call of a DuckDB table function, given SQL for a list of paths. */
 export type TableFunction = (paths: string) => string;
@@ -67,6 +72,38 @@ async function examine(
   if (!TABLE_FUNCTIONS.has(file.format) || path === undefined || GLOB.test(path)) return undefined;
   const how = howToRead(state, file, await openDataFile(folder, file, { signal }), fields);
   return how && { ...how, path };
+}
+
+/**
+ * Checks every page that can affect what DuckDB makes of a file. Returns false, with nothing checked,
+ * for a look-up of keys, which Varve answers from a few pages.
+ */
+export async function checkInPlace(
+  scan: Scan,
+  filter: BoundExpression | undefined,
+  { file, origins }: InPlace,
+  options: CheckOptions,
+): Promise<boolean> {
+  const { view, fields } = scan;
+  const names = storedNames(origins);
+  if (names.length === 0) return true;
+  const checks = await PageChecks.of(view.folder, file.path, options);
+  if (names.every((name) => checks.isSound(name))) return true;
+  const { signal } = options;
+  const reader = await openParquet(view.folder, file.path, {
+    size: file.size,
+    signal,
+    cache: true,
+  });
+  const { groups, isLookUp } = matchingGroups(scan, file, reader);
+  const isSmall = reader.size <= SMALL_READ;
+  if (isLookUp && !isSmall) return false;
+  // DuckDB may read a row group that Varve would skip. Its rows fail the filter if these are sound.
+  const tested = filter ? referencedColumns(filter) : [];
+  const filtered = storedNames(origins.filter((_, at) => tested.includes(fields[at].name)));
+  for (const name of names)
+    await checks.check(reader, name, isSmall || filtered.includes(name) ? undefined : groups);
+  return true;
 }
 
 /** Returns undefined if DuckDB might see other values in the file than Varve does. */

@@ -18,6 +18,8 @@ export interface Pushdown {
   readonly limit?: number;
   /** The query reads all of these rows before it gives its first, so a stream would gain nothing. */
   readonly isDrained?: boolean;
+  /** A LIMIT may end the query before it has read all of these rows. */
+  readonly mayStopEarly?: boolean;
 }
 
 interface Amount {
@@ -51,8 +53,11 @@ interface TableScan {
   /** Whether `tests` hold every filter so far. Only then can a limit be pushed down. */
   isExact: boolean;
   limit?: number;
-  readonly isDrained: boolean;
+  readonly demand: Demand;
 }
+
+/** How an operator's rows are taken: all before any answer, up to a LIMIT, or as the caller reads. */
+type Demand = "drained" | "limited" | "open";
 
 /** The operators that take all of their input before they give a row. */
 const BLOCKING = [
@@ -71,9 +76,10 @@ export function pushdownsOf(
   schemas: ReadonlyMap<number, Schema>,
 ): Map<number, Pushdown> {
   const scans: TableScan[] = [];
-  const visit = (operator: Operator, isDrained: boolean): TableScan | undefined => {
-    const drains = isBlocking(operator) || (isDrained && operator.type !== "LOGICAL_LIMIT");
-    const [below] = (operator.children ?? []).map((child) => visit(child, drains));
+  const visit = (operator: Operator, demand: Demand): TableScan | undefined => {
+    const own = operator.type === "LOGICAL_LIMIT" ? "limited" : demand;
+    const passed = isBlocking(operator) ? "drained" : own;
+    const [below] = (operator.children ?? []).map((child) => visit(child, passed));
     if (operator.name !== PLACEHOLDER_FUNCTION) return below && follow(below, operator);
     const id = Number(operator.parameters![0].value);
     const schema = schemas.get(id) ?? [];
@@ -88,11 +94,11 @@ export function pushdownsOf(
       tests: [],
       outputs: pick(outputs, operator.projection_ids),
       isExact: true,
-      isDrained,
+      demand,
     });
     return scans.at(-1);
   };
-  visit(plan, false);
+  visit(plan, "open");
 
   const pushdowns = new Map<number, Pushdown>();
   for (const [id, schema] of schemas) {
@@ -107,7 +113,9 @@ export function pushdownsOf(
         )
       : undefined;
     const limit = own.length === 1 ? own[0].limit : undefined;
-    pushdowns.set(id, { fields, filter, limit, isDrained: own.some((scan) => scan.isDrained) });
+    const isDrained = own.some(({ demand }) => demand === "drained");
+    const mayStopEarly = own.every(({ demand }) => demand === "limited");
+    pushdowns.set(id, { fields, filter, limit, isDrained, mayStopEarly });
   }
   return pushdowns;
 }

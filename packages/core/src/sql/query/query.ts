@@ -17,6 +17,7 @@ import { registerStreams } from "../duckdb/streams.js";
 import { VectorReader } from "../duckdb/vectors.js";
 import type { Rows } from "../result.js";
 import type { Tables } from "../tables.js";
+import type { CheckOptions } from "./page-checks.js";
 import { registerPlaceholders } from "./placeholders.js";
 import { planQuery, type Pushdowns } from "./planning.js";
 import { QueryText } from "./query-text.js";
@@ -36,7 +37,7 @@ export class Query implements Rows {
   private constructor(
     private readonly text: QueryText,
     private readonly resolved: ReadonlyMap<TableReference, Resolved>,
-    private readonly options: LongCallOptions,
+    private readonly options: LongCallOptions & CheckOptions,
   ) {
     this.sources = [...resolved.values()].filter(
       (found): found is Source => !(found instanceof QueryText),
@@ -44,11 +45,22 @@ export class Query implements Rows {
     this.#schema = translate(text, resolved, false).schema;
   }
 
-  /** Pins each table that the query names to one version, and checks the query's names and types. */
-  static async open(text: QueryText, tables: Tables): Promise<Query> {
+  /**
+   * Pins each table that the query names to one version, and checks the query's names and types. A
+   * write must not trust earlier checks of pages, because it would store damage under a new checksum.
+   */
+  static async open(
+    text: QueryText,
+    tables: Tables,
+    { trustsEarlierChecks = false } = {},
+  ): Promise<Query> {
     const { signal, onProgress } = tables.options;
     await loadDuckDb();
-    return new Query(text, await resolveSources(text, tables), { signal, onProgress });
+    return new Query(text, await resolveSources(text, tables), {
+      signal,
+      onProgress,
+      trustsEarlierChecks,
+    });
   }
 
   reads(url: string): boolean {

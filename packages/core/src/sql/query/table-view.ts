@@ -1,8 +1,8 @@
 /**
  * Builds the DuckDB view of one table. Varve plans which files to read. DuckDB reads local files in
- * place, without their deleted rows. It reads remote files in the same way, from copies in memory,
- * where the query needs all of their rows before it can answer. Varve reads the other files, and
- * streams the columns and rows that the query needs.
+ * place, without their deleted rows, once Varve has checked their pages. It reads remote files in the
+ * same way, from copies in memory, where the query needs all of their rows before it can answer.
+ * Varve reads the other files, and streams the columns and rows that the query needs.
  */
 import { selectColumns } from "../../columns/batch.js";
 import { wordsOf } from "../../columns/buffers.js";
@@ -24,15 +24,13 @@ import type { StreamSource } from "../duckdb/streams.js";
 import { quoteIdentifier, typedValue, typeSql } from "../duckdb/to-duckdb.js";
 import type { Pushdown } from "./pushdown.js";
 import { FetchedFiles } from "./fetched-files.js";
-import { fileExaminer, type InPlace } from "./in-place.js";
+import { checkInPlace, fileExaminer, type InPlace } from "./in-place.js";
+import type { CheckOptions } from "./page-checks.js";
 import { plainFileSql } from "./plain-files.js";
 import type { Source } from "./sources.js";
 
 const FILES_AT_ONCE = 16;
-/**
- * Up to this LIMIT, it is faster for Varve to read the first rows than for DuckDB to open every
- * file.
- */
+/** Up to this LIMIT, a read is narrowed to the first rows. */
 const SMALL_LIMIT = 100_000;
 const GUESSED_ROW_BYTES = 50;
 const POSITION = [field("position", LONG)];
@@ -78,7 +76,7 @@ export class ViewBuilder {
 
   constructor(
     private readonly connection: Connection,
-    private readonly options: LongCallOptions & { readonly mayFetch: boolean },
+    private readonly options: LongCallOptions & CheckOptions & { readonly mayFetch: boolean },
   ) {
     this.#fetched = new FetchedFiles(connection.memoryFiles, options);
   }
@@ -112,7 +110,7 @@ export class ViewBuilder {
 
   private async tableParts(
     view: TableView,
-    { fields, filter, limit = Infinity, isDrained }: Pushdown,
+    { fields, filter, limit = Infinity, isDrained, mayStopEarly }: Pushdown,
   ): Promise<string[]> {
     const { signal, onProgress, mayFetch } = this.options;
     const { files, pruning } = await planScan(view.state, filter, signal);
@@ -121,16 +119,19 @@ export class ViewBuilder {
       groups.get(found.key)?.push(found) ?? groups.set(found.key, [found]);
     let others: DataFile[] = [];
     const examiner = fileExaminer(view, fields, signal);
-    const examine = async (file: DataFile) => ({
-      file,
-      found: limit <= SMALL_LIMIT ? undefined : await examiner(file),
-    });
+    const scan = { view, fields, pruning };
+    const examine = async (file: DataFile) => {
+      // A stream checks only the pages that the query gets to.
+      const found = mayStopEarly ? undefined : await examiner(file);
+      const isChecked = found && (await checkInPlace(scan, filter, found, this.options));
+      return { file, found: isChecked ? found : undefined };
+    };
     for await (const { file, found } of mapOrdered(files, FILES_AT_ONCE, examine)) {
       if (found) add(found);
       else others.push(file);
     }
     if (mayFetch && isDrained && fields.length > 0) {
-      const { fetched, left } = await this.#fetched.fetch({ view, fields, pruning }, others);
+      const { fetched, left } = await this.#fetched.fetch(scan, others);
       fetched.forEach(add);
       others = left;
     }

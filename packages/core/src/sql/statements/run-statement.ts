@@ -71,5 +71,5 @@ export const runStatement: Statement = (text, tables) => {
   }
   const query = QueryText.read(text);
   text.finish();
-  return Query.open(query, tables);
+  return Query.open(query, tables, { trustsEarlierChecks: true });
 };
