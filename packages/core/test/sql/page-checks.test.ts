@@ -111,6 +111,16 @@ test("a query that a LIMIT can end is streamed, with no check ahead of its first
   expect(heads.mock.calls.filter(([path]) => path.endsWith(".parquet"))).toEqual([]);
 });
 
+test("Parquet files that are named by a path or a pattern are checked too", async () => {
+  const t = await groupedTable();
+  await damage(t, 1, 2);
+  const { path } = await onlyFile(t);
+  expect(await run(`SELECT x FROM '${path}' LIMIT 1`, {})).toEqual([{ x: 0 }]);
+  expect(await run(`SELECT min(id) AS n FROM '${path}'`, {})).toEqual([{ n: 0n }]);
+  for (const file of [path, path.replace(/.\.parquet$/, "*.parquet")])
+    expect(await codeOf("SELECT sum(x) FROM file", { file })).toBe("CORRUPT_FILE");
+});
+
 test("the signal ends a check", async () => {
   const t = await smallTable();
   await damage(t, 1);

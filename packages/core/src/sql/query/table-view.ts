@@ -26,7 +26,7 @@ import type { Pushdown } from "./pushdown.js";
 import { FetchedFiles } from "./fetched-files.js";
 import { checkInPlace, fileExaminer, type InPlace } from "./in-place.js";
 import type { CheckOptions } from "./page-checks.js";
-import { plainFileSql } from "./plain-files.js";
+import { checkPlainFiles, plainFileSql } from "./plain-files.js";
 import type { Source } from "./sources.js";
 
 const FILES_AT_ONCE = 16;
@@ -88,7 +88,10 @@ export class ViewBuilder {
   async create(source: Source, pushdown: Pushdown | undefined): Promise<void> {
     const define = (sql: string) =>
       this.connection.run(`CREATE OR REPLACE TEMP VIEW ${source.view} AS ${sql}`);
-    if ("file" in source) return define(plainFileSql(source.file, source.schema));
+    if ("file" in source) {
+      if (pushdown) await checkPlainFiles(this.connection, source.file, pushdown, this.options);
+      return define(plainFileSql(source.file, source.schema));
+    }
     const fields = pushdown?.fields ?? [];
     const parts = !pushdown
       ? []
