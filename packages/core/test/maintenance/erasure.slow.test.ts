@@ -300,6 +300,26 @@ describe("what other engines leave", () => {
     }
     await expectErased(table, await table.erase({ where }), 1);
   });
+
+  test("an empty partition folder goes from among an older spec's files", async () => {
+    const table = await diskTable({ schema: SCHEMA, partitionBy: ["id"], ...ICEBERG });
+    await table.append([{ id: 1, person: "p0" }]);
+    mkdirSync(join(table.path, `data/id=1/person=${PERSON}`));
+    await expectErased(table, await table.erase({ where }), 1);
+  });
+
+  test.each([".DS_Store", "_SUCCESS", "._SUCCESS.crc"])(
+    "%s is named if it alone keeps a partition's folder",
+    async (name) => {
+      const table = await diskTable({ schema: SCHEMA, partitionBy: ["person", "id"] });
+      await table.append([PERSON, "p0"].map((person) => ({ id: 1, person })));
+      const path = `person=${PERSON}/${name}`;
+      for (const each of [path, `person=p0/${name}`]) plant(join(table.path, each), "");
+      expect(await obstaclesOf(table.erase({ where }))).toEqual([`file ${path}`]);
+      rmSync(join(table.path, path));
+      await expectErased(table, await table.erase({ where }), 1);
+    },
+  );
 });
 
 test("the partition's folder goes from a write.data.path too", async () => {

@@ -8,8 +8,8 @@ import { hasWritersName } from "../../format/writer-names.js";
 import { mayHoldRows } from "./stored-files.js";
 
 const HIDDEN = /(?:^|\/)[_.]/;
-/** Checksums, hints and markers hold no values, and Iceberg's metadata files are vacuum's concern. */
-const HARMLESS = /\.crc$|\.metadata\.json|(?:^|\/)(?:_last_\w+|_SUCCESS|\.DS_Store)$/;
+/** Checksums, hints and markers hold no values, but the name of a folder that they keep may. */
+const MARKER = /\.crc$|(?:^|\/)(?:_last_\w+|_SUCCESS|\.DS_Store)$/;
 /** The folders below which writers put partition folders. */
 const PARTITION_ROOTS = ["", "_change_data/", "data/"];
 
@@ -25,21 +25,32 @@ export async function hiddenTraces(
   options: RequestOptions,
 ): Promise<HiddenTraces> {
   const files: ObjectMeta[] = [];
+  const markers: ObjectMeta[] = [];
   const withFiles = new Set<string>();
+  /** The folders that have more than markers at any depth. */
+  const inUse = new Set<string>();
   for await (const file of folder.list("", options)) {
-    withFiles.add(`${posix.dirname(file.path)}/`);
+    const parent = posix.dirname(file.path);
+    withFiles.add(`${parent}/`);
+    if (MARKER.test(file.path)) {
+      if (posix.basename(parent).includes("=")) markers.push(file);
+      continue;
+    }
+    for (let above = parent; !inUse.has(above); above = posix.dirname(above)) inUse.add(above);
     if (file.size > 0 && HIDDEN.test(file.path) && !isAccountedFor(plan, file.path))
       files.push(file);
   }
+  for (const file of markers) if (!inUse.has(posix.dirname(file.path))) files.push(file);
 
   // Another engine's vacuum leaves the folders that it empties.
   const emptyPartitions: string[] = [];
   async function search(parent: string): Promise<void> {
-    let isEmpty = parent.includes("=");
+    // Files lie beside subfolders only after a change of spec, and each remote listing is a request.
+    if (parent.includes("=") && withFiles.has(parent) && !folder.localPath(`${parent}-`)) return;
+    let isEmpty = parent.includes("=") && !withFiles.has(parent);
     for await (const name of folder.listFolders(parent, options)) {
       isEmpty = false;
-      if (name.includes("=") && !withFiles.has(`${parent}${name}/`))
-        await search(`${parent}${name}/`);
+      if (name.includes("=")) await search(`${parent}${name}/`);
     }
     if (isEmpty) emptyPartitions.push(parent);
   }
@@ -49,7 +60,8 @@ export async function hiddenTraces(
 
 function isAccountedFor(plan: VacuumPlan, path: string): boolean {
   return (
-    HARMLESS.test(path) ||
+    // Iceberg's metadata files are vacuum's concern.
+    path.includes(".metadata.json") ||
     posix.basename(path) === SHARED_MARK ||
     path.startsWith(OWN_FOLDER) ||
     plan.isLogFile?.(path) ||
