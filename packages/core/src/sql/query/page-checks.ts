@@ -62,7 +62,7 @@ export class PageChecks {
     const isWhole = groups.length === file.rowGroups.length;
     for (const group of groups) {
       const { rowCount, chunks } = file.footer.groups[group];
-      if (rowCount === 0 || this.isSound(column, group)) continue;
+      if (rowCount === 0 || (!isWhole && this.isSound(column, group))) continue;
       for (const { index } of leaves) await this.#checkChunk(file, chunks[index]);
       if (!isWhole) sound.set(this.#key(column, group), true);
     }
