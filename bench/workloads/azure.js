@@ -48,7 +48,7 @@ export const azureWorkloads = [
   },
   {
     name: "azure-open-log",
-    title: "Open 10,000 commits with no checkpoint",
-    prepare: async (workspace, side) => opening(side, { table: await longLog(workspace) }),
+    title: "Open 1,000 commits with no checkpoint",
+    prepare: async (workspace, side) => opening(side, { table: await longLog(workspace, 1000) }),
   },
 ].map((workload) => ({ group: "azure", peerName: "delta-rs", maxRuns: 1, ...workload }));

@@ -38,8 +38,8 @@ export async function checkpointedTable(workspace) {
   return { table, where: selectiveFilter(files) };
 }
 
-export function longLog(workspace) {
-  const commits = workspace.scaled(10_000);
+export function longLog(workspace, length = 10_000) {
+  const commits = workspace.scaled(length);
   return workspace.once(["commits", commits], (table) =>
     workspace.run("varve", "logOfCommits", { table, commits }),
   );
@@ -123,16 +123,17 @@ export const deltaWorkloads = [
   {
     name: "small-appends",
     title: "1,000 appends of 100 rows, one writer",
+    // delta-rs takes minutes over this and the next.
+    maxRuns: 1,
     target: 0.5,
     prepare: (workspace, side) => smallAppends(workspace, side, { writers: 1, appends: 1000 }),
   },
   {
     name: "racing-appends",
-    title: "10 writer processes × 100 appends",
-    // delta-rs takes minutes for one run.
+    title: "10 writer processes × 30 appends",
     maxRuns: 1,
     target: 0.5,
-    prepare: (workspace, side) => smallAppends(workspace, side, { writers: 10, appends: 100 }),
+    prepare: (workspace, side) => smallAppends(workspace, side, { writers: 10, appends: 30 }),
   },
   {
     name: "open-checkpoint",
