@@ -26,6 +26,12 @@ pub fn limit_pool(limit: u32) {
     }
 }
 
+/// The timer that would empty the pool ends with its thread.
+#[napi(module_exports)]
+pub fn empty_pool_at_exit(env: napi::Env) -> napi::Result<()> {
+    env.add_env_cleanup_hook((), |_| limit_pool(0)).map(drop)
+}
+
 /// Room for at least `size` bytes, of which any number may be initialised.
 pub fn borrow(size: usize) -> Vec<u8> {
     if size < SMALLEST {

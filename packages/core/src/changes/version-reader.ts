@@ -5,13 +5,14 @@
  * The order is a list of segments, each one pass over one file. An offset counts the stored rows of
  * the segments before it, delivered or not, so it does not depend on columns, filters or batch sizes.
  */
-import { batchBytes } from "../columns/batch.js";
+import { batchBytes, compactBatch } from "../columns/batch.js";
 import type { Batch } from "../columns/column.js";
 import { complementPositions, subtractPositions, unionPositions } from "../columns/positions.js";
 import { sliceBatch } from "../columns/slice.js";
 import { selectedRows, takeBatch } from "../columns/take.js";
 import { CHANGE_TYPE } from "../engine/change-log.js";
 import { deletedRows, NO_POSITIONS, type TableView } from "../engine/deleted-rows.js";
+import { sumOf } from "../engine/metrics.js";
 import { readFiles, type FileBatch, type FileRows } from "../engine/read-files.js";
 import { statisticsFilter } from "../expression/pruning.js";
 import type { DataFile, RowPositions } from "../format/data-file.js";
@@ -153,11 +154,12 @@ export class VersionReader {
         const removed = removalMask(read.batch, read.file.path);
         yield* this.#oneSide(read, removed, side, segment);
         if (!waiting) continue;
-        for (const held of this.#oneSide(read, removed, "insert", segment + this.#firstAddition)) {
-          room -= batchBytes(held.changes);
-          if (room < 0) waiting = undefined;
-          waiting?.push(held);
-        }
+        const held = this.#oneSide(read, removed, "insert", segment + this.#firstAddition);
+        // A slice keeps its whole batch in memory.
+        const isFew = sumOf(held, ({ changes }) => changes.length) < read.batch.length / 4;
+        room -= sumOf(held, ({ changes }) => batchBytes(changes));
+        if (room < 0) waiting = undefined;
+        waiting?.push(...(isFew ? held.map(compactChunk) : held));
       }
     }
   }
@@ -232,6 +234,10 @@ export class VersionReader {
     }
     return { segment, row: offset - this.#starts[segment] };
   }
+}
+
+function compactChunk({ changes, segment, positions }: ChangeChunk): ChangeChunk {
+  return { changes: compactBatch(changes), segment, positions: positions.slice() };
 }
 
 /** Where the runs of `flag` start and end, or undefined if there are more than `most`. */

@@ -26,8 +26,8 @@ export function selectedRows(mask: Uint8Array): Uint32Array {
   const rows = newArray(Uint32Array, count);
   if (count < mask.length / SPARSE) {
     const view = new DataView(mask.buffer, mask.byteOffset, mask.length);
-    for (let row = 0, found = 0; found < count; row++) {
-      while (row + WORD <= mask.length && view.getInt32(row, true) === 0) row += WORD;
+    for (let row = 0, found = 0, last = mask.length - WORD; found < count; row++) {
+      while (row <= last && view.getInt32(row, true) === 0) row += WORD;
       if (mask[row] !== 0) rows[found++] = row;
     }
     return rows;
@@ -41,16 +41,21 @@ export function selectedRows(mask: Uint8Array): Uint32Array {
 }
 
 function countSet(mask: Uint8Array): number {
-  const view = new DataView(mask.buffer, mask.byteOffset, mask.length);
+  const whole = mask.length - (mask.length % WORD);
+  let count = countInWords(new DataView(mask.buffer, mask.byteOffset, whole));
+  for (let row = whole; row < mask.length; row++) count += (mask[row] + 255) >> 8;
+  return count;
+}
+
+/** Stands apart, because V8 would deoptimise it at any code after the loop, on every call. */
+function countInWords(view: DataView): number {
   let count = 0;
-  let row = 0;
-  for (; row + WORD <= mask.length; row += WORD) {
+  for (let at = 0, size = view.byteLength; at < size; at += WORD) {
     // The top bit of each byte says that it is not 0, and the product adds those up.
-    const word = view.getInt32(row, true);
+    const word = view.getInt32(at, true);
     const isSet = ((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word;
     count += Math.imul((isSet >>> 7) & 0x01010101, 0x01010101) >>> 24;
   }
-  for (; row < mask.length; row++) count += (mask[row] + 255) >> 8;
   return count;
 }
 

@@ -19,7 +19,7 @@ const MIB = 2 ** 20;
 const PIECE = 4 * MIB;
 /** The start of a Brotli stream with a window, and a first block, of `PIECE` bytes (RFC 7932, 9). */
 const STREAM_START = Uint8Array.of(0xcb, 0xff, 0xff, 0x9f);
-const LARGEST_RESERVE = 128 * MIB;
+const USUAL_RESERVE = 128 * MIB;
 /** Growth at which V8 would soon collect anyway: a quarter of the heap's size, within these limits. */
 const [LEAST_GROWTH, MOST_GROWTH] = [4 * MIB, 56 * MIB];
 /** A refill takes a turn of the event loop, and these cover the growth meanwhile. */
@@ -47,11 +47,12 @@ export function noteGrowth(bytes: number): void {
   covered = Math.min(covered, held + PIECE);
   const runsLow = reserve.length < before && reserve.length <= PIECES_IN_HAND;
   const hasGrown = held - covered >= Math.max(LEAST_GROWTH, Math.min(heap / 4, MOST_GROWTH));
-  if ((runsLow || hasGrown) && !isRefilling) void refill();
+  if ((runsLow || hasGrown) && !isRefilling) void refill(held - reserve.length * PIECE);
 }
 
-async function refill(): Promise<void> {
-  const pieces = Math.floor(Math.min(LARGEST_RESERVE, settings().memoryLimit / 8) / PIECE);
+async function refill(held: number): Promise<void> {
+  const wanted = Math.max(USUAL_RESERVE, held / 2);
+  const pieces = Math.floor(Math.min(wanted, settings().memoryLimit / 8) / PIECE);
   if (pieces <= 2 * PIECES_IN_HAND) return;
   isRefilling = true;
   reserve.push(...(await Promise.all(Array.from({ length: pieces - reserve.length }, newPiece))));

@@ -119,10 +119,13 @@ function compareNumbers(
   [below, equal, above]: Outcomes,
 ): Uint8Array {
   const results = new Uint8Array(length);
-  const [ifBelow, ifEqual] = [below ^ above, equal ^ above];
-  for (let row = 0; row < length; row++) {
-    const own = values[row];
-    results[row] = above ^ (+(own < value) & ifBelow) ^ (+(own === value) & ifEqual);
+  // Every operator sets one outcome apart from the other two, so one comparison decides.
+  if (below === above) {
+    for (let row = 0; row < length; row++) results[row] = above ^ +(values[row] === value);
+  } else if (below === equal) {
+    for (let row = 0; row < length; row++) results[row] = above ^ +(values[row] <= value);
+  } else {
+    for (let row = 0; row < length; row++) results[row] = above ^ +(values[row] < value);
   }
   return results;
 }

@@ -5,7 +5,7 @@ import { settings } from "./settings.js";
 export interface Addon {
   readonly LeafDecoder: new (layout: LeafDecoderLayout) => LeafDecoder;
   readonly FieldEncoder: new () => FieldEncoder;
-  limitPool(bytes: number): void;
+  readonly limitPool: (bytes: number) => void;
 }
 
 export interface LeafDecoderLayout {

@@ -83,7 +83,7 @@ function declineFrom(row) {
 }
 
 test("each binary is built from the sources as they are", () => {
-  const names = readdirSync(join(CRATE, "prebuilt"));
+  const names = readdirSync(join(CRATE, "prebuilt")).filter((name) => name.endsWith(".node"));
   const isCurrent = (name) => readFileSync(join(CRATE, "prebuilt", name)).includes(hashOfSources());
   expect(names.filter(isCurrent)).toEqual(["linux-arm64.node", "linux-x64.node"]);
 });
@@ -148,6 +148,31 @@ test("each binary is built from the sources as they are", () => {
       expect(asText(await readRows(await openLocal(await small))) === asText(rows)).toBe(true);
       expect(portable).toHaveBeenCalledTimes(1);
     });
+  });
+
+  test.each([1, 3, 300, 70_000, 2 ** 25, -1])(
+    "decodes integers that are %i apart",
+    async (step) => {
+      const rows = numbered(6000, (i) => ({
+        id: unless(i === 4000, 2n ** 40n + BigInt(i * step + (i % 500 === 0 ? 2 ** 45 : 0))),
+      }));
+      const { file } = await writeFile("id long", [rows]);
+      const portable = jest.spyOn(ColumnsReader.prototype, "read");
+      expect((await readRows(file)).map(({ id }) => id).join()).toBe(
+        rows.map(({ id }) => id).join(),
+      );
+      expect(portable).not.toHaveBeenCalled();
+    },
+  );
+
+  test("a long list does not size the next batch, which would take gigabytes", async () => {
+    const rows = numbered(140_000, (i) => ({ items: i === 10 ? Array(900_000).fill(1) : [1] }));
+    const keep = Uint32Array.from(rows.keys()).filter((i) => i === 10 || i >= 65_536);
+    const local = await openLocal(
+      rewritten(await bytesOf("items array<int>", rows), "SNAPPY", "V1"),
+    );
+    const parts = await local.project(local.fields, { matchBy: "name" }).read(0, { keep });
+    expect(parts.reduce((sum, { batch }) => sum + batch.length, 0)).toBe(keep.length);
   });
 
   test("a damaged page gives the same outcome as without it", async () => {

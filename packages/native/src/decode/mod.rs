@@ -6,6 +6,7 @@ mod leaf;
 mod page;
 mod rle;
 mod rows;
+mod sorted_longs;
 mod values;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -6,6 +6,7 @@ use super::Layout;
 use super::chunk::{Chunk, StoredPage};
 use super::header::{Header, Kind, PLAIN, PLAIN_DICTIONARY, RLE, RLE_DICTIONARY};
 use super::rle::{self, Cursor};
+use super::sorted_longs;
 use crate::buffer::Buffer;
 use crate::{Declined, Result, ensure};
 
@@ -35,7 +36,7 @@ impl Page {
         let Header { kind, count, encoding, .. } = stored.header;
         chunk.read(stored, &mut self.body)?;
         if layout.codec != UNCOMPRESSED && stored.header.is_compressed {
-            self.body = decompress(&self.body, &stored.header, layout.codec)?;
+            self.body = decompress(&self.body, &stored.header, layout)?;
         }
         let mut cursor = Cursor { bytes: &self.body, at: 0 };
         let [reps, defs] = find_levels(&mut cursor, kind, [layout.max_rep, layout.max_def])?;
@@ -77,15 +78,18 @@ impl Page {
 }
 
 /// A V2 page's levels are not compressed, and stay before its values.
-fn decompress(stored: &[u8], header: &Header, codec: u32) -> Result<Buffer> {
+fn decompress(stored: &[u8], header: &Header, layout: &Layout) -> Result<Buffer> {
     thread_local!(static CONTEXT: RefCell<zstd_safe::DCtx<'static>> = Default::default());
     let level_size = if let Kind::V2([reps, defs]) = header.kind { reps + defs } else { 0 };
     let (levels, block) = stored.split_at_checked(level_size).ok_or(Declined)?;
     let mut body = Buffer::default();
     let (head, plain) = body.reset(header.size).split_at_mut_checked(level_size).ok_or(Declined)?;
     head.copy_from_slice(levels);
-    let size = match codec {
+    let size = match layout.codec {
         _ if plain.is_empty() => Some(0),
+        SNAPPY if layout.width == 8 && sorted_longs::decompress(block, plain).is_ok() => {
+            return Ok(body);
+        }
         SNAPPY => snap::raw::Decoder::new().decompress(block, plain).ok(),
         ZSTD => CONTEXT.with_borrow_mut(|context| context.decompress(plain, block).ok()),
         _ => None,

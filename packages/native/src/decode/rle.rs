@@ -22,8 +22,13 @@ impl<'a> Cursor<'a> {
 
     /// Bytes that follow their length.
     pub fn take_sized(&mut self) -> Result<&'a [u8]> {
-        let size = little_endian(self.take(4)?);
-        self.take(size as usize)
+        let size = self.integer(4)?;
+        self.take(size)
+    }
+
+    /// A little-endian integer of up to four bytes.
+    pub fn integer(&mut self, size: usize) -> Result<usize> {
+        Ok(self.take(size)?.iter().rev().fold(0, |value, &byte| value << 8 | usize::from(byte)))
     }
 
     pub fn varint(&mut self) -> Result<u64> {
@@ -37,10 +42,6 @@ impl<'a> Cursor<'a> {
         }
         Err(Declined)
     }
-}
-
-fn little_endian(bytes: &[u8]) -> u32 {
-    bytes.iter().rev().fold(0, |value, &byte| value << 8 | u32::from(byte))
 }
 
 pub trait Small: Copy {
@@ -86,7 +87,7 @@ pub fn decode<T: Small>(bytes: &[u8], width: usize, mut target: &mut [T]) -> Res
             unpack(cursor.rest(), width, run)?;
             cursor.at += length * width;
         } else {
-            let value = u64::from(little_endian(cursor.take(width.div_ceil(8))?));
+            let value = cursor.integer(width.div_ceil(8))? as u64;
             ensure(value >> width == 0)?;
             run.fill(T::from_bits(value));
         }

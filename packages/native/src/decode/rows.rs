@@ -22,7 +22,7 @@ impl Rows {
         let values = Values::new(layout.width as usize, expected, layout.most_bytes as usize);
         let levels = |max| match max {
             0 => Buffer::default(),
-            _ => Buffer::with_capacity(expected[0]),
+            _ => Buffer::with_capacity(expected[0].min(layout.most_bytes as usize)),
         };
         Self {
             values,

@@ -60,9 +60,9 @@ impl Values {
 
     pub fn add_looked_up(&mut self, dictionary: &Values, indices: &[u32]) -> Result<()> {
         let (width, entries) = (self.width, &dictionary.bytes);
-        let size =
-            entries.len().checked_div(width).unwrap_or_else(|| dictionary.offsets.len() / 4 - 1);
-        ensure(indices.iter().max().is_none_or(|&index| (index as usize) < size))?;
+        let size = entries.len().checked_div(width).unwrap_or(dictionary.offsets.len() / 4);
+        let size = (size - usize::from(width == 0)) as u32;
+        ensure(indices.iter().fold(true, |are_known, &index| are_known & (index < size)))?;
         if width == 0 {
             return self.look_up_varying(dictionary, indices);
         }
@@ -78,18 +78,24 @@ impl Values {
     fn look_up_varying(&mut self, dictionary: &Values, indices: &[u32]) -> Result<()> {
         let starts = dictionary.offsets.as_chunks().0;
         let entry = |index: u32| {
-            let [start, end] = [0, 1].map(|i| u32::from_le_bytes(starts[index as usize + i]));
-            (start as usize, (end - start) as usize)
+            let [start, end] = starts[index as usize..][..2].try_into().unwrap();
+            (u32::from_le_bytes(start), u32::from_le_bytes(end) - u32::from_le_bytes(start))
         };
-        let mut to = self.bytes.len();
-        self.grow(indices.iter().map(|&index| entry(index).1).sum())?;
-        let (source, target) = (dictionary.bytes.padded(), self.bytes.padded_mut());
-        let offsets = self.offsets.grow(4 * indices.len()).as_chunks_mut().0;
-        for (offset, &index) in offsets.iter_mut().zip(indices) {
-            let (from, size) = entry(index);
-            copy_value(&source[from..], &mut target[to..], size);
-            to += size;
-            *offset = (to as u32).to_le_bytes();
+        // Sizes are added up a block at a time, so that the indices are still in the cache.
+        for block in indices.chunks(2048) {
+            let mut to = self.bytes.len();
+            let ends = self.offsets.grow(4 * block.len()).as_chunks_mut().0;
+            let mut end = to;
+            for (offset, &index) in ends.iter_mut().zip(block) {
+                end += entry(index).1 as usize;
+                *offset = (end as u32).to_le_bytes();
+            }
+            self.grow(end - to)?;
+            let (source, target) = (dictionary.bytes.padded(), self.bytes.padded_mut());
+            for (from, size) in block.iter().map(|&index| entry(index)) {
+                copy_value(&source[from as usize..], &mut target[to..], size as usize);
+                to += size as usize;
+            }
         }
         Ok(())
     }
@@ -151,6 +157,7 @@ fn word_at(bytes: &[u8], at: usize) -> usize {
 }
 
 /// A block may run past a short value, and the next value then overwrites the excess.
+#[inline(always)]
 fn copy_value(source: &[u8], target: &mut [u8], size: usize) {
     if size <= SLACK {
         *target.first_chunk_mut::<SLACK>().unwrap() = *source.first_chunk().unwrap();

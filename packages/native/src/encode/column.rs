@@ -24,7 +24,11 @@ impl Column {
             offsets = Buffer::with_capacity(4 * (rows + 1));
             offsets.extend(&[0; 4]);
         }
-        let size = (node.byte_count as usize).max(rows * node.width as usize);
+        // A null of a fixed type need not hold any bytes, however wide the type is.
+        let size = match node.kind {
+            Kind::Fixed | Kind::Binary | Kind::String => node.byte_count as usize,
+            _ => rows * node.width as usize,
+        };
         Self {
             node,
             len: 0,

@@ -81,7 +81,9 @@ export class NativeLeaf {
   async #decode({ start, end }: RowRange): Promise<DecodedEntries | undefined> {
     const { chunk } = this.#layout;
     const decoder = this.#decoder;
-    const isInline = chunk.uncompressedSize < SMALLEST_FOR_THREAD || settings().workers === 0;
+    const isInline =
+      Math.max(chunk.uncompressedSize, 4 * chunk.valueCount) < SMALLEST_FOR_THREAD ||
+      settings().workers === 0;
     // The first windows of all leaves are asked for at once, so that they share requests.
     if (this.#fetched === chunk.start && !this.#isClosed) await this.#feed();
     while (!this.#isClosed) {
