@@ -23,12 +23,19 @@ export interface LeafDecoderLayout {
   readonly maxRep: number;
   readonly itemDef: number;
   readonly mostBytes: number;
+  readonly sieve: Sieve | undefined;
+}
+
+export interface Sieve {
+  readonly isFloat: boolean;
+  readonly min: number;
+  readonly max: number;
 }
 
 export interface LeafDecoder {
   feed(bytes: Uint8Array): void;
-  decode(start: number, end: number): Promise<DecodedLeaf | null>;
-  decodeSync(start: number, end: number): DecodedLeaf | null;
+  decode(start: number, end: number, only: Uint32Array | undefined): Promise<DecodedLeaf | null>;
+  decodeSync(start: number, end: number, only: Uint32Array | undefined): DecodedLeaf | null;
   close(): void;
 }
 

@@ -1,8 +1,10 @@
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { inspect } from "node:util";
 import { afterAll, afterEach, describe, expect, jest, test } from "@jest/globals";
 import fc from "fast-check";
+import { Table } from "#core";
 import { LocalStore } from "#storage";
 import { CRATE, hashOfSources } from "../../../../scripts/native-sources.js";
 import { concatBatches } from "../../src/columns/concat.js";
@@ -39,6 +41,7 @@ const rowAt = (i) => ({
   blob: unless(i < 3000, new Uint8Array(i % 40).fill(i)),
 });
 const ROWS = numbered(5000, rowAt);
+const EXACT = { depth: null, maxArrayLength: null, breakLength: Infinity };
 const folder = mkdtempSync(join(tmpdir(), "varve-native-"));
 
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -75,9 +78,9 @@ function declineFrom(row) {
   const { prototype } = addon().LeafDecoder;
   for (const method of ["decode", "decodeSync"]) {
     const real = prototype[method];
-    jest.spyOn(prototype, method).mockImplementation(function (start, end) {
+    jest.spyOn(prototype, method).mockImplementation(function (start, end, only) {
       if (end > row) throw new Error("Declined.");
-      return real.call(this, start, end);
+      return real.call(this, start, end, only);
     });
   }
 }
@@ -173,6 +176,36 @@ test("each binary is built from the sources as they are", () => {
     );
     const parts = await local.project(local.fields, { matchBy: "name" }).read(0, { keep });
     expect(parts.reduce((sum, { batch }) => sum + batch.length, 0)).toBe(keep.length);
+  });
+
+  test("a filter picks the same rows as without it", async () => {
+    const schema = `${SCHEMA}, x double, y float, day date, at timestamp`;
+    const odd = [NaN, -0, 0, Infinity, -Infinity, null];
+    const rows = ROWS.map((row, i) => {
+      const x = i % 50 < odd.length ? odd[i % 50] : ((i * 37) % 1000) - 100.1;
+      const at = new Date(((i * 37) % 1000) * 86_400_000);
+      const y = x && Math.fround(x);
+      return { ...row, id: 2n ** 60n + BigInt((i * 37) % 1000), x, y, day: at, at };
+    });
+    const table = await Table.create("memory:/native-filters", { schema });
+    await table.append(rows);
+    const long = (offset) => `${2n ** 60n + BigInt(offset)}`;
+    for (const where of [
+      ...["x < -90", "x <= 0", "x > 890", "x = 0", "x >= 0 AND x < 1", "y < -99.1", "y > 1e30"],
+      ...["x = double('NaN')", "x < double('NaN')", "x IN (0, double('NaN'))", "NOT (x >= -90)"],
+      ...[`id = ${long(1)}`, `id > ${long(997)}`, `id IN (${long(3)}, ${long(200)})`],
+      ...["small < 1", "small = 7 OR small IS NULL", "price > -2.25", "total < -4900000000"],
+      ...["day < '1970-01-09'", "at >= '1972-09-01 00:00:00Z'", "x < 0 AND small > 40"],
+    ]) {
+      for (const columns of [["id", "x", "kind", "price", "ok", "user.age"], ["tags"]]) {
+        const native = await table.scan({ where, columns }).toArray();
+        declineFrom(0);
+        const portable = await table.scan({ where, columns }).toArray();
+        jest.restoreAllMocks();
+        expect([where, portable.length > 0]).toEqual([where, true]);
+        expect([where, inspect(native, EXACT)]).toEqual([where, inspect(portable, EXACT)]);
+      }
+    }
   });
 
   test("a damaged page gives the same outcome as without it", async () => {

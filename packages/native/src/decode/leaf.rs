@@ -41,13 +41,13 @@ impl Leaf {
     }
 
     /// Gives `None` if it needs more bytes.
-    pub fn decode(&mut self, range: Range<usize>) -> Result<Option<Rows>> {
-        let rows = self.gather(range);
+    pub fn decode(&mut self, range: Range<usize>, places: Option<&[u32]>) -> Result<Option<Rows>> {
+        let rows = self.gather(range, places);
         self.chunk.pause();
         rows
     }
 
-    fn gather(&mut self, range: Range<usize>) -> Result<Option<Rows>> {
+    fn gather(&mut self, range: Range<usize>, places: Option<&[u32]>) -> Result<Option<Rows>> {
         let Layout { row_count, entry_count, max_rep, .. } = self.layout;
         ensure(max_rep > 0 || entry_count == i64::from(row_count))?;
         let expect = |per_row: f64| (per_row * range.len() as f64).ceil() as usize;
@@ -66,7 +66,7 @@ impl Leaf {
         let margin = if max_rep > 0 { MARGIN } else { 1.0 };
         self.per_row = [rows.count as f64 * margin, rows.values.bytes.len() as f64 * MARGIN]
             .map(|total| total / range.len() as f64);
-        rows.finish(&self.layout).map(Some)
+        rows.finish(&self.layout, places).map(Some)
     }
 
     /// Goes to the start of row `target`, adding what it passes to `rows`. False if bytes run out.

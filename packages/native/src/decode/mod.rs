@@ -6,13 +6,14 @@ mod leaf;
 mod page;
 mod rle;
 mod rows;
+mod sieve;
 mod sorted_longs;
 mod values;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
-use napi::bindgen_prelude::{ArrayBuffer, AsyncTask, Uint8ArraySlice};
+use napi::bindgen_prelude::{ArrayBuffer, AsyncTask, Uint8ArraySlice, Uint32Array};
 use napi::{Env, Task};
 use napi_derive::napi;
 
@@ -20,6 +21,7 @@ use crate::buffer::{Buffer, copy_out};
 use crate::{Declined, Result, ensure};
 use leaf::Leaf;
 use rows::Rows;
+use sieve::Sieve;
 
 #[napi(object)]
 #[derive(Clone)]
@@ -45,6 +47,8 @@ pub struct Layout {
     pub item_def: u8,
     /// The most bytes that one call may decode.
     pub most_bytes: u32,
+    /// Outside lists, it may leave out the rows that this drops.
+    pub sieve: Option<Sieve>,
 }
 
 type SharedLeaf = Arc<Mutex<Option<Leaf>>>;
@@ -66,14 +70,25 @@ impl LeafDecoder {
     }
 
     /// Gives null if it needs more bytes. Then feed it, and ask for the same rows again.
+    /// Outside lists, it can give `only` some rows, which are counted from the start of the chunk.
     #[napi]
-    pub fn decode(&self, start: u32, end: u32) -> AsyncTask<Decode> {
-        AsyncTask::new(Decode { leaf: self.0.clone(), start, end })
+    pub fn decode(&self, start: u32, end: u32, only: Option<Uint32Array>) -> AsyncTask<Decode> {
+        AsyncTask::new(self.job(start, end, only))
     }
 
     #[napi]
-    pub fn decode_sync(&self, start: u32, end: u32) -> napi::Result<Option<DecodedLeaf>> {
-        Decode { leaf: self.0.clone(), start, end }.compute()
+    pub fn decode_sync(
+        &self,
+        start: u32,
+        end: u32,
+        only: Option<Uint32Array>,
+    ) -> napi::Result<Option<DecodedLeaf>> {
+        self.job(start, end, only).compute()
+    }
+
+    fn job(&self, start: u32, end: u32, only: Option<Uint32Array>) -> Decode {
+        let places = only.map(|rows| rows.iter().map(|row| row.wrapping_sub(start)).collect());
+        Decode { leaf: self.0.clone(), start, end, places }
     }
 
     /// Frees its memory now, which the collector would do late, as it cannot see how much there is.
@@ -93,6 +108,7 @@ pub struct Decode {
     leaf: SharedLeaf,
     start: u32,
     end: u32,
+    places: Option<Vec<u32>>,
 }
 
 impl Task for Decode {
@@ -101,7 +117,8 @@ impl Task for Decode {
 
     fn compute(&mut self) -> napi::Result<Self::Output> {
         let range = self.start as usize..self.end as usize;
-        Ok(with_leaf(&self.leaf, |leaf| leaf.decode(range))?.map(DecodedLeaf))
+        Ok(with_leaf(&self.leaf, |leaf| leaf.decode(range, self.places.as_deref()))?
+            .map(DecodedLeaf))
     }
 
     fn resolve(&mut self, _: Env, decoded: Self::Output) -> napi::Result<Self::JsValue> {
@@ -115,7 +132,8 @@ pub struct DecodedLeaf(Rows);
 #[napi]
 impl DecodedLeaf {
     /// The numbers of entries and of values, and then the sizes of the parts, which are the
-    /// repetition levels, the definition levels, the offsets and the values.
+    /// repetition levels, the definition levels, the offsets, the values, and the places of the rows
+    /// that a sieve has left.
     #[napi]
     pub fn counts(&mut self) -> Vec<u32> {
         let sizes = self.0.parts().map(|part| part.len());

@@ -14,6 +14,8 @@ pub struct Rows {
     /// Empty if every entry is a value.
     defs: Buffer,
     pub values: Values,
+    /// Four bytes for each row that a sieve has left. Empty if it has left all or none.
+    sieved: Buffer,
 }
 
 impl Rows {
@@ -32,8 +34,14 @@ impl Rows {
         }
     }
 
-    pub fn parts(&mut self) -> [&mut Buffer; 4] {
-        [&mut self.reps, &mut self.defs, &mut self.values.offsets, &mut self.values.bytes]
+    pub fn parts(&mut self) -> [&mut Buffer; 5] {
+        [
+            &mut self.reps,
+            &mut self.defs,
+            &mut self.values.offsets,
+            &mut self.values.bytes,
+            &mut self.sieved,
+        ]
     }
 
     /// Takes the page's entries up to `end`.
@@ -66,14 +74,38 @@ impl Rows {
         Ok(())
     }
 
-    pub fn finish(mut self, layout: &Layout) -> Result<Self> {
+    pub fn finish(mut self, layout: &Layout, places: Option<&[u32]>) -> Result<Self> {
         if self.value_count < self.count {
             self.make_gaps(layout)?;
+        }
+        if let Some(places) = places {
+            self.keep_only(places, layout)?;
+        } else if let Some(sieve) = layout.sieve {
+            let places = sieve.places(&self.values.bytes, layout.width);
+            if places.len() < self.count / 2 {
+                self.keep_only(&places, layout)?;
+                places.iter().for_each(|place| self.sieved.extend(&place.to_le_bytes()));
+            }
         }
         if let Some(is_big_endian) = layout.decimal {
             self.values.extend_decimals(is_big_endian);
         }
         Ok(self)
+    }
+
+    fn keep_only(&mut self, places: &[u32], layout: &Layout) -> Result<()> {
+        ensure(layout.max_rep == 0 && places.iter().all(|&place| (place as usize) < self.count))?;
+        let expected = [places.len(), self.values.bytes.len() * places.len() / self.count];
+        let mut kept = Self::new(layout, expected);
+        kept.values.add_looked_up(&self.values, places)?;
+        (kept.count, kept.value_count) = (places.len(), places.len());
+        if !self.defs.is_empty() {
+            let levels = kept.defs.grow(places.len());
+            levels.iter_mut().zip(places).for_each(|(to, &place)| *to = self.defs[place as usize]);
+            kept.value_count = count_level(&kept.defs, layout.max_def);
+        }
+        *self = kept;
+        Ok(())
     }
 
     /// Leaves a gap for each null. An empty or null list above the leaf has an entry, but no gap.

@@ -44,15 +44,20 @@ export interface GroupSource {
   readonly signal: AbortSignal | undefined;
 }
 
-export interface DecodedRows<Request> extends RowRange {
+/** Some rows of a range, counted from the start of the group. Without `rows`, it is all of them. */
+export interface SomeRows extends RowRange {
+  readonly rows?: Uint32Array;
+}
+
+export interface DecodedRows<Request> extends SomeRows {
   /** The range that these rows are a part of. */
   readonly request: Request;
   readonly columns: readonly Column[];
 }
 
 export interface RowsReader {
-  /** The requests must ascend, and not overlap. */
-  read<Request extends RowRange>(
+  /** The requests must ascend, and not overlap. A reader may give more of a range than is wanted. */
+  read<Request extends SomeRows>(
     requests: AnyIterable<Request>,
   ): AsyncGenerator<DecodedRows<Request>>;
 }

@@ -3,19 +3,18 @@ import type { Rows } from "../../columns/arrow/values.js";
 import { allocateBytes, giveBack, wordsIn, type Allocate } from "../../data-files/byte-pool.js";
 import type { FetchedBytes } from "../../data-files/file-bytes.js";
 import { check } from "../../data-files/file-errors.js";
-import type { Addon, DecodedLeaf, LeafDecoder } from "../../runtime/addon.js";
+import type { Addon, DecodedLeaf, LeafDecoder, Sieve } from "../../runtime/addon.js";
 import { settings } from "../../runtime/settings.js";
 import { PHYSICAL } from "../footer/footer.js";
 import type { StoredLeaf } from "../footer/stored-fields.js";
 import { widthOf, type PhysicalValues } from "../pages/plain.js";
 import { DISAGREE, type LeafLevels } from "./assemble.js";
-import type { GroupSource } from "./columns-reader.js";
+import type { GroupSource, SomeRows } from "./columns-reader.js";
 import type { LeafLayout } from "./page.js";
-import type { RowRange } from "./stored-pages.js";
 
 /** A smaller chunk takes less time than handing it to another thread would. */
 const SMALLEST_FOR_THREAD = 64 * 1024;
-const [REPS, DEFS, OFFSETS, VALUES] = [0, 1, 2, 3];
+const [REPS, DEFS, OFFSETS, VALUES, SIEVED] = [0, 1, 2, 3, 4];
 /** Copying a smaller part costs less than handing its memory to V8. */
 const SMALLEST_TAKEN = 4096;
 const DECIMAL_BYTES = 16;
@@ -26,6 +25,7 @@ export interface NativeLayout extends LeafLayout {
   readonly mostBytes: number;
   /** How many bytes to fetch at once. */
   readonly windowBytes: number;
+  readonly sieve: Sieve | undefined;
 }
 
 export class NativeLeaf {
@@ -39,7 +39,7 @@ export class NativeLeaf {
   #isClosed = false;
 
   constructor(addon: Addon, source: GroupSource, layout: NativeLayout) {
-    const { leaf, chunk, maxDef, maxRep, itemDef, mostBytes } = layout;
+    const { leaf, chunk, maxDef, maxRep, itemDef, mostBytes, sieve } = layout;
     const { start, size, codec } = chunk;
     this.#source = source;
     this.#layout = layout;
@@ -60,11 +60,12 @@ export class NativeLeaf {
       maxRep,
       itemDef,
       mostBytes,
+      sieve,
     });
   }
 
   /** Gives undefined if the addon declines. The ranges must ascend, and are decoded in turn. */
-  decode(rows: RowRange): Promise<DecodedEntries | undefined> {
+  decode(rows: SomeRows): Promise<DecodedEntries | undefined> {
     const decoded = this.#last.then(() => this.#decode(rows));
     this.#last = decoded.catch(() => (this.#isClosed = true));
     return decoded;
@@ -78,7 +79,7 @@ export class NativeLeaf {
     this.#decoder.close();
   }
 
-  async #decode({ start, end }: RowRange): Promise<DecodedEntries | undefined> {
+  async #decode({ start, end, rows }: SomeRows): Promise<DecodedEntries | undefined> {
     const { chunk } = this.#layout;
     const decoder = this.#decoder;
     const isInline =
@@ -89,8 +90,8 @@ export class NativeLeaf {
     while (!this.#isClosed) {
       try {
         const decoded = isInline
-          ? decoder.decodeSync(start, end)
-          : await decoder.decode(start, end);
+          ? decoder.decodeSync(start, end, rows)
+          : await decoder.decode(start, end, rows);
         if (decoded) return new DecodedEntries(decoded, this.#layout);
       } catch {
         this.#isClosed = true;
@@ -143,6 +144,15 @@ export class DecodedEntries {
   /** About how many bytes they take as a column. */
   get size(): number {
     return this.#sizes[OFFSETS] + this.#sizes[VALUES];
+  }
+
+  /** The rows of a range that the sieve has left, or undefined for all of them. */
+  sieved({ start, end }: SomeRows): Uint32Array | undefined {
+    if (!this.#layout.sieve || this.#count === end - start) return undefined;
+    const { buffer, byteOffset } = this.#part(SIEVED, allocateBytes);
+    const rows = new Uint32Array(buffer, byteOffset, this.#count);
+    for (let i = 0; i < rows.length; i++) rows[i] += start;
+    return rows;
   }
 
   /** Without `allocate`, they get memory of their own. */

@@ -8,9 +8,10 @@
 import { throwIfAborted } from "#errors";
 import { shareEventLoop } from "#storage";
 import type { Column } from "../../columns/column.js";
+import { positionsBetween } from "../../columns/positions.js";
 import { allocateBytes, Loan, type Allocate } from "../../data-files/byte-pool.js";
 import { inFile } from "../../data-files/file-errors.js";
-import { addon, keepPool } from "../../runtime/addon.js";
+import { addon, keepPool, type Sieve } from "../../runtime/addon.js";
 import type { AnyIterable } from "../../runtime/concurrency.js";
 import { batchLimit } from "../../runtime/settings.js";
 import { CODEC } from "../codecs/compression.js";
@@ -20,19 +21,18 @@ import { widthOf } from "../pages/plain.js";
 import { assemble, leavesRead, type LeafSource, type StoredPlan } from "./assemble.js";
 import type { ColumnPlan } from "./column-plan.js";
 import { ColumnsReader, seeksInOnePage, SMALLEST_WINDOW } from "./columns-reader.js";
-import type { DecodedRows, GroupSource, RowsReader } from "./columns-reader.js";
+import type { DecodedRows, GroupSource, RowsReader, SomeRows } from "./columns-reader.js";
 import { NativeLeaf, type DecodedEntries, type NativeLayout } from "./native-leaf.js";
 import { isRare, type LeafLayout } from "./page.js";
-import type { RowRange } from "./stored-pages.js";
 
 const CODECS = [CODEC.uncompressed, CODEC.snappy, CODEC.zstd];
 const MOST_ROWS = 65_536;
 const BATCHES_AHEAD = 2;
 
-type PlannedLeaf = LeafLayout & { readonly plan: StoredPlan; readonly itemDef: number };
+type PlannedLeaf = Omit<NativeLayout, "mostBytes" | "windowBytes"> & { readonly plan: StoredPlan };
 
 /** The rows of one batch. */
-interface Part<Request> extends RowRange {
+interface Part<Request> extends SomeRows {
   readonly request: Request;
 }
 
@@ -40,17 +40,21 @@ interface Job<Request> extends Part<Request> {
   readonly decoded: readonly Promise<DecodedEntries | undefined>[];
 }
 
-/** Undefined if there is no addon, or the read is not for it. Without `allocate`, nothing is copied. */
+/**
+ * Undefined if there is no addon, or the read is not for it. Without `allocate`, nothing is copied.
+ * `sieve` is only for a read of one leaf.
+ */
 export function nativeReader(
   source: GroupSource,
   plans: readonly ColumnPlan[],
   allocate: Allocate | undefined,
+  sieve?: Sieve,
 ): RowsReader | undefined {
   const leaves = plans
     .flatMap((plan) => leavesRead(plan))
     .map((each) => {
       const { leaf } = each.plan;
-      return { ...each, leaf, chunk: source.group.chunks[leaf.index] };
+      return { ...each, leaf, sieve, chunk: source.group.chunks[leaf.index] };
     });
   const suits = leaves.length > 0 && leaves.every(isCommon) && !skipsPages(source, leaves);
   return suits && addon() ? new NativeReader(source, plans, leaves, allocate) : undefined;
@@ -105,10 +109,14 @@ class NativeReader implements RowsReader {
       .sort((a, b) => b.chunk.uncompressedSize - a.chunk.uncompressedSize);
   }
 
-  async *read<Request extends RowRange>(
+  async *read<Request extends SomeRows>(
     requests: AnyIterable<Request>,
   ): AsyncGenerator<DecodedRows<Request>> {
-    const parts = cut(requests, this.#batchRows);
+    const parts = cut(
+      requests,
+      this.#batchRows,
+      this.#leaves.every(({ maxRep }) => maxRep === 0),
+    );
     try {
       const declined = yield* this.#readNatively(parts);
       if (declined.length === 0) return;
@@ -133,12 +141,9 @@ class NativeReader implements RowsReader {
       for (let hasMore = true, ahead = 0; ; jobs.shift(), ahead = BATCHES_AHEAD) {
         keepPool(addon()!);
         while (hasMore && jobs.length <= ahead) {
-          const { done, value: part } = (await parts.next()) as IteratorResult<
-            Part<Request>,
-            never
-          >;
-          if (done) hasMore = false;
-          else jobs.push({ ...part, decoded: leaves.map((leaf) => leaf.decode(part)) });
+          const next = await parts.next();
+          if (next.done) hasMore = false;
+          else jobs.push({ ...next.value, decoded: leaves.map((leaf) => leaf.decode(next.value)) });
         }
         if (jobs.length === 0) return [];
         const { request, start, end } = jobs[0];
@@ -147,9 +152,11 @@ class NativeReader implements RowsReader {
         if (sumOf(decoded, ({ size }) => size) > this.#limit) return jobs;
         await shareEventLoop();
         throwIfAborted(signal);
-        const columns = inFile(bytes.name, () => this.#columns(decoded, end - start));
+        const rows = jobs[0].rows ?? decoded[0].sieved(jobs[0]);
+        const length = rows?.length ?? end - start;
+        const columns = inFile(bytes.name, () => this.#columns(decoded, length));
         for (const entries of decoded) entries.close();
-        yield { request, start, end, columns };
+        yield { request, start, end, rows, columns };
       }
     } finally {
       await Promise.all(leaves.map((leaf) => leaf.close()));
@@ -181,10 +188,17 @@ class NativeReader implements RowsReader {
   }
 }
 
-async function* cut<Request extends RowRange>(requests: AnyIterable<Request>, rows: number) {
+/** If `picks`, a part names its wanted rows where they are few. */
+async function* cut<Request extends SomeRows>(
+  requests: AnyIterable<Request>,
+  length: number,
+  picks: boolean,
+): AsyncGenerator<Part<Request>> {
   for await (const request of requests) {
-    for (let start = request.start; start < request.end; start += rows) {
-      yield { request, start, end: Math.min(request.end, start + rows) };
+    for (let start = request.start; start < request.end; start += length) {
+      const end = Math.min(request.end, start + length);
+      const rows = picks && request.rows ? positionsBetween(request.rows, start, end) : undefined;
+      yield { request, start, end, rows: rows && 2 * rows.length < end - start ? rows : undefined };
     }
   }
 }

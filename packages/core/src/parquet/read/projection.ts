@@ -54,8 +54,20 @@ export class Projection implements FileProjection {
     const fields = options.output ? output.map((field) => this.fields[field]) : this.fields;
     const ranges = await this.#wantedRanges(index, options);
     const firstRow = this.firstRows[index];
-    const seeksKeys = filter !== undefined && namesValues(options.pruning?.condition);
-    const read = { bytes, group, ranges, seeksKeys, signal, firstRow, plans, selection, arena };
+    const condition = options.pruning?.condition;
+    const seeksKeys = filter !== undefined && namesValues(condition);
+    const read = {
+      bytes,
+      group,
+      ranges,
+      seeksKeys,
+      signal,
+      firstRow,
+      plans,
+      selection,
+      arena,
+      condition,
+    };
     for await (const { columns, length, positions } of readGroup(read)) {
       const batch = { fields, columns, length };
       noteGrowth(batchBytes(batch));

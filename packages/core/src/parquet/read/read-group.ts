@@ -12,12 +12,20 @@ import { chooseRows, selectRows } from "../../data-files/select-rows.js";
 import type { RowSelection, SelectedRows } from "../../data-files/select-rows.js";
 import { concatBytes, Loan, type Allocate } from "../../data-files/byte-pool.js";
 import { bytesOf } from "../../columns/arrow/values.js";
+import type { ColumnCondition } from "../../expression/statistics.js";
+import type { Sieve } from "../../runtime/addon.js";
 import { sumOf } from "../footer/footer.js";
 import type { ColumnPlan } from "./column-plan.js";
 import { batchLimit } from "../../runtime/settings.js";
-import { ColumnsReader, ENOUGH_ROWS, type GroupSource, type RowsReader } from "./columns-reader.js";
+import {
+  ColumnsReader,
+  ENOUGH_ROWS,
+  type GroupSource,
+  type RowsReader,
+  type SomeRows,
+} from "./columns-reader.js";
 import { nativeReader } from "./native-reader.js";
-import type { RowRange } from "./stored-pages.js";
+import { sieveOf } from "./sieve.js";
 
 export interface GroupRead extends GroupSource {
   readonly firstRow: number;
@@ -25,12 +33,12 @@ export interface GroupRead extends GroupSource {
   readonly plans: readonly ColumnPlan[];
   readonly selection: RowSelection;
   readonly arena: Allocate | undefined;
+  /** Holds for every row that the filter accepts. */
+  readonly condition: ColumnCondition | undefined;
 }
 
 /** Rows that passed the filter, and the range from the first to the last of them. */
-interface Passed extends RowRange {
-  /** Counted from the start of the group. Absent if the whole range passed. */
-  readonly rows?: Uint32Array;
+interface Passed extends SomeRows {
   /** Those rows of the filter's columns that are also output, by field. */
   readonly columns: ReadonlyMap<number, Column>;
 }
@@ -41,9 +49,14 @@ export function readGroup(read: GroupRead): AsyncGenerator<SelectedRows> {
   return (filter ?? keep ?? drop) ? joinSmall(parts) : parts;
 }
 
-function readerOf(read: GroupRead, fields: readonly number[], allocate?: Allocate): RowsReader {
+function readerOf(
+  read: GroupRead,
+  fields: readonly number[],
+  allocate?: Allocate,
+  sieve?: Sieve,
+): RowsReader {
   const plans = fields.map((field) => read.plans[field]);
-  return nativeReader(read, plans, allocate) ?? new ColumnsReader(read, plans, allocate);
+  return nativeReader(read, plans, allocate, sieve) ?? new ColumnsReader(read, plans, allocate);
 }
 
 async function* readUnfiltered(read: GroupRead): AsyncGenerator<SelectedRows> {
@@ -74,16 +87,17 @@ async function* readFiltered(read: GroupRead, tested: readonly number[]) {
       continue;
     }
     const local = rows?.map((row) => row - start);
+    const toTake = part.rows ? undefined : local;
     const before = rows ? request.rows.indexOf(rows[0]) : start - request.start;
     const columnOf = (field: number) => {
       const passed = request.columns.get(field);
       if (passed) return slice(passed, before, before + length);
       const column = part.columns[places.get(field)!];
-      return local ? take(column, local) : column;
+      return toTake ? take(column, toTake) : column;
     };
     const positionOf = (_: number, i: number) => read.firstRow + start + (local ? local[i] : i);
     const columns = output.map(columnOf);
-    loan.settle({ keep: !local });
+    loan.settle({ keep: !toTake });
     yield {
       columns,
       length,
@@ -96,13 +110,14 @@ async function* passingRows(read: GroupRead, tested: readonly number[]): AsyncGe
   const { selection, firstRow, ranges } = read;
   const kept = tested.filter((field) => selection.output.includes(field));
   const loan = new Loan();
-  for await (const { start, end, columns } of readerOf(read, tested, loan.allocate).read(ranges)) {
+  const reader = readerOf(read, tested, loan.allocate, sieveFor(read, tested));
+  for await (const { start, end, rows: sieved, columns } of reader.read(ranges)) {
     const column = (field: number) => columns[tested.indexOf(field)];
-    const local = chooseRows(selection, firstRow + start, end - start, column);
+    const local = chooseRows(selection, firstRow + start, sieved?.length ?? end - start, column);
     const passed = new Map(kept.map((f) => [f, local ? take(column(f), local) : column(f)]));
     loan.settle({ keep: !local && kept.length > 0 });
     if (local?.length === 0) continue;
-    const rows = local?.map((row) => start + row);
+    const rows = local?.map((row) => (sieved ? sieved[row] : start + row)) ?? sieved;
     yield {
       start: rows ? rows[0] : start,
       end: rows ? rows[rows.length - 1] + 1 : end,
@@ -110,6 +125,12 @@ async function* passingRows(read: GroupRead, tested: readonly number[]): AsyncGe
       columns: passed,
     };
   }
+}
+
+/** `chooseRows` finds kept and dropped rows by their places, so it must then be given every row. */
+function sieveFor({ selection, plans, condition }: GroupRead, tested: readonly number[]) {
+  if (tested.length !== 1 || !condition || selection.keep || selection.drop) return undefined;
+  return sieveOf(selection.fields[tested[0]].name, plans[tested[0]], condition);
 }
 
 /** A batch costs about as much as some thousand rows, wherever it goes next. */
