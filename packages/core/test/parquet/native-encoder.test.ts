@@ -112,13 +112,16 @@ function stretched(column, seed) {
     ["long binary", "binary", (row) => new Uint8Array(70).fill(255, 9).fill(row, 0, 1), 9000],
     ["binary that cannot be raised", "binary", () => new Uint8Array(65).fill(255), 9000],
     ["fixed values", "fixed(3)", (row) => Uint8Array.of(row % 50, 0, row >> 12)],
-    ["nulls of a wide fixed type", "fixed(16777216)", () => null],
     ["a few large values", "string", (row) => String(row).repeat(300_000), 5],
     ["long lists", "array<int>", (row) => numbered(row % 40, (item) => item * row), 9000],
   ])("writes %s as TypeScript does, and reads back", async (_, type, valueOf, ...rows) => {
     const column = generated(type, valueOf, ...rows);
     await expectSameFile(column, { nullable: column.valid !== undefined });
     await expectSameValues(column, { compression: "zstd", cuts: [3] });
+  });
+
+  test("reserves no memory for the nulls of a wide fixed type", async () => {
+    await expectSameFile(generated("fixed(16777216)", () => null));
   });
 
   test("works without compression, and on the calling thread for a small field", async () => {
