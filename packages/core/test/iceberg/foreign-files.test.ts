@@ -21,7 +21,7 @@ async function commitFiles(table, ...wanted) {
       columns: columns.map((values, at) => columnOf(fields[at].type, values)),
       length: columns[0].length,
     };
-    const written = await writer.writeParquet(path, fields, [batch]);
+    const written = await writer.writeParquet(path, fields, [[batch]]);
     const metrics = () => (fields === shape.schema ? writtenMetrics(written, fields) : {});
     const defaults = { content: 0, format: "PARQUET", specId: 0, partition: [], metrics };
     const file = { ...defaults, ...written, path: files.paths.record(path), ...recorded };
