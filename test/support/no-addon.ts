@@ -1,2 +1,3 @@
 export const addon = () => undefined;
 export const keepPool = () => undefined;
+export const reclaimResults = () => undefined;

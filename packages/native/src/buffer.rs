@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 use napi::Env;
 use napi::bindgen_prelude::{ArrayBuffer, Uint8ArraySlice};
 
-use crate::pool::{borrow, give_back};
+use crate::pool::{borrow, count_as_lent, give_back};
 
 /// Loops copy short values in blocks, and so may run this far past a buffer's end.
 pub const SLACK: usize = 32;
@@ -48,6 +48,7 @@ impl Buffer {
             smaller.extend(&self);
             self = smaller;
         }
+        count_as_lent(self.len);
         // SAFETY: The finalizer owns the memory, which moving the buffer leaves where it is.
         unsafe { ArrayBuffer::from_external(env, self.as_mut_ptr(), self.len, self, |_, _| {}) }
     }

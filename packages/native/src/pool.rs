@@ -2,10 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use napi_derive::napi;
 
 const SMALLEST: usize = 4 << 10;
+const WORTH_RECLAIMING: usize = 128 << 20;
+
+/// The bytes that were handed to V8 since it was last asked to collect.
+static LENT: AtomicUsize = AtomicUsize::new(0);
 
 struct Pool {
     by_capacity: BTreeMap<usize, Vec<Vec<u8>>>,
@@ -30,6 +35,22 @@ pub fn limit_pool(limit: u32) {
 #[napi(module_exports)]
 pub fn empty_pool_at_exit(env: napi::Env) -> napi::Result<()> {
     env.add_env_cleanup_hook((), |_| limit_pool(0)).map(drop)
+}
+
+pub fn count_as_lent(size: usize) {
+    LENT.fetch_add(size, Relaxed);
+}
+
+/// Has V8 start an incremental collection, if earlier results may hold much memory. By itself, it
+/// would start once the next result had grown about as large, in fresh memory.
+#[napi]
+pub fn reclaim(env: napi::Env) -> napi::Result<()> {
+    if LENT.load(Relaxed) >= WORTH_RECLAIMING {
+        LENT.store(0, Relaxed);
+        env.adjust_external_memory(WORTH_RECLAIMING as i64)?;
+        env.adjust_external_memory(-(WORTH_RECLAIMING as i64))?;
+    }
+    Ok(())
 }
 
 /// Room for at least `size` bytes, of which any number may be initialised.

@@ -7,6 +7,7 @@ import { batchToRows } from "../columns/to-rows.js";
 import { sliceBatch } from "../columns/slice.js";
 import { encodeBatches, type EncodeOptions, type OutputFormat } from "../output/encode.js";
 import { toTextBatches, type TextBatch } from "../output/text-batch.js";
+import { reclaimResults } from "../runtime/addon.js";
 import { collect } from "../runtime/concurrency.js";
 import { checkChoice } from "../runtime/options.js";
 import type { Schema } from "../schema/types.js";
@@ -98,6 +99,7 @@ export abstract class BatchStream<Row> implements AsyncIterable<Row> {
    * ```
    */
   async toArrow(): Promise<ArrowTable> {
+    reclaimResults();
     const [arrow, batches] = await Promise.all([loadArrow(), collect(this.columnBatches())]);
     return arrow.toTable(await this.schema(), batches);
   }

@@ -6,6 +6,7 @@ export interface Addon {
   readonly LeafDecoder: new (layout: LeafDecoderLayout) => LeafDecoder;
   readonly FieldEncoder: new () => FieldEncoder;
   readonly limitPool: (bytes: number) => void;
+  readonly reclaim: () => void;
 }
 
 export interface LeafDecoderLayout {
@@ -83,7 +84,7 @@ export interface EncodedField {
   moveChunk(leaf: number, pages: Uint8Array, notes: Uint8Array): void;
 }
 
-const MOST_POOLED = 512 * 2 ** 20;
+const MOST_POOLED = 2 ** 30;
 const IDLE_MS = 1000;
 
 let loaded: Addon | null | undefined;
@@ -105,6 +106,11 @@ function load(): Addon | null {
 
 /** Lets the addon keep memory to use again, until nothing has called this for a while. */
 export function keepPool({ limitPool }: Addon): void {
-  limitPool(Math.floor(Math.min(MOST_POOLED, settings().memoryLimit / 8)));
+  limitPool(Math.floor(Math.min(MOST_POOLED, settings().memoryLimit / 4)));
   (idleTimer ??= setTimeout(limitPool, IDLE_MS, 0).unref()).refresh();
+}
+
+/** For the start of a read that keeps its whole result, which can then use the memory of dropped ones. */
+export function reclaimResults(): void {
+  loaded?.reclaim();
 }

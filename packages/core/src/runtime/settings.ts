@@ -91,12 +91,12 @@ export function settings(): Settings {
   return current;
 }
 
-/** Takes half of the container's or machine's memory, and leaves the rest to the application. */
 /** The most bytes in a batch, unless it is a single row. A reader holds about eight times as many. */
 export function batchLimit(): number {
-  return Math.min(8 * 2 ** 20, settings().memoryLimit / 64);
+  return Math.min(16 * MIB, settings().memoryLimit / 64);
 }
 
+/** Takes half of the container's or machine's memory, and leaves the rest to the application. */
 function defaultMemoryLimit(): number {
   const available = Math.min(process.constrainedMemory() || Infinity, totalmem());
   return Math.max(LEAST_MEMORY, Math.min(Math.floor(available / 2), MOST_DEFAULT_MEMORY));

@@ -144,7 +144,7 @@ test("a dictionary of large values is expanded a few rows at a time", () => {
     odd: arrow.vectorFromArray(values.map((_, row) => (row % 5 ? row % 2 === 1 : null))),
   });
   const batches = [...toBatches(table)];
-  expect(Math.max(...batches.map(({ columns }) => columns[0].bytes.length))).toBeLessThan(2 ** 23);
+  expect(Math.max(...batches.map(({ columns }) => columns[0].bytes.length))).toBeLessThan(2 ** 24);
   expect(
     batches.flatMap((batch) => batchToRows(batch, {})).map(({ c, odd }) => [c?.length, odd]),
   ).toEqual(values.map((text, row) => [text?.length, row % 5 ? row % 2 === 1 : null]));

@@ -168,6 +168,29 @@ test("each binary is built from the sources as they are", () => {
     },
   );
 
+  test.each([
+    [1, 0],
+    [256, 32],
+    [256, 33],
+    [257, 32],
+  ])("looks up %i strings of at most %i bytes", async (count, longest) => {
+    const entry = (i) => (i === 0 ? "" : `${i}`.padEnd(i % 5 === 0 ? 3 : longest, "-"));
+    const rows = numbered(6000, (i) => ({ kind: entry(i < 2000 ? 1 % count : (i * 3) % count) }));
+    const { file } = await writeFile("kind string", [rows]);
+    const portable = jest.spyOn(ColumnsReader.prototype, "read");
+    expect(await readRows(file)).toEqual(rows);
+    expect(portable).not.toHaveBeenCalled();
+  });
+
+  test("decodes small decimals, which grow fourfold, within a small limit", async () => {
+    configure({ memoryLimit: 16 * 2 ** 20 });
+    const rows = numbered(20_000, (i) => ({ a: `-${i + 1}.25`, b: `${i % 9}.50` }));
+    const { file } = await writeFile("a decimal(9,2), b decimal(9,2)", [rows]);
+    const portable = jest.spyOn(ColumnsReader.prototype, "read");
+    expect(JSON.stringify(await readRows(file)) === JSON.stringify(rows)).toBe(true);
+    expect(portable).not.toHaveBeenCalled();
+  });
+
   test("a long list does not size the next batch, which would take gigabytes", async () => {
     const rows = numbered(140_000, (i) => ({ items: i === 10 ? Array(900_000).fill(1) : [1] }));
     const keep = Uint32Array.from(rows.keys()).filter((i) => i === 10 || i >= 65_536);

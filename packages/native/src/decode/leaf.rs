@@ -14,6 +14,7 @@ use super::values::Values;
 use crate::{Result, ensure};
 
 const MARGIN: f64 = 1.06;
+const MOST_IN_DICTIONARY: usize = 32 << 20;
 
 pub struct Leaf {
     layout: Layout,
@@ -107,8 +108,8 @@ impl Leaf {
     fn keep_dictionary(&mut self) -> Result<()> {
         let page = &mut self.page;
         let size = page.body.len();
-        let mut values = Values::new(self.layout.width as usize, [page.count, size], size);
-        values.add_plain(&page.body, page.at, page.count)?;
+        let mut values = Values::new(&self.layout, [page.count, size], MOST_IN_DICTIONARY);
+        values.add_plain(&page.body, page.at, page.count, &self.layout)?;
         page.entry = page.count;
         self.dictionary = Some(values);
         Ok(())

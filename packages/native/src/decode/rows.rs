@@ -21,7 +21,7 @@ pub struct Rows {
 impl Rows {
     /// `expected` is the likely number of places for values, and their size.
     pub fn new(layout: &Layout, expected: [usize; 2]) -> Self {
-        let values = Values::new(layout.width as usize, expected, layout.most_bytes as usize);
+        let values = Values::new(layout, expected, layout.most_bytes as usize);
         let levels = |max| match max {
             0 => Buffer::default(),
             _ => Buffer::with_capacity(expected[0].min(layout.most_bytes as usize)),
@@ -66,7 +66,7 @@ impl Rows {
             self.values.add_looked_up(dictionary.ok_or(Declined)?, indices)?;
             page.at += values;
         } else {
-            page.at = self.values.add_plain(&page.body, page.at, values)?;
+            page.at = self.values.add_plain(&page.body, page.at, values, layout)?;
         }
         page.entry = end;
         self.count += count;
@@ -81,14 +81,11 @@ impl Rows {
         if let Some(places) = places {
             self.keep_only(places, layout)?;
         } else if let Some(sieve) = layout.sieve {
-            let places = sieve.places(&self.values.bytes, layout.width);
+            let places = sieve.places(&self.values.bytes, self.values.width);
             if places.len() < self.count / 2 {
                 self.keep_only(&places, layout)?;
                 places.iter().for_each(|place| self.sieved.extend(&place.to_le_bytes()));
             }
-        }
-        if let Some(is_big_endian) = layout.decimal {
-            self.values.extend_decimals(is_big_endian);
         }
         Ok(self)
     }

@@ -13,10 +13,12 @@ pub struct Sieve {
 
 impl Sieve {
     /// The places of the values that are within the bounds, or NaN.
-    pub fn places(&self, values: &[u8], width: u32) -> Vec<u32> {
+    pub fn places(&self, values: &[u8], width: usize) -> Vec<u32> {
         match (width, self.is_float) {
             (4, true) => self.find(values, |bytes| f32::from_le_bytes(bytes).into()),
             (4, false) => self.find(values, |bytes| i32::from_le_bytes(bytes).into()),
+            // These decimals were stored in at most 64 bits.
+            (16, _) => self.find(values, |bytes| i128::from_le_bytes(bytes) as i64 as f64),
             (_, true) => self.find(values, f64::from_le_bytes),
             (_, false) => self.find(values, |bytes| i64::from_le_bytes(bytes) as f64),
         }

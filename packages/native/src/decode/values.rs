@@ -1,7 +1,12 @@
 //! Values side by side, as a column holds them, and the loops that move them.
 
+use super::Layout;
 use crate::buffer::{Buffer, SLACK};
 use crate::{Result, ensure};
+
+const DECIMAL_WIDTH: usize = 16;
+const FEW: usize = 256;
+const BLOCK: usize = 512;
 
 /// Runs a loop that is compiled for one width, or else a general one.
 macro_rules! by_width {
@@ -10,6 +15,7 @@ macro_rules! by_width {
             1 => $sized::<1> $arguments,
             4 => $sized::<4> $arguments,
             8 => $sized::<8> $arguments,
+            16 => $sized::<16> $arguments,
             _ => $general,
         }
     };
@@ -18,7 +24,7 @@ macro_rules! by_width {
 #[derive(Default)]
 pub struct Values {
     /// The bytes of a value, or 0 if their lengths vary.
-    width: usize,
+    pub width: usize,
     most_bytes: usize,
     pub bytes: Buffer,
     /// If lengths vary: 0, and then where each value ends, in four bytes.
@@ -27,7 +33,8 @@ pub struct Values {
 
 impl Values {
     /// Expects `count` values, which take `size` bytes if their lengths vary.
-    pub fn new(width: usize, [count, size]: [usize; 2], most_bytes: usize) -> Self {
+    pub fn new(layout: &Layout, [count, size]: [usize; 2], most_bytes: usize) -> Self {
+        let width = layout.decimal.map_or(layout.width as usize, |_| DECIMAL_WIDTH);
         let room = |size: usize| Buffer::with_capacity(size.min(most_bytes));
         if width > 0 {
             return Self { width, most_bytes, bytes: room(count * width), ..Self::default() };
@@ -38,9 +45,20 @@ impl Values {
     }
 
     /// Adds `count` plain values that start at `at`, and says where they end.
-    pub fn add_plain(&mut self, page: &Buffer, at: usize, count: usize) -> Result<usize> {
-        let end = plain_end(page, at, count, self.width)?;
+    pub fn add_plain(
+        &mut self,
+        page: &Buffer,
+        at: usize,
+        count: usize,
+        layout: &Layout,
+    ) -> Result<usize> {
+        let stored_width = layout.width as usize;
+        let end = plain_end(page, at, count, stored_width)?;
         let start = self.bytes.len();
+        if let Some(is_big_endian) = layout.decimal {
+            extend(&page[at..end], stored_width, is_big_endian, self.grow(count * DECIMAL_WIDTH)?);
+            return Ok(end);
+        }
         if self.width > 0 {
             self.grow(end - at)?.copy_from_slice(&page[at..end]);
             return Ok(end);
@@ -81,6 +99,17 @@ impl Values {
             let [start, end] = starts[index as usize..][..2].try_into().unwrap();
             (u32::from_le_bytes(start), u32::from_le_bytes(end) - u32::from_le_bytes(start))
         };
+        let entries = 0..starts.len() as u32 - 1;
+        if entries.len() <= FEW && entries.clone().all(|index| entry(index).1 as usize <= SLACK) {
+            let mut table = [([0; SLACK], 0); FEW];
+            for (slot, (from, size)) in table.iter_mut().zip(entries.map(entry)) {
+                *slot = (
+                    *dictionary.bytes.padded()[from as usize..].first_chunk().unwrap(),
+                    size as u8,
+                );
+            }
+            return self.look_up_few(&table, indices);
+        }
         // Sizes are added up a block at a time, so that the indices are still in the cache.
         for block in indices.chunks(2048) {
             let mut to = self.bytes.len();
@@ -96,6 +125,23 @@ impl Values {
                 copy_value(&source[from as usize..], &mut target[to..], size as usize);
                 to += size as usize;
             }
+        }
+        Ok(())
+    }
+
+    /// Codes and flags have few entries, and short ones. In a table of blocks, they take one pass.
+    fn look_up_few(&mut self, table: &[([u8; SLACK], u8); FEW], indices: &[u32]) -> Result<()> {
+        let mut gathered = [0; (BLOCK + 1) * SLACK];
+        for block in indices.chunks(BLOCK) {
+            let (start, mut to) = (self.bytes.len(), 0);
+            let ends = self.offsets.grow(4 * block.len()).as_chunks_mut().0;
+            for (offset, &index) in ends.iter_mut().zip(block) {
+                let (bytes, size) = &table[index as usize % FEW];
+                gathered[to % (BLOCK * SLACK)..][..SLACK].copy_from_slice(bytes);
+                to += usize::from(*size);
+                *offset = ((start + to) as u32).to_le_bytes();
+            }
+            self.grow(to)?.copy_from_slice(&gathered[..to]);
         }
         Ok(())
     }
@@ -125,15 +171,6 @@ impl Values {
             }
         });
         Ok(())
-    }
-
-    pub fn extend_decimals(&mut self, is_big_endian: bool) {
-        const STEP: usize = 8192;
-        let mut words = Buffer::with_capacity(self.bytes.len() / self.width * 16);
-        for part in self.bytes.chunks(STEP * self.width) {
-            extend(part, self.width, is_big_endian, words.grow(part.len() / self.width * 16));
-        }
-        self.bytes = words;
     }
 
     fn grow(&mut self, more: usize) -> Result<&mut [u8]> {

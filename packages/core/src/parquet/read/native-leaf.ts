@@ -127,6 +127,11 @@ function isExtended(leaf: StoredLeaf): boolean {
   return leaf.type.kind === "decimal" && !leaf.unsigned && widthOf(leaf)! <= DECIMAL_BYTES;
 }
 
+/** The bytes of a value as the addon gives it, or undefined if their lengths vary. */
+export function decodedWidth(leaf: StoredLeaf): number | undefined {
+  return isExtended(leaf) ? DECIMAL_BYTES : widthOf(leaf);
+}
+
 /** Some rows of a leaf, in the addon's memory until `close`. */
 export class DecodedEntries {
   readonly #decoded: DecodedLeaf;
@@ -165,7 +170,7 @@ export class DecodedEntries {
 
   values({ length }: Rows, allocate: Allocate | undefined): PhysicalValues {
     const { leaf } = this.#layout;
-    const width = isExtended(leaf) ? DECIMAL_BYTES : widthOf(leaf);
+    const width = decodedWidth(leaf);
     const bytes = this.#part(VALUES, allocate);
     if (width !== undefined) {
       check(bytes.length === width * length, DISAGREE);

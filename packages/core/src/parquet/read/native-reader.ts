@@ -22,7 +22,7 @@ import { assemble, leavesRead, type LeafSource, type StoredPlan } from "./assemb
 import type { ColumnPlan } from "./column-plan.js";
 import { ColumnsReader, seeksInOnePage, SMALLEST_WINDOW } from "./columns-reader.js";
 import type { DecodedRows, GroupSource, RowsReader, SomeRows } from "./columns-reader.js";
-import { NativeLeaf, type DecodedEntries, type NativeLayout } from "./native-leaf.js";
+import { decodedWidth, NativeLeaf, type DecodedEntries, type NativeLayout } from "./native-leaf.js";
 import { isRare, type LeafLayout } from "./page.js";
 
 const CODECS = [CODEC.uncompressed, CODEC.snappy, CODEC.zstd];
@@ -94,11 +94,13 @@ class NativeReader implements RowsReader {
     this.#allocate = allocate;
     const limit = this.#limit;
     const rowBytes = ({ leaf, chunk }: LeafLayout) =>
-      Math.max(chunk.uncompressedSize, chunk.valueCount * (widthOf(leaf) ?? 4)) /
+      Math.max(chunk.uncompressedSize, chunk.valueCount * (decodedWidth(leaf) ?? 4)) /
       source.group.rowCount;
     // Rows vary, and a dictionary hides their size, so a batch leaves room to be twice as large.
-    const rows = Math.floor(limit / 2 / sumOf(leaves, rowBytes));
-    this.#batchRows = Math.min(MOST_ROWS, rows || 1);
+    const rows = Math.floor(limit / 2 / sumOf(leaves, rowBytes)) || 1;
+    // Batches of one length spare a short last one, and fit in each other's memory.
+    const batches = Math.round(source.group.rowCount / rows) || 1;
+    this.#batchRows = Math.min(MOST_ROWS, Math.ceil(source.group.rowCount / batches) || 1);
     const share = (2 * limit) / sumOf(leaves, ({ chunk }) => chunk.size);
     this.#leaves = leaves
       .map((leaf) => ({
