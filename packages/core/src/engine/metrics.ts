@@ -32,12 +32,6 @@ export function noMetrics(): WriteMetrics {
   };
 }
 
-export function sumOf<T>(items: Iterable<T>, amount: (item: T) => number): number {
-  let sum = 0;
-  for (const item of items) sum += amount(item);
-  return sum;
-}
-
 /** The metrics under the names that Spark gives them in the history of that operation. */
 export function historyMetrics(operation: string, metrics: WriteMetrics): Record<string, number> {
   const { rowsInserted, rowsUpdated, rowsDeleted, rowsCopied, filesAdded, filesRemoved } = metrics;

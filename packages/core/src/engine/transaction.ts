@@ -13,12 +13,13 @@ import type {
 import type { DataFile, RowPositions, WrittenFile } from "../format/data-file.js";
 import type { EvolveOptions, TableDefinition, TableState } from "../format/table-state.js";
 import { withProgress, type LongCallOptions } from "../runtime/progress.js";
+import { sumOf } from "../runtime/sum-of.js";
 import { isReplay } from "./app-transactions.js";
 import { ChangeLog } from "./change-log.js";
 import type { Reads } from "./conflicts.js";
 import type { TableView } from "./deleted-rows.js";
 import type { FileSink } from "./file-sink.js";
-import { historyMetrics, noMetrics, sumOf } from "./metrics.js";
+import { historyMetrics, noMetrics } from "./metrics.js";
 import type { FileRows } from "./read-files.js";
 import { RowSearch, type RowCondition } from "./row-search.js";
 import type { Scratch } from "./scratch.js";

@@ -4,7 +4,6 @@
  */
 import { isVarveError, throwIfAborted, VarveError } from "#errors";
 import type { Batch } from "../columns/column.js";
-import { sumOf } from "../engine/metrics.js";
 import { RowRules } from "../engine/row-rules.js";
 import {
   runTransaction,
@@ -15,6 +14,7 @@ import {
 } from "../engine/run-transaction.js";
 import type { Transaction } from "../engine/transaction.js";
 import { acceptInput, chunksOf, heldRowCount } from "../engine/write-input.js";
+import { sumOf } from "../runtime/sum-of.js";
 import { append, APPEND } from "./append.js";
 import { conformChunk, recordIdentities, type InputOptions } from "./store-rows.js";
 

@@ -6,13 +6,13 @@ import { constantColumn } from "../columns/scalars.js";
 import { selectedRows, takeBatch } from "../columns/take.js";
 import { NO_POSITIONS } from "../engine/deleted-rows.js";
 import type { FileSink } from "../engine/file-sink.js";
-import { sumOf } from "../engine/metrics.js";
 import { countLiveRows, type FileBatch, type FileRows } from "../engine/read-files.js";
 import { readWholeRows, trackingFields } from "../engine/row-tracking.js";
 import type { Transaction } from "../engine/transaction.js";
 import type { DataFile, RowPositions, WrittenFile } from "../format/data-file.js";
 import { mapConcurrently } from "../runtime/concurrency.js";
 import { settings } from "../runtime/settings.js";
+import { sumOf } from "../runtime/sum-of.js";
 import { FilePatch } from "./file-patch.js";
 
 /** One larger file keeps the processor busy alone, and a second would only take more memory. */

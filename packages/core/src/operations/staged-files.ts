@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { types } from "node:util";
 import { VarveError } from "#errors";
-import { sumOf } from "../engine/metrics.js";
 import type { WrittenFile } from "../format/data-file.js";
+import { sumOf } from "../runtime/sum-of.js";
 
 const FORMAT_VERSION = 1;
 

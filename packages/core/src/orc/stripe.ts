@@ -1,7 +1,7 @@
 /** The streams of one stripe. Only those that a reader opens are fetched. */
 import type { ByteRange } from "#storage";
 import { check } from "../data-files/file-errors.js";
-import { sumOf } from "../parquet/footer/footer.js";
+import { sumOf } from "../runtime/sum-of.js";
 import type { StripeFooter } from "./messages.js";
 import { IntegerRuns } from "./run-length.js";
 import { Stream, type StreamSource } from "./stream.js";

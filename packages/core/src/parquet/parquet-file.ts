@@ -18,12 +18,13 @@ import {
 import type { MatchOptions } from "../data-files/match-columns.js";
 import { placeRowGroups } from "../data-files/row-groups.js";
 import type { Schema } from "../schema/types.js";
-import { MAGIC, sumOf, type Footer } from "./footer/footer.js";
+import { MAGIC, type Footer } from "./footer/footer.js";
 import { footerSize, parseFooter } from "./footer/parse-footer.js";
 import { storedFields, type StoredField } from "./footer/stored-fields.js";
 import { directRead } from "./read/direct-read.js";
 import { FileBytes, nameOf, versionOf, type FileEnd } from "../data-files/file-bytes.js";
 import { cache, cached } from "../data-files/file-cache.js";
+import { sumOf } from "../runtime/sum-of.js";
 import { Projection } from "./read/projection.js";
 import { planColumns } from "./read/column-plan.js";
 import { hasSameLayout } from "./write/same-layout.js";

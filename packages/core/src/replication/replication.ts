@@ -13,9 +13,9 @@
  * 3. Nothing else is remembered, so a restart and a realignment are the same thing.
  */
 import { throwIfAborted, VarveError } from "#errors";
-import { sumOf } from "../engine/metrics.js";
 import { mapConcurrently } from "../runtime/concurrency.js";
 import { settings } from "../runtime/settings.js";
+import { sumOf } from "../runtime/sum-of.js";
 import type { ReplicateOptions } from "./options.js";
 import { PendingChanges } from "./pending-changes.js";
 import type { Replica } from "./replica.js";

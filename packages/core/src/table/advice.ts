@@ -7,12 +7,12 @@
  */
 import { isVarveError } from "#errors";
 import type { ConsumerStatus } from "../changes/index.js";
-import { sumOf } from "../engine/metrics.js";
 import type { DataFile } from "../format/data-file.js";
 import type { LogFacts } from "../format/table-maintenance.js";
 import type { TableState } from "../format/table-state.js";
 import { planBins, sizeOf } from "../operations/optimize/plan-bins.js";
 import { policyFor, type Policy } from "../operations/optimize/policy.js";
+import { sumOf } from "../runtime/sum-of.js";
 import { SOURCE_PROPERTY } from "./copy-definition.js";
 
 /** A command that would help a table, and why. */

@@ -1,5 +1,5 @@
 import { VarveError } from "#errors";
-import { noMetrics, sumOf } from "../engine/metrics.js";
+import { noMetrics } from "../engine/metrics.js";
 import { runTransaction, type WriteResult } from "../engine/run-transaction.js";
 import type { TableFormat } from "../format/table-format.js";
 import {
@@ -10,6 +10,7 @@ import {
 } from "../operations/convert/convert.js";
 import { checkByName } from "../operations/definition-rules.js";
 import { checkChoice, checkOptions, checkText } from "../runtime/options.js";
+import { sumOf } from "../runtime/sum-of.js";
 import { schemaToString } from "../schema/type-text.js";
 import {
   findTable,

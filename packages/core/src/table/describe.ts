@@ -1,10 +1,10 @@
 import type { RequestOptions } from "#storage";
 import { listConsumers, type ConsumersOptions, type ConsumerStatus } from "../changes/index.js";
-import { sumOf } from "../engine/metrics.js";
 import type { DataFile } from "../format/data-file.js";
 import type { LogFacts } from "../format/table-maintenance.js";
 import type { TableState } from "../format/table-state.js";
 import { checkOptions } from "../runtime/options.js";
+import { sumOf } from "../runtime/sum-of.js";
 import { schemaToString, typeToString } from "../schema/type-text.js";
 import { adviceFor, type Advice } from "./advice.js";
 import type { FormatName } from "./formats.js";

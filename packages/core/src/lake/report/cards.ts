@@ -1,5 +1,5 @@
 /** The report's charts, each in a card that says what to read from it. */
-import { sumOf } from "../../engine/metrics.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import { lagReason } from "../../table/advice.js";
 import { bytesText, countOf, durationText, percentText, shortCount } from "../amounts.js";
 import type { Timeline } from "./activity.js";

@@ -1,6 +1,6 @@
 /** The report's layout: what is wrong and what to do first, then the charts, then every table. */
 import { createHash } from "node:crypto";
-import { sumOf } from "../../engine/metrics.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import { bytesText, countOf, countText, durationText, shortCount } from "../amounts.js";
 import type { LakeError } from "../find-tables.js";
 import { timelineOf, type Timeline } from "./activity.js";

@@ -1,9 +1,9 @@
 /** What the report shows of one table. It is small whatever the table's size. */
 import { listConsumers, type ConsumerStatus } from "../../changes/index.js";
-import { sumOf } from "../../engine/metrics.js";
 import type { DataFile } from "../../format/data-file.js";
 import type { HeldFiles } from "../../operations/maintenance/vacuum.js";
 import { stringifyExactJson } from "../../runtime/exact-json.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import type { Need } from "../../table/advice.js";
 import { fileFacts, type TableDescription } from "../../table/describe.js";
 import type { Table } from "../../table/table.js";

@@ -1,7 +1,6 @@
 import { VarveError } from "#errors";
 import type { Folder, ObjectMeta } from "#storage";
 import { FOREIGN_LOG, hivePartitions, isHiddenName } from "../../data-files/hive-partitions.js";
-import { sumOf } from "../../engine/metrics.js";
 import type { Operation } from "../../engine/run-transaction.js";
 import type { WrittenFile } from "../../format/data-file.js";
 import type { TableDefinition } from "../../format/table-state.js";
@@ -12,6 +11,7 @@ import { footerStatistics } from "../../parquet/footer-statistics.js";
 import { openParquet, type ParquetFile } from "../../parquet/parquet-file.js";
 import { mapOrdered } from "../../runtime/concurrency.js";
 import type { LongCallOptions } from "../../runtime/progress.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import { commonFields, voidAsString } from "../../schema/common-fields.js";
 import { childFields, isNested, sameType } from "../../schema/data-types.js";
 import { mergeSchemas } from "../../schema/evolve.js";

@@ -12,7 +12,6 @@
 import { createHash } from "node:crypto";
 import { isVarveError, VarveError } from "#errors";
 import type { TableView } from "../../engine/deleted-rows.js";
-import { sumOf } from "../../engine/metrics.js";
 import type { Operation } from "../../engine/run-transaction.js";
 import { columnId } from "../../engine/tombstones.js";
 import type { Transaction } from "../../engine/transaction.js";
@@ -22,6 +21,7 @@ import type { TableFormat } from "../../format/table-format.js";
 import type { TableDefinition, TableState } from "../../format/table-state.js";
 import { mapConcurrently } from "../../runtime/concurrency.js";
 import { settings } from "../../runtime/settings.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import { walkFields } from "../../schema/lookup.js";
 import { schemaToString } from "../../schema/type-text.js";
 import { CopyJournal } from "./copy-journal.js";

@@ -14,7 +14,6 @@
  */
 import { VarveError } from "#errors";
 import type { ObjectMeta } from "#storage";
-import { sumOf } from "../../engine/metrics.js";
 import { runTransaction, type TableContext } from "../../engine/run-transaction.js";
 import { tombstoneFiles } from "../../engine/tombstones.js";
 import { bindPredicate } from "../../expression/bind.js";
@@ -26,6 +25,7 @@ import type { TableState } from "../../format/table-state.js";
 import { checkChoice, checkInteger, checkOptions } from "../../runtime/options.js";
 import type { LongCallOptions } from "../../runtime/progress.js";
 import { sleep } from "../../runtime/sleep.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import { clearJournal } from "../copy/copy-journal.js";
 import { deleteRows, predicateParameter } from "../delete.js";
 import { vacuum, type VacuumFindings, type VacuumResult } from "../maintenance/vacuum.js";

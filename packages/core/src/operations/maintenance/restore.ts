@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
 import { VarveError } from "#errors";
-import { sumOf } from "../../engine/metrics.js";
 import { runTransaction, type TableContext } from "../../engine/run-transaction.js";
 import type { Transaction } from "../../engine/transaction.js";
 import type { DataFile } from "../../format/data-file.js";
@@ -9,6 +8,7 @@ import type { StateSelector } from "../../format/table-format.js";
 import type { TableState } from "../../format/table-state.js";
 import { checkChoice, checkOptions } from "../../runtime/options.js";
 import type { LongCallOptions } from "../../runtime/progress.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import { withPinnedVersion } from "./pin-version.js";
 
 export interface RestoreOptions extends LongCallOptions {

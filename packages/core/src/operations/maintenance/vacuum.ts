@@ -7,13 +7,13 @@
 import { isVarveError, throwIfAborted, VarveError } from "#errors";
 import type { Folder } from "#storage";
 import { UNCOMMITTED_FILE_AGE_MS } from "../../engine/commit.js";
-import { sumOf } from "../../engine/metrics.js";
 import type { TableContext } from "../../engine/run-transaction.js";
 import { deleteExpiredLeases, operationPins, withFloor } from "../../engine/version-floor.js";
 import type { Floor } from "../../engine/version-floor.js";
 import { deleteFiles } from "../../format/outside-files.js";
 import type { Pin, TableMaintenance, VacuumPlan } from "../../format/table-maintenance.js";
 import type { LongCallOptions } from "../../runtime/progress.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import { filesToMakeRoom, isDiskFull } from "./full-disk.js";
 import { subjectOf, sweep, type Sweep, type VacuumedFile } from "./sweep.js";
 import { checkVacuumOptions, retentionFor, type VacuumOptions } from "./vacuum-options.js";

@@ -7,9 +7,9 @@
 import { batchBytes, columnNamed } from "../../columns/batch.js";
 import { differingRows } from "../../columns/differing-rows.js";
 import { takeBatch } from "../../columns/take.js";
-import { sumOf } from "../../engine/metrics.js";
 import { readFiles } from "../../engine/read-files.js";
 import type { Transaction } from "../../engine/transaction.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import { sameType } from "../../schema/data-types.js";
 import { findField } from "../../schema/lookup.js";
 import type { Field } from "../../schema/types.js";

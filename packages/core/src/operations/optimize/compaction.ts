@@ -15,12 +15,12 @@
  */
 import { isRedefined, type LostRace, type Rebased } from "../../engine/conflicts.js";
 import { NO_POSITIONS } from "../../engine/deleted-rows.js";
-import { sumOf } from "../../engine/metrics.js";
 import type { Operation } from "../../engine/run-transaction.js";
 import type { Transaction } from "../../engine/transaction.js";
 import type { ChangeSet } from "../../format/change-set.js";
 import type { DataFile, RowPositions, WrittenFile } from "../../format/data-file.js";
 import { mapConcurrently } from "../../runtime/concurrency.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import { sizeOf, type Bin } from "./plan-bins.js";
 import type { RowMoves } from "./row-moves.js";
 

@@ -6,7 +6,6 @@
  * winner changed is planned again, in smaller bins if that keeps happening.
  */
 import { isVarveError, VarveError } from "#errors";
-import { sumOf } from "../../engine/metrics.js";
 import { runTransaction, type TableContext } from "../../engine/run-transaction.js";
 import { Scratch } from "../../engine/scratch.js";
 import { bindPredicate } from "../../expression/bind.js";
@@ -15,6 +14,7 @@ import type { DataFile, WrittenFile } from "../../format/data-file.js";
 import type { TableState } from "../../format/table-state.js";
 import { mapConcurrently } from "../../runtime/concurrency.js";
 import { settings } from "../../runtime/settings.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import { pathToString } from "../../schema/lookup.js";
 import { predicateParameter } from "../delete.js";
 import { Compaction, RewrittenBin } from "./compaction.js";

@@ -9,8 +9,8 @@
  * log has expired.
  */
 import { createHash, randomBytes } from "node:crypto";
-import { sumOf } from "../../engine/metrics.js";
 import type { DataFile } from "../../format/data-file.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import type { Policy } from "./policy.js";
 
 /** Files of one partition that are rewritten together. */

@@ -1,7 +1,8 @@
 import { ByteWriter } from "hyparquet-writer/src/bytewriter.js";
 import { serializeTCompactProtocol, ThriftStruct } from "hyparquet-writer/src/thrift.js";
 import { toUtf8 } from "#storage";
-import { MAGIC, sumOf, type Chunk, type ChunkStatistics, type Footer } from "./footer.js";
+import { sumOf } from "../../runtime/sum-of.js";
+import { MAGIC, type Chunk, type ChunkStatistics, type Footer } from "./footer.js";
 import type { RowGroup, SchemaElement } from "./footer.js";
 import { isLeaf } from "./parse-footer.js";
 

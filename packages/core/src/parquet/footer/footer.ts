@@ -119,7 +119,3 @@ export interface Footer {
   readonly metadata?: ReadonlyMap<string, string>;
   readonly createdBy?: string;
 }
-
-export function sumOf<T>(items: readonly T[], count: (item: T) => number): number {
-  return items.reduce((sum, item) => sum + count(item), 0);
-}

@@ -6,7 +6,8 @@ import { check } from "../../data-files/file-errors.js";
 import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
 import { fromUtf8, type ByteRange } from "#storage";
 import { unsupported } from "../../data-files/file-errors.js";
-import { MAGIC, sumOf, TRAILER_BYTES } from "./footer.js";
+import { sumOf } from "../../runtime/sum-of.js";
+import { MAGIC, TRAILER_BYTES } from "./footer.js";
 import type { Chunk, ChunkStatistics, Footer, RowGroup, SchemaElement, Thrift } from "./footer.js";
 
 /** parquet-mr before 1.2.9 left the header of a dictionary page out of its chunk's size. */

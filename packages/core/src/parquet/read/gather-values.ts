@@ -6,8 +6,8 @@
 import { checkOffset, copyBytes } from "../../columns/buffers.js";
 import { concatBytes, viewOf, wordsIn, type Allocate } from "../../data-files/byte-pool.js";
 import { lookUpByteArrays, lookUpFixed } from "../codecs/kernels.js";
-import { sumOf } from "../footer/footer.js";
 import { check } from "../../data-files/file-errors.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import { LONG_VALUE, type PhysicalValues } from "../pages/plain.js";
 
 /** Short values are copied this many bytes at a time, whatever their length. */

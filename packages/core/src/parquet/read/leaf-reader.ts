@@ -7,7 +7,7 @@
  */
 import { check, inFile, type FileName } from "../../data-files/file-errors.js";
 import { concatBytes } from "../../data-files/byte-pool.js";
-import { sumOf } from "../footer/footer.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import { PAGE } from "../pages/page-header.js";
 import { widthOf } from "../pages/plain.js";
 import type { LeafLevels } from "./assemble.js";

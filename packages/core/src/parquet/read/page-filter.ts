@@ -4,11 +4,12 @@ import { check, inFile } from "../../data-files/file-errors.js";
 import type { ColumnBounds, ColumnCondition } from "../../expression/statistics.js";
 import type { Statistics, StatisticsFilter } from "../../expression/statistics.js";
 import type { FieldPath } from "../../schema/types.js";
-import { sumOf, type Chunk, type ChunkStatistics } from "../footer/footer.js";
+import { type Chunk, type ChunkStatistics } from "../footer/footer.js";
 import type { Footer, RowGroup } from "../footer/footer.js";
 import { parseColumnIndex, parseOffsetIndex, type PageIndex } from "../pages/page-index.js";
 import type { GroupSource } from "./columns-reader.js";
 import type { FileBytes } from "../../data-files/file-bytes.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import type { PageSpan, RowRange } from "./stored-pages.js";
 
 /** Wanted rows this close together are decoded as one range. */

@@ -14,9 +14,9 @@ import { concatBytes, Loan, type Allocate } from "../../data-files/byte-pool.js"
 import { bytesOf } from "../../columns/arrow/values.js";
 import type { ColumnCondition } from "../../expression/statistics.js";
 import type { Sieve } from "../../runtime/addon.js";
-import { sumOf } from "../footer/footer.js";
 import type { ColumnPlan } from "./column-plan.js";
 import { batchLimit } from "../../runtime/settings.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import {
   ColumnsReader,
   ENOUGH_ROWS,

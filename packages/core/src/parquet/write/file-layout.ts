@@ -2,9 +2,10 @@
 import type { ByteRange } from "#storage";
 import type { Schema } from "../../schema/types.js";
 import { concatBytes } from "../../data-files/byte-pool.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import { mergeSummaries, summarizedFields, type SummarizedField } from "../footer-statistics.js";
 import { encodeFooter } from "../footer/encode-footer.js";
-import { MAGIC, sumOf, type ChunkStatistics, type RowGroup } from "../footer/footer.js";
+import { MAGIC, type ChunkStatistics, type RowGroup } from "../footer/footer.js";
 import type { SchemaElement } from "../footer/footer.js";
 import { storedFields, type StoredField } from "../footer/stored-fields.js";
 import { encodeOffsetIndex, type PageIndex } from "../pages/page-index.js";

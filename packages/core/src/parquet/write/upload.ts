@@ -1,7 +1,7 @@
 import { PassThrough } from "node:stream";
 import type { Folder, ObjectStore, RequestOptions } from "#storage";
 import { allocateBytes, borrowBytes, concatBytes, giveBack } from "../../data-files/byte-pool.js";
-import { sumOf } from "../footer/footer.js";
+import { sumOf } from "../../runtime/sum-of.js";
 
 const LARGEST_SINGLE_PUT = 4 * 2 ** 20;
 const LARGEST_JOINED_PART = 2 ** 20;

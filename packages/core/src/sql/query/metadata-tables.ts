@@ -5,9 +5,9 @@
 import { VarveError } from "#errors";
 import type { RequestOptions } from "#storage";
 import { inferFields } from "../../columns/infer.js";
-import { sumOf } from "../../engine/metrics.js";
 import type { DataFile, Partition } from "../../format/data-file.js";
 import type { SnapshotLog } from "../../format/table-inspector.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import { voidAsString } from "../../schema/common-fields.js";
 import { field, structType } from "../../schema/data-types.js";
 import { parseSchema } from "../../schema/type-text.js";

@@ -8,13 +8,14 @@ import { inFile } from "../../data-files/file-errors.js";
 import { noteGrowth } from "../../data-files/headroom.js";
 import { chunkSummary } from "../../parquet/footer-statistics.js";
 import { encodeFooter } from "../../parquet/footer/encode-footer.js";
-import { LOGICAL, MAGIC, sumOf, type Chunk } from "../../parquet/footer/footer.js";
+import { LOGICAL, MAGIC, type Chunk } from "../../parquet/footer/footer.js";
 import type { Footer, SchemaElement, Thrift } from "../../parquet/footer/footer.js";
 import { leavesUnder, type StoredField } from "../../parquet/footer/stored-fields.js";
 import { verifyChecksum } from "../../parquet/pages/page-header.js";
 import type { ParquetFile } from "../../parquet/parquet-file.js";
 import { allPages } from "../../parquet/read/stored-pages.js";
 import { batchLimit } from "../../runtime/settings.js";
+import { sumOf } from "../../runtime/sum-of.js";
 
 const SMALLEST_WINDOW = 64 * 1024;
 const [THRIFT_TRUE, THRIFT_FALSE, THRIFT_BYTE] = [1, 2, 3];

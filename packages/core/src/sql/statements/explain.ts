@@ -1,5 +1,5 @@
 /** EXPLAIN says what a query would read of each table. It opens no data file. */
-import { sumOf } from "../../engine/metrics.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import type { Pushdown } from "../query/pushdown.js";
 import { QueryText } from "../query/query-text.js";
 import { Query } from "../query/query.js";

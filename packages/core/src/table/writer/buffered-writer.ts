@@ -4,10 +4,10 @@
  */
 import { Writable } from "node:stream";
 import { isVarveError, messageOf, throwIfAborted, VarveError } from "#errors";
-import { sumOf } from "../../engine/metrics.js";
 import { GaugeSource } from "../../runtime/gauges.js";
 import { asArray, checkOptions } from "../../runtime/options.js";
 import { settings } from "../../runtime/settings.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import { traced } from "../../runtime/telemetry.js";
 import type { OpenTable } from "../open-table.js";
 import type { IfUntyped } from "../typed-rows.js";

@@ -4,11 +4,11 @@
  * The table's files decide when, so a process that commits once compacts as one that has run for
  * days does. Any number of writers may see that it is due. The one that takes the claim does it.
  */
-import { sumOf } from "../../engine/metrics.js";
 import type { WriteResult } from "../../engine/run-transaction.js";
 import { optimize } from "../../operations/optimize/optimize.js";
 import { planBins, type Bin } from "../../operations/optimize/plan-bins.js";
 import { policyFor } from "../../operations/optimize/policy.js";
+import { sumOf } from "../../runtime/sum-of.js";
 import type { OpenTable } from "../open-table.js";
 import { withCompactionClaim } from "./compaction-claim.js";
 import type { WriterCompaction } from "./options.js";
