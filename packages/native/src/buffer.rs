@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 use napi::Env;
 use napi::bindgen_prelude::{ArrayBuffer, Uint8ArraySlice};
 
-use crate::pool::{borrow, count_as_lent, give_back};
+use crate::pool::{borrow, count_lent, give_back};
 
 /// Loops copy short values in blocks, and so may run this far past a buffer's end.
 pub const SLACK: usize = 32;
@@ -48,9 +48,10 @@ impl Buffer {
             smaller.extend(&self);
             self = smaller;
         }
-        count_as_lent(self.len);
+        count_lent(self.len as isize);
+        let finalize = |_, buffer: Self| count_lent(-(buffer.len as isize));
         // SAFETY: The finalizer owns the memory, which moving the buffer leaves where it is.
-        unsafe { ArrayBuffer::from_external(env, self.as_mut_ptr(), self.len, self, |_, _| {}) }
+        unsafe { ArrayBuffer::from_external(env, self.as_mut_ptr(), self.len, self, finalize) }
     }
 
     /// Drops the contents, and gives `len` bytes to fill.

@@ -1,16 +1,18 @@
 //! Memory that waits to be used again, because the first touch of fresh memory is slow.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use napi_derive::napi;
 
 const SMALLEST: usize = 4 << 10;
 const WORTH_RECLAIMING: usize = 128 << 20;
 
-/// The bytes that were handed to V8 since it was last asked to collect.
-static LENT: AtomicUsize = AtomicUsize::new(0);
+thread_local! {
+    /// How many more bytes this thread's V8 holds than when it was last asked to collect.
+    static LENT: Cell<usize> = const { Cell::new(0) };
+}
 
 struct Pool {
     by_capacity: BTreeMap<usize, Vec<Vec<u8>>>,
@@ -37,16 +39,16 @@ pub fn empty_pool_at_exit(env: napi::Env) -> napi::Result<()> {
     env.add_env_cleanup_hook((), |_| limit_pool(0)).map(drop)
 }
 
-pub fn count_as_lent(size: usize) {
-    LENT.fetch_add(size, Relaxed);
+pub fn count_lent(change: isize) {
+    LENT.set(LENT.get().saturating_add_signed(change));
 }
 
 /// Has V8 start an incremental collection, if earlier results may hold much memory. By itself, it
 /// would start once the next result had grown about as large, in fresh memory.
 #[napi]
 pub fn reclaim(env: napi::Env) -> napi::Result<()> {
-    if LENT.load(Relaxed) >= WORTH_RECLAIMING {
-        LENT.store(0, Relaxed);
+    if LENT.get() >= WORTH_RECLAIMING {
+        LENT.set(0);
         env.adjust_external_memory(WORTH_RECLAIMING as i64)?;
         env.adjust_external_memory(-(WORTH_RECLAIMING as i64))?;
     }

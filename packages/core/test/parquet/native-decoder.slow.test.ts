@@ -182,6 +182,15 @@ test("each binary is built from the sources as they are", () => {
     expect(portable).not.toHaveBeenCalled();
   });
 
+  test("sizes its batches for the long strings of a dictionary", async () => {
+    configure({ memoryLimit: 16 * 2 ** 20 });
+    const rows = numbered(20_000, (i) => ({ agent: `${i % 7}`.padEnd(60, "-") }));
+    const { file } = await writeFile("agent string", [rows]);
+    const portable = jest.spyOn(ColumnsReader.prototype, "read");
+    expect(JSON.stringify(await readRows(file)) === JSON.stringify(rows)).toBe(true);
+    expect(portable).not.toHaveBeenCalled();
+  });
+
   test("decodes small decimals, which grow fourfold, within a small limit", async () => {
     configure({ memoryLimit: 16 * 2 ** 20 });
     const rows = numbered(20_000, (i) => ({ a: `-${i + 1}.25`, b: `${i % 9}.50` }));

@@ -14,7 +14,6 @@ use super::values::Values;
 use crate::{Result, ensure};
 
 const MARGIN: f64 = 1.06;
-const MOST_IN_DICTIONARY: usize = 32 << 20;
 
 pub struct Leaf {
     layout: Layout,
@@ -108,7 +107,9 @@ impl Leaf {
     fn keep_dictionary(&mut self) -> Result<()> {
         let page = &mut self.page;
         let size = page.body.len();
-        let mut values = Values::new(&self.layout, [page.count, size], MOST_IN_DICTIONARY);
+        // Decimals grow as they are extended.
+        let most_bytes = size.max(4 * self.layout.most_bytes as usize);
+        let mut values = Values::new(&self.layout, [page.count, size], most_bytes);
         values.add_plain(&page.body, page.at, page.count, &self.layout)?;
         page.entry = page.count;
         self.dictionary = Some(values);

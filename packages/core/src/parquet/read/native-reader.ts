@@ -28,6 +28,7 @@ import { isRare, type LeafLayout } from "./page.js";
 const CODECS = [CODEC.uncompressed, CODEC.snappy, CODEC.zstd];
 const MOST_ROWS = 65_536;
 const BATCHES_AHEAD = 2;
+const LONGEST_SAMPLE = 256;
 
 type PlannedLeaf = Omit<NativeLayout, "mostBytes" | "windowBytes"> & { readonly plan: StoredPlan };
 
@@ -74,6 +75,15 @@ function skipsPages(source: GroupSource, leaves: readonly LeafLayout[]): boolean
   return share < (bytes.isLocal ? 0.5 : 1) && leaves.some(({ chunk }) => chunk.offsetIndex);
 }
 
+/** The chunk's size once decoded. A dictionary hides that of strings, so their bounds are a sample. */
+function expectedBytes({ leaf, chunk }: LeafLayout): number {
+  const { min, max, nullCount = 0 } = chunk.statistics ?? {};
+  const length = Math.min(LONGEST_SAMPLE, ((min?.length ?? 0) + (max?.length ?? 0)) / 2);
+  const width = decodedWidth(leaf);
+  const strings = width === undefined ? length * Math.max(0, chunk.valueCount - nullCount) : 0;
+  return Math.max(chunk.uncompressedSize, chunk.valueCount * (width ?? 4) + strings);
+}
+
 class NativeReader implements RowsReader {
   readonly #source: GroupSource;
   readonly #plans: readonly ColumnPlan[];
@@ -93,14 +103,12 @@ class NativeReader implements RowsReader {
     this.#plans = plans;
     this.#allocate = allocate;
     const limit = this.#limit;
-    const rowBytes = ({ leaf, chunk }: LeafLayout) =>
-      Math.max(chunk.uncompressedSize, chunk.valueCount * (decodedWidth(leaf) ?? 4)) /
-      source.group.rowCount;
-    // Rows vary, and a dictionary hides their size, so a batch leaves room to be twice as large.
-    const rows = Math.floor(limit / 2 / sumOf(leaves, rowBytes)) || 1;
+    const { rowCount } = source.group;
+    const rowBytes = (leaf: LeafLayout) => expectedBytes(leaf) / rowCount;
+    // Rows vary, so a batch leaves room to be half as large again.
+    const rows = Math.min(MOST_ROWS, Math.floor(limit / 1.5 / sumOf(leaves, rowBytes)) || 1);
     // Batches of one length spare a short last one, and fit in each other's memory.
-    const batches = Math.round(source.group.rowCount / rows) || 1;
-    this.#batchRows = Math.min(MOST_ROWS, Math.ceil(source.group.rowCount / batches) || 1);
+    this.#batchRows = Math.ceil(rowCount / Math.ceil(rowCount / rows)) || 1;
     const share = (2 * limit) / sumOf(leaves, ({ chunk }) => chunk.size);
     this.#leaves = leaves
       .map((leaf) => ({
