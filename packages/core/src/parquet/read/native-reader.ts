@@ -147,8 +147,8 @@ class NativeReader implements RowsReader {
     const leaves = this.#leaves.map((layout) => new NativeLeaf(addon()!, this.#source, layout));
     const jobs: Job<Request>[] = [];
     try {
-      // After its first batch, a row group may wait long for its turn, or never get one.
-      for (let hasMore = true, ahead = 0; ; jobs.shift(), ahead = BATCHES_AHEAD) {
+      // A row group may wait long for its turn, or never get one, so it starts with less.
+      for (let hasMore = true, ahead = 1; ; jobs.shift(), ahead = BATCHES_AHEAD) {
         keepPool(addon()!);
         while (hasMore && jobs.length <= ahead) {
           const next = await parts.next();
