@@ -66,6 +66,21 @@ describe.each([1, 2])("on V%i", (formatVersion) => {
     );
   });
 
+  test("a compaction writes few manifests, so that it can win a race", async () => {
+    const table = await icebergTable({ formatVersion, partitionBy: ["name"] });
+    const rowsFor = (id) => ["a", "b"].map((name) => ({ id, name }));
+    for (const id of upTo(20)) await table.append(rowsFor(id));
+    const before = await pathsIn(table, "metadata/");
+    await table.optimize({ where: "name = 'a'" });
+    const added = (await pathsIn(table, "metadata/")).filter((path) => !before.includes(path));
+    expect(added.filter((path) => path.endsWith("-m0.avro"))).toHaveLength(2);
+    const reopened = await table.reopen();
+    expect(await reopened.files()).toHaveLength(21);
+    for (const where of ["name = 'a'", "name = 'b'"]) {
+      expect((await idsOf(reopened, { where })).toSorted((a, b) => a - b)).toEqual(upTo(20));
+    }
+  });
+
   test("a delete finds its file after a competitor merged the manifest that listed it", async () => {
     const properties = { "commit.manifest.min-count-to-merge": "2" };
     const table = await icebergTable({ formatVersion, properties, rows: withIds(1) });

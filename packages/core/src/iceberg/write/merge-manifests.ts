@@ -20,6 +20,7 @@ const TARGET_SIZE = 8 * 1024 * 1024;
 const ENTRIES_PER_ROOT = 4;
 const MIN_MAX_ENTRIES = 128;
 const CONCURRENT_MERGES = 2;
+const FEW = 2;
 
 /**
  * `manifests` is newest first. Those that the writer's own snapshot made are left alone. With `all`,
@@ -48,6 +49,24 @@ export function manifestsSaved(shape: TableShape, manifests: readonly ManifestFi
   return binsOf({ shape }, live, true).reduce((sum, bin) => sum + bin.length - 1, 0);
 }
 
+/**
+ * Groups the manifests that a commit must write again. A compaction changes many small ones, and
+ * writing one for each would take so long that a steady writer would win every race.
+ */
+export function rewrittenTogether(
+  shape: TableShape,
+  manifests: readonly ManifestFile[],
+): ManifestFile[][] {
+  const joins = manifests.length > FEW && mayMerge(shape);
+  const bins = joins ? binsOf({ shape }, manifests, true) : [];
+  const joined = new Set(bins.flat());
+  return [...bins, ...manifests.filter((each) => !joined.has(each)).map((each) => [each])];
+}
+
+function mayMerge({ metadata }: TableShape): boolean {
+  return booleanProperty(metadata, "commit.manifest-merge.enabled", true);
+}
+
 function binsOf(
   { shape, snapshotId }: { shape: TableShape; snapshotId?: bigint },
   manifests: readonly NewManifest[],
@@ -56,7 +75,7 @@ function binsOf(
   const { metadata } = shape;
   const minCount = numberProperty(metadata, "commit.manifest.min-count-to-merge", MIN_COUNT);
   const targetSize = numberProperty(metadata, "commit.manifest.target-size-bytes", TARGET_SIZE);
-  if (!all && !booleanProperty(metadata, "commit.manifest-merge.enabled", true)) return [];
+  if (!all && !mayMerge(shape)) return [];
 
   const fileCount = manifests.reduce((sum, manifest) => sum + entryCount(manifest), 0);
   const maxEntries = Math.max(MIN_MAX_ENTRIES, ENTRIES_PER_ROOT * Math.sqrt(fileCount));

@@ -7,7 +7,6 @@ import {
   EQUALITY_DELETES,
   EXISTING,
   fileKey,
-  isLive,
   type ManifestEntry,
   type NewEntry,
   POSITION_DELETES,
@@ -21,6 +20,7 @@ import {
 } from "../manifests/manifest-list.js";
 import { DeleteIndex, onlyTargetOf } from "../read/delete-index.js";
 import { CONCURRENT_REQUESTS } from "../table-files.js";
+import { rewrittenTogether } from "./merge-manifests.js";
 import type { SnapshotWriter } from "./snapshot-writer.js";
 
 export interface Removal {
@@ -52,21 +52,26 @@ export async function removeFiles(
   const gone = [...data, ...(await obsoleteDeletes(writer, manifests, removal))];
   const goneKeys = new Set(gone.map(({ file }) => fileKey(file)));
   const affected = new Set(gone.map((entry) => entry.manifestPath));
-  const rewritten = await mapConcurrently(manifests, CONCURRENT_REQUESTS, async (manifest) => {
-    const hasRecords = removal.forgets && manifest.deleted_files_count !== 0;
-    if (!affected.has(manifest.manifest_path) && !hasRecords) return [manifest];
-    const entries = (await files.entriesOf(manifest, shape, options)).filter(
-      (entry) => isLive(entry) && !(removal.forgets && goneKeys.has(fileKey(entry.file))),
+  const changed = manifests.filter(
+    ({ manifest_path: path, deleted_files_count: deleted }) =>
+      affected.has(path) || (removal.forgets && deleted !== 0),
+  );
+  const rewritten = new Map<ManifestFile, NewManifest[]>();
+  await mapConcurrently(rewrittenTogether(shape, changed), CONCURRENT_REQUESTS, async (bin) => {
+    const live = await files.allLiveEntries(bin.toReversed(), bin[0].content, shape, options);
+    const written = await writer.writeManifests(
+      live.flatMap((entry): NewEntry[] => {
+        if (!goneKeys.has(fileKey(entry.file))) return [{ ...entry, status: EXISTING }];
+        const file = withoutValues(entry.file);
+        return removal.forgets ? [] : [{ ...entry, status: DELETED, snapshotId, file }];
+      }),
     );
-    return writer.writeManifests(
-      entries.map((entry) =>
-        goneKeys.has(fileKey(entry.file))
-          ? { ...entry, status: DELETED, snapshotId, file: withoutValues(entry.file) }
-          : { ...entry, status: EXISTING },
-      ),
-    );
+    for (const member of bin) rewritten.set(member, member === bin[0] ? written : []);
   });
-  return { manifests: rewritten.flat(), removed: gone.map(({ file }) => file) };
+  return {
+    manifests: manifests.flatMap((manifest) => rewritten.get(manifest) ?? manifest),
+    removed: gone.map(({ file }) => file),
+  };
 }
 
 /** Finds the entries in the current manifests. A concurrent commit may have merged them elsewhere. */
