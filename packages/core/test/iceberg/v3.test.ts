@@ -209,6 +209,20 @@ test("a user's own column named _row_id stays apart from the lineage", async () 
   expect(await lineageOf(table)).toEqual({ 1: [0, 2] });
 });
 
+test("rows keep their lineage when a commit joins their manifests", async () => {
+  const table = await v3Table({ partitionBy: ["name"] });
+  for (let id = 0; id < 12; id += 2) {
+    await table.append([
+      { id, name: "a" },
+      { id: id + 1, name: "b" },
+    ]);
+  }
+  const before = await lineageOf(table);
+  expect(Object.keys(before)).toHaveLength(12);
+  await table.optimize({ where: "name = 'a'" });
+  expect(await lineageOf(table)).toEqual(before);
+});
+
 describe("an upgrade", () => {
   test.each([1, 2])(
     "from V%i rewrites nothing, and the next commit gives the old rows ids",

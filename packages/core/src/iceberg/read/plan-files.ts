@@ -22,7 +22,7 @@ export interface IcebergPlan extends FilePlan {
   readonly files: readonly IcebergFile[];
 }
 
-/** Prunes by manifest summaries, then by partition values, then by column bounds. Oldest files first. */
+/** Prunes by manifest summaries, then by partition values, then by column bounds. Oldest files first, from V2 on. */
 export async function planFiles(
   store: TableFiles,
   shape: TableShape,

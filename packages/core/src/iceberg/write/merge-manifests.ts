@@ -86,7 +86,8 @@ function binsOf(
   const groups = new Map<string, ManifestFile[]>();
   for (const manifest of manifests as readonly ManifestFile[]) {
     const { partition_spec_id: specId, content } = manifest;
-    if (manifest.added_snapshot_id === snapshotId || shareOf(manifest) > 1 / 2) continue;
+    const isOwn = snapshotId !== undefined && manifest.added_snapshot_id === snapshotId;
+    if (isOwn || shareOf(manifest) > 1 / 2) continue;
     if (shape.spec(specId).fields.some(({ transform }) => transform.kind === "unknown")) continue;
     const key = `${specId} ${content}`;
     if (!groups.get(key)?.push(manifest)) groups.set(key, [manifest]);

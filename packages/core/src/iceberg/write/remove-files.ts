@@ -51,13 +51,19 @@ export async function removeFiles(
   const data = await findAgain(writer, manifests, removal.data);
   const gone = [...data, ...(await obsoleteDeletes(writer, manifests, removal))];
   const goneKeys = new Set(gone.map(({ file }) => fileKey(file)));
-  const affected = new Set(gone.map((entry) => entry.manifestPath));
+  const losses = new Map<string | undefined, number>();
+  for (const { manifestPath: path } of gone) losses.set(path, (losses.get(path) ?? 0) + 1);
   const changed = manifests.filter(
     ({ manifest_path: path, deleted_files_count: deleted }) =>
-      affected.has(path) || (removal.forgets && deleted !== 0),
+      losses.has(path) || (removal.forgets && deleted !== 0),
+  );
+  // The next commit drops a manifest that has no live file, so those are joined apart.
+  const isEmptied = (each: ManifestFile) => losses.get(each.manifest_path) === liveFileCount(each);
+  const bins = [changed.filter(isEmptied), changed.filter((each) => !isEmptied(each))].flatMap(
+    (alike) => rewrittenTogether(shape, alike),
   );
   const rewritten = new Map<ManifestFile, NewManifest[]>();
-  await mapConcurrently(rewrittenTogether(shape, changed), CONCURRENT_REQUESTS, async (bin) => {
+  await mapConcurrently(bins, CONCURRENT_REQUESTS, async (bin) => {
     const live = await files.allLiveEntries(bin.toReversed(), bin[0].content, shape, options);
     const written = await writer.writeManifests(
       live.flatMap((entry): NewEntry[] => {
