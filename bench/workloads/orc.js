@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { median } from "../harness/statistics.js";
 import { EVENT_ROWS } from "./sizes.js";
 
-const RUNS = 3;
+const RUNS = 7;
 
 async function scanOrc(workspace) {
   const rows = workspace.scaled(EVENT_ROWS);

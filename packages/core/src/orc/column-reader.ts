@@ -139,12 +139,12 @@ function storedReader(
     case "int":
     case "date": {
       const data = stripe.integers(index, "data", "signed");
-      return numbers((count) => data.readNarrow(count));
+      return numbers(async (count) => (await data.readNarrow(count)).slice());
     }
     case "long": {
       const data = stripe.integers(index, "data", "signed");
       return async (length) => {
-        const values = new BigInt64Array((await data.read(length)).buffer, 0, length);
+        const values = new BigInt64Array((await data.read(length)).slice().buffer);
         return checkRange({ layout: "long", type, length, values }, wanted.name);
       };
     }
@@ -154,7 +154,7 @@ function storedReader(
       const Values = kind === "float" ? Float32Array : Float64Array;
       return numbers(
         async (count) =>
-          new Values((await data.take(count * Values.BYTES_PER_ELEMENT)).slice().buffer),
+          new Values((await data.take(count * Values.BYTES_PER_ELEMENT)).buffer as ArrayBuffer),
       );
     }
     case "decimal": {
@@ -210,7 +210,7 @@ function bytesReader(stripe: Stripe, index: number, type: DataType): ReadColumn 
     let outside = 0;
     for (let row = 0; row < count; row++) outside |= rows[row] | (size - 1 - rows[row]);
     check(outside >= 0, "a value is not in its dictionary");
-    return take(dictionary, new Uint32Array(rows.buffer));
+    return take(dictionary, new Uint32Array(rows.buffer, 0, count));
   };
 }
 

@@ -7,6 +7,7 @@
 import type { ByteRange, ObjectStore } from "#storage";
 import { batchBytes } from "../columns/batch.js";
 import { asFileError, check, inFile, unsupported } from "../data-files/file-errors.js";
+import { noteGrowth } from "../data-files/headroom.js";
 import type {
   FileProjection,
   FileReader,
@@ -199,9 +200,9 @@ class OrcFile implements FileReader {
     for (let left = extent.rowCount, most = FIRST_BATCH_ROWS; left > 0;) {
       const length = Math.min(left, most);
       const columns = await readAll(readers, length);
-      const fitting = Math.ceil(
-        (length * batchLimit()) / batchBytes({ fields: [], columns, length }),
-      );
+      const size = batchBytes({ fields: [], columns, length });
+      noteGrowth(size);
+      const fitting = Math.ceil((length * batchLimit()) / size);
       most = Math.min(MOST_BATCH_ROWS, length * BATCH_GROWTH, fitting);
       left -= length;
       yield { length, columns };

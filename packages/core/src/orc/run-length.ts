@@ -78,6 +78,7 @@ export class BooleanRuns {
 
 export class IntegerRuns {
   #left = new Int32Array(0);
+  #words = new Int32Array(0);
   readonly #scratch = new Int32Array(2 * MOST_PATCHES);
 
   constructor(
@@ -86,12 +87,14 @@ export class IntegerRuns {
     private readonly isSigned: boolean,
   ) {}
 
-  /** Returns two words for each value. */
+  /** Returns two words for each value. The next call overwrites them. */
   async read(count: number): Promise<Int32Array> {
     const { stream } = this;
     await stream.fill(count * MOST_BYTES_PER_VALUE + MOST_BYTES_PER_RUN);
     check(count <= this.#left.length / 2 + stream.available * MOST_VALUES_PER_BYTE, ENDS_TOO_SOON);
-    const words = new Int32Array(2 * (count + LONGEST_RUN));
+    const room = 2 * (count + LONGEST_RUN);
+    if (room > this.#words.length) this.#words = new Int32Array(room);
+    const words = this.#words;
     words.set(this.#left);
     let size = this.#left.length;
     while (size < 2 * count) {
@@ -103,17 +106,16 @@ export class IntegerRuns {
     return words.subarray(0, 2 * count);
   }
 
-  /** Returns one word for each value, of a type that fits in one. */
+  /** Returns one word for each value, of a type that fits in one. The next call overwrites them. */
   async readNarrow(count: number): Promise<Int32Array> {
     const words = await this.read(count);
-    const values = new Int32Array(count);
     let excess = 0;
     for (let i = 0; i < count; i++) {
-      const low = (values[i] = words[2 * i]);
+      const low = (words[i] = words[2 * i]);
       excess |= words[2 * i + 1] ^ (low >> 31);
     }
     check(excess === 0, "a number is too large for its type");
-    return values;
+    return words.subarray(0, count);
   }
 
   /** Each of these decodes one run at the word `to`, and returns how many values it has. */
@@ -238,6 +240,22 @@ function unpack(stream: Stream, width: number, count: number, words: Int32Array,
   let { at } = stream;
   stream.at += Math.ceil((width * count) / 8);
   check(stream.at <= bytes.length, ENDS_TOO_SOON);
+  // A value of 30 bits can span five bytes.
+  if (width !== 30 && stream.at + 4 <= bytes.length) {
+    const { view } = stream;
+    if (width <= 32) {
+      for (let bit = 0; to < end; to += 2, bit += width) {
+        words[to] = (view.getInt32(at + (bit >> 3)) << (bit & 7)) >>> (32 - width);
+        words[to + 1] = 0;
+      }
+      return;
+    }
+    for (const size = width >> 3; to < end; to += 2, at += size) {
+      words[to] = view.getInt32(at + size - 4);
+      words[to + 1] = view.getInt32(at) >>> (64 - width);
+    }
+    return;
+  }
   if (width % 8 === 0) {
     for (; to < end; to += 2) {
       let low = 0;

@@ -6,9 +6,11 @@
  * `fill` for as many bytes as it could need, and then works on `bytes` without waiting.
  */
 import type { ByteRange } from "#storage";
+import { bytesOf } from "../columns/arrow/values.js";
 import { check } from "../data-files/file-errors.js";
-import { concatBytes } from "../data-files/byte-pool.js";
+import { allocateBytes } from "../data-files/byte-pool.js";
 import { decompressBlock, type BlockCodec } from "../parquet/codecs/unsized.js";
+import { sumOf } from "../runtime/sum-of.js";
 
 export interface StreamSource {
   readonly codec: BlockCodec | undefined;
@@ -27,6 +29,9 @@ export class Stream {
   bytes = NOTHING;
   at = 0;
   #stored = NOTHING;
+  /** Used again for each `fill`, since the first touch of fresh memory is slow. */
+  #joined = NOTHING;
+  #viewed = viewOf(NOTHING);
   #fetchedTo: number;
   readonly #ahead: Promise<Uint8Array>[] = [];
 
@@ -42,37 +47,55 @@ export class Stream {
     return this.bytes.length - this.at;
   }
 
+  /** A view of `bytes`, which is kept because runs can be only a few bytes long. */
+  get view(): DataView {
+    const { bytes } = this;
+    if (this.#viewed.bytes !== bytes) this.#viewed = viewOf(bytes);
+    return this.#viewed.view;
+  }
+
   /** Fetches the first window. Streams that start in the same tick share their requests. */
   start(): Promise<void> {
     return this.#fetch(Math.min(1, this.range.end - this.range.start));
   }
 
-  /** Makes `length` bytes available, or as many as the stream has left. */
+  /** Makes `length` bytes available, or as many as the stream has left. It overwrites `bytes`. */
   async fill(length: number): Promise<void> {
     if (this.available >= length) return;
-    const parts = this.available > 0 ? [this.bytes.subarray(this.at)] : [];
-    for (let size = this.available; size < length; size += parts.at(-1)!.length) {
-      while (this.#ahead.length < CHUNKS_AHEAD && this.#hasMore) await this.#openChunk();
-      if (this.#ahead.length === 0) break;
-      parts.push(await this.#ahead.shift()!);
-    }
-    const bytes = parts.length === 1 ? parts[0] : concatBytes(parts);
-    // A Buffer is another class, which would make the decoders' loops polymorphic.
-    this.bytes = new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length);
+    const parts = await this.#parts(length);
+    if (parts.length === 1) return;
+    const size = sumOf(parts, (part) => part.length);
+    if (size > this.#joined.length) this.#joined = allocateBytes(size + (size >> 2));
+    this.bytes = copyInto(this.#joined, parts).subarray(0, size);
     this.at = 0;
   }
 
-  /** The next bytes, as a view that must not be changed. */
+  /** The next bytes, at the start of a buffer of their own. */
   async take(length: number): Promise<Uint8Array> {
-    await this.fill(length);
-    check(length <= this.available, ENDS_TOO_SOON);
-    return this.bytes.subarray(this.at, (this.at += length));
+    const parts = await this.#parts(length);
+    const excess = sumOf(parts, (part) => part.length) - length;
+    check(excess >= 0, ENDS_TOO_SOON);
+    // A Buffer is another class, which would make the decoders' loops polymorphic.
+    this.bytes = bytesOf(parts.pop()!);
+    this.at = this.bytes.length - excess;
+    return copyInto(allocateBytes(length), [...parts, this.bytes.subarray(0, this.at)]);
   }
 
   async rest(limit: number): Promise<Uint8Array> {
     await this.fill(limit + 1);
     check(this.available <= limit, "its metadata is impossibly large");
     return this.take(this.available);
+  }
+
+  /** What is available, and then whole chunks until there are `length` bytes or the stream ends. */
+  async #parts(length: number): Promise<Uint8Array[]> {
+    const parts = [this.bytes.subarray(this.at)];
+    for (let size = this.available; size < length; size += parts.at(-1)!.length) {
+      while (this.#ahead.length < CHUNKS_AHEAD && this.#hasMore) await this.#openChunk();
+      if (this.#ahead.length === 0) break;
+      parts.push(await this.#ahead.shift()!);
+    }
+    return parts;
   }
 
   get #hasMore(): boolean {
@@ -101,13 +124,25 @@ export class Stream {
   }
 
   async #fetch(length: number): Promise<void> {
-    const missing = length - this.#stored.length;
-    if (missing <= 0) return;
-    const start = this.#fetchedTo;
-    check(start + missing <= this.range.end, ENDS_TOO_SOON);
-    const end = Math.min(this.range.end, start + Math.max(missing, this.windowBytes));
-    const more = await this.source.fetch({ start, end });
-    this.#stored = this.#stored.length > 0 ? concatBytes([this.#stored, more]) : more;
+    if (length <= this.#stored.length) return;
+    // Fetching the start of a chunk again costs less than copying a window behind it.
+    const start = this.#fetchedTo - this.#stored.length;
+    check(start + length <= this.range.end, ENDS_TOO_SOON);
+    const end = Math.min(this.range.end, start + Math.max(length, this.windowBytes));
+    this.#stored = await this.source.fetch({ start, end });
     this.#fetchedTo = end;
   }
+}
+
+function copyInto(target: Uint8Array, parts: readonly Uint8Array[]): Uint8Array {
+  let at = 0;
+  for (const part of parts) {
+    target.set(part, at);
+    at += part.length;
+  }
+  return target;
+}
+
+function viewOf(bytes: Uint8Array) {
+  return { bytes, view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length) };
 }

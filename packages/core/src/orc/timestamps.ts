@@ -41,9 +41,11 @@ export function timestampDecoder(
     const length = storedSeconds.length / 2;
     const values = new BigInt64Array(length);
     const words = wordsOf(values);
-    for (let row = 0; row < length; row++) {
-      const nanos =
-        Math.floor(getSafeInteger(storedNanos, row) / 8) * NANOS_FACTORS[storedNanos[2 * row] & 7];
+    const isPlain = !offsetAt && !exactTimes && perSecond === 1e6;
+    const first = isPlain ? convertRecent(storedSeconds, storedNanos, epoch, words) : 0;
+    for (let row = first; row < length; row++) {
+      const low = storedNanos[2 * row];
+      const nanos = (storedNanos[2 * row + 1] * 2 ** 29 + (low >>> 3)) * NANOS_FACTORS[low & 7];
       let seconds = getSafeInteger(storedSeconds, row) + epoch;
       check(Math.abs(nanos) < 1e9 && !Number.isNaN(seconds), "a timestamp is impossible");
       // Writers round the milliseconds of a time before 1970 towards zero.
@@ -62,6 +64,21 @@ export function timestampDecoder(
     }
     return { layout: "long", type, length, values };
   };
+}
+
+/** The usual times, from 1970 to 2083, in a loop of small integers. Gives the first row that is not one. */
+function convertRecent(seconds: Int32Array, nanos: Int32Array, epoch: number, words: Int32Array) {
+  let at = 0;
+  for (; at < seconds.length; at += 2) {
+    const since = seconds[at] + epoch;
+    const fraction = (nanos[at] >>> 3) * NANOS_FACTORS[nanos[at] & 7];
+    const isRecent = seconds[at + 1] === seconds[at] >> 31 && since >= 0;
+    if (!isRecent || nanos[at + 1] !== 0 || fraction >= 1e9) break;
+    const micros = since * 1e6 + (((fraction | 0) / 1000) | 0);
+    words[at] = micros;
+    words[at + 1] = micros * 2 ** -32;
+  }
+  return at / 2;
 }
 
 function writerZone(timeZone: string, column: string) {
