@@ -8,7 +8,7 @@
 import type { ByteRange } from "#storage";
 import { bytesOf } from "../columns/arrow/values.js";
 import { check } from "../data-files/file-errors.js";
-import { allocateBytes } from "../data-files/byte-pool.js";
+import { allocateBytes, concatBytes } from "../data-files/byte-pool.js";
 import { decompressBlock, type BlockCodec } from "../parquet/codecs/unsized.js";
 import { sumOf } from "../runtime/sum-of.js";
 
@@ -125,11 +125,14 @@ export class Stream {
 
   async #fetch(length: number): Promise<void> {
     if (length <= this.#stored.length) return;
-    // Fetching the start of a chunk again costs less than copying a window behind it.
-    const start = this.#fetchedTo - this.#stored.length;
-    check(start + length <= this.range.end, ENDS_TOO_SOON);
-    const end = Math.min(this.range.end, start + Math.max(length, this.windowBytes));
-    this.#stored = await this.source.fetch({ start, end });
+    // Fetching a few bytes again costs less than copying a large window behind them.
+    const kept = this.#stored.length > this.windowBytes / 8 ? this.#stored : NOTHING;
+    const start = this.#fetchedTo - this.#stored.length + kept.length;
+    const missing = length - kept.length;
+    check(start + missing <= this.range.end, ENDS_TOO_SOON);
+    const end = Math.min(this.range.end, start + Math.max(missing, this.windowBytes));
+    const more = await this.source.fetch({ start, end });
+    this.#stored = kept.length > 0 ? concatBytes([kept, more]) : more;
     this.#fetchedTo = end;
   }
 }

@@ -13,6 +13,28 @@ import { expectDamageNoticed, opened, valuesOf } from "./support.js";
 const sample = (name) => readFileSync(new URL(`orc-samples/${name}`, import.meta.url));
 const plain = () => opened("orc", sample("plain.orc"));
 
+test.each([1, 50, 101, 830])(
+  "chunks are read whole through windows of %i bytes",
+  async (window) => {
+    const plain = Array.from({ length: 4000 }, (_, at) => at % 251);
+    // Each chunk of 100 bytes is behind a header that says it is not compressed.
+    const bytes = Uint8Array.from(
+      plain.flatMap((byte, at) => (at % 100 ? byte : [201, 0, 0, byte])),
+    );
+    let fetched = 0;
+    const fetch = async ({ start, end }) => ((fetched += end - start), bytes.slice(start, end));
+    const source = { codec: "snappy", chunkSize: 100, fetch };
+    const stream = new Stream(source, { start: 0, end: bytes.length }, window);
+    const parts = [];
+    while (parts.length < 16) {
+      await stream.fill(parts.length % 2 ? 300 : 0);
+      parts.push(await stream.take(250));
+    }
+    expect(parts.flatMap((part) => [...part])).toEqual(plain);
+    expect(fetched).toBeLessThan(1.15 * bytes.length);
+  },
+);
+
 test.each(["plain", "first-version"])("%s.orc holds the values of its twin", async (name) => {
   const twin = await opened("parquet", sample(`${name}.parquet`));
   const file = await opened("orc", sample(`${name}.orc`));

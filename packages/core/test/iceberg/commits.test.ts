@@ -70,15 +70,19 @@ describe.each([1, 2])("on V%i", (formatVersion) => {
     const table = await icebergTable({ formatVersion, partitionBy: ["name"] });
     const rowsFor = (id) => ["a", "b"].map((name) => ({ id, name }));
     for (const id of upTo(20)) await table.append(rowsFor(id));
+    for (const id of upTo(5)) await table.append([{ id: 20 + id, name: "a" }]);
     const before = await pathsIn(table, "metadata/");
     await table.optimize({ where: "name = 'a'" });
     const added = (await pathsIn(table, "metadata/")).filter((path) => !before.includes(path));
-    expect(added.filter((path) => path.endsWith("-m0.avro"))).toHaveLength(2);
+    // One has the new file, one the files that stay, and one only removed files.
+    expect(added.filter((path) => path.endsWith("-m0.avro"))).toHaveLength(3);
     const reopened = await table.reopen();
     expect(await reopened.files()).toHaveLength(21);
-    for (const where of ["name = 'a'", "name = 'b'"]) {
-      expect((await idsOf(reopened, { where })).toSorted((a, b) => a - b)).toEqual(upTo(20));
-    }
+    const idsIn = async (where) => (await idsOf(reopened, { where })).toSorted((a, b) => a - b);
+    expect(await idsIn("name = 'a'")).toEqual(upTo(25));
+    expect(await idsIn("name = 'b'")).toEqual(upTo(20));
+    await table.append([{ id: 25, name: "c" }]);
+    expect((await manifestsOf(table)).manifests).toHaveLength(3);
   });
 
   test("a delete finds its file after a competitor merged the manifest that listed it", async () => {

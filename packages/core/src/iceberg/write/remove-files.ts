@@ -58,7 +58,8 @@ export async function removeFiles(
       losses.has(path) || (removal.forgets && deleted !== 0),
   );
   // The next commit drops a manifest that has no live file, so those are joined apart.
-  const isEmptied = (each: ManifestFile) => losses.get(each.manifest_path) === liveFileCount(each);
+  const isEmptied = (each: ManifestFile) =>
+    (losses.get(each.manifest_path) ?? 0) === liveFileCount(each);
   const bins = [changed.filter(isEmptied), changed.filter((each) => !isEmptied(each))].flatMap(
     (alike) => rewrittenTogether(shape, alike),
   );
