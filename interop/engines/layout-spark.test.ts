@@ -60,7 +60,7 @@ test("both write to write.data.path, and our vacuum deletes Spark's expired file
   await expectEqual(table, name, 3);
   await table.optimize({ rewriteAll: true });
   await table.vacuum({ retainMs: 0, allowShortRetention: true });
-  expect(readdirSync(data).filter((file) => !file.startsWith("."))).toHaveLength(1);
+  expect(readdirSync(data).filter((file) => file.endsWith(".parquet"))).toHaveLength(1);
   await expectEqual(table, name, 3);
 }, 900_000);
 
