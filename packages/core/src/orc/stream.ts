@@ -8,7 +8,7 @@
 import type { ByteRange } from "#storage";
 import { bytesOf } from "../columns/arrow/values.js";
 import { check } from "../data-files/file-errors.js";
-import { allocateBytes, concatBytes } from "../data-files/byte-pool.js";
+import { allocateBytes, concatBytes, viewOf } from "../data-files/byte-pool.js";
 import { decompressBlock, type BlockCodec } from "../parquet/codecs/unsized.js";
 import { sumOf } from "../runtime/sum-of.js";
 
@@ -31,7 +31,7 @@ export class Stream {
   #stored = NOTHING;
   /** Used again for each `fill`, since the first touch of fresh memory is slow. */
   #joined = NOTHING;
-  #viewed = viewOf(NOTHING);
+  #viewed = { bytes: NOTHING, view: viewOf(NOTHING) };
   #fetchedTo: number;
   readonly #ahead: Promise<Uint8Array>[] = [];
 
@@ -50,7 +50,7 @@ export class Stream {
   /** A view of `bytes`, which is kept because runs can be only a few bytes long. */
   get view(): DataView {
     const { bytes } = this;
-    if (this.#viewed.bytes !== bytes) this.#viewed = viewOf(bytes);
+    if (this.#viewed.bytes !== bytes) this.#viewed = { bytes, view: viewOf(bytes) };
     return this.#viewed.view;
   }
 
@@ -64,9 +64,10 @@ export class Stream {
     if (this.available >= length) return;
     const parts = await this.#parts(length);
     if (parts.length === 1) return;
-    const size = sumOf(parts, (part) => part.length);
-    if (size > this.#joined.length) this.#joined = allocateBytes(size + (size >> 2));
-    this.bytes = copyInto(this.#joined, parts).subarray(0, size);
+    this.bytes = concatBytes(parts, (size) => {
+      if (size > this.#joined.length) this.#joined = allocateBytes(size + (size >> 2));
+      return this.#joined.subarray(0, size);
+    });
     this.at = 0;
   }
 
@@ -78,7 +79,7 @@ export class Stream {
     // A Buffer is another class, which would make the decoders' loops polymorphic.
     this.bytes = bytesOf(parts.pop()!);
     this.at = this.bytes.length - excess;
-    return copyInto(allocateBytes(length), [...parts, this.bytes.subarray(0, this.at)]);
+    return concatBytes([...parts, this.bytes.subarray(0, this.at)]);
   }
 
   async rest(limit: number): Promise<Uint8Array> {
@@ -135,17 +136,4 @@ export class Stream {
     this.#stored = kept.length > 0 ? concatBytes([kept, more]) : more;
     this.#fetchedTo = end;
   }
-}
-
-function copyInto(target: Uint8Array, parts: readonly Uint8Array[]): Uint8Array {
-  let at = 0;
-  for (const part of parts) {
-    target.set(part, at);
-    at += part.length;
-  }
-  return target;
-}
-
-function viewOf(bytes: Uint8Array) {
-  return { bytes, view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length) };
 }
